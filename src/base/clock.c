@@ -1,0 +1,35 @@
+/* The clocks. */
+#include "base/clock.h"
+
+#include <time.h>
+
+enum { CALIBRATION_US = 200 };
+
+static int64_t frozen_ms;
+
+static int64_t read_us(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+int64_t clock_monotonic_us(void) { return read_us(CLOCK_MONOTONIC); }
+
+int64_t clock_wall_us(void) { return read_us(CLOCK_REALTIME); }
+
+int64_t clock_now_ms(void) { return frozen_ms; }
+
+void clock_advance(void) { frozen_ms = clock_wall_us() / 1000; }
+
+double clock_ticks_per_us(void) {
+    static int64_t origin_us;
+    static uint64_t origin_ticks;
+    if (!origin_us) {
+        origin_us = clock_monotonic_us();
+        origin_ticks = clock_ticks();
+    }
+    int64_t elapsed_us;
+    do elapsed_us = clock_monotonic_us() - origin_us;
+    while (elapsed_us < CALIBRATION_US);
+    return (double)(clock_ticks() - origin_ticks) / (double)elapsed_us;
+}

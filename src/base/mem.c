@@ -1,0 +1,71 @@
+/* The counting wrapper around jemalloc, or around libc in sanitizer builds. */
+#include "base/mem.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#ifdef SHRIKE_JEMALLOC
+#include <jemalloc/jemalloc.h>
+/* The default of ten seconds would keep the memory of deleted values resident for too long. */
+__attribute__((used)) const char *malloc_conf = "dirty_decay_ms:1000";
+#else
+#include <malloc.h>
+#endif
+
+static atomic_size_t used_bytes;
+
+size_t mem_size(const void *block) { return block ? malloc_usable_size((void *)block) : 0; }
+
+size_t mem_used(void) { return atomic_load_explicit(&used_bytes, memory_order_relaxed); }
+
+static void *counted(void *block, size_t size, size_t replaced_bytes) {
+    if (!block) panic("Out of memory allocating %zu bytes", size);
+    atomic_fetch_add_explicit(&used_bytes, mem_size(block) - replaced_bytes, memory_order_relaxed);
+    return block;
+}
+
+void *mem_alloc(size_t size) { return counted(malloc(MAX(size, 1)), size, 0); }
+
+void *mem_zalloc(size_t size) { return counted(calloc(1, MAX(size, 1)), size, 0); }
+
+void *mem_realloc(void *block, size_t size) {
+    size_t replaced_bytes = mem_size(block);
+    return counted(realloc(block, MAX(size, 1)), size, replaced_bytes);
+}
+
+void *mem_resize_array(void *block, size_t count, size_t element_size) {
+    size_t size;
+    ASSERT(!__builtin_mul_overflow(count, element_size, &size));
+    return mem_realloc(block, size);
+}
+
+char *mem_strdup(Str text) {
+    char *copy = mem_alloc(text.len + 1);
+    if (text.len) memcpy(copy, text.ptr, text.len);
+    copy[text.len] = '\0';
+    return copy;
+}
+
+void mem_free(void *block) {
+    if (!block) return;
+    atomic_fetch_sub_explicit(&used_bytes, mem_size(block), memory_order_relaxed);
+    free(block);
+}
+
+#ifdef SHRIKE_JEMALLOC
+const char *mem_allocator(void) {
+#define DOTTED_(major, minor, patch) #major "." #minor "." #patch
+#define DOTTED(major, minor, patch) DOTTED_(major, minor, patch)
+    return "jemalloc-" DOTTED(JEMALLOC_VERSION_MAJOR, JEMALLOC_VERSION_MINOR,
+                              JEMALLOC_VERSION_BUGFIX);
+}
+
+void mem_start_purging(void) {
+    bool on = true;
+    mallctl("background_thread", NULL, NULL, &on, sizeof on);
+}
+#else
+const char *mem_allocator(void) { return "libc"; }
+
+void mem_start_purging(void) {}
+#endif

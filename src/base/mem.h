@@ -1,0 +1,26 @@
+/* The general allocator, with a count of the bytes in use. Safe from any thread.
+ * Running out of memory is fatal here, so no function returns NULL. */
+#pragma once
+
+#include "base/str.h"
+
+#define MEM_RESULT __attribute__((returns_nonnull, warn_unused_result))
+
+MEM_RESULT void *mem_alloc(size_t size);
+MEM_RESULT void *mem_zalloc(size_t size);
+MEM_RESULT void *mem_realloc(void *block, size_t size);
+/* Like mem_realloc, for `count` elements, with the multiplication checked. */
+MEM_RESULT void *mem_resize_array(void *block, size_t count, size_t element_size);
+/* A terminated copy. */
+MEM_RESULT char *mem_strdup(Str text);
+void mem_free(void *block);
+
+/* The bytes that a block really takes. */
+size_t mem_size(const void *block);
+size_t mem_used(void);
+
+/* The allocator's name and version. */
+const char *mem_allocator(void);
+
+/* Lets the allocator give unused pages back from a thread of its own. Call after any fork. */
+void mem_start_purging(void);

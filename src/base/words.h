@@ -1,0 +1,10 @@
+/* Splits a line into words with Redis's quoting, which inline requests and config files share. */
+#pragma once
+
+#include "base/str.h"
+
+typedef enum { WORDS_FOUND, WORDS_END, WORDS_UNBALANCED } WordsResult;
+
+/* Takes the next word off the front of `line`. Its bytes, with quotes and escapes resolved, are
+ * written at `out`, which needs room for `line->len` bytes, and `word` names them. */
+WordsResult words_next(Str *line, char *out, Str *word);

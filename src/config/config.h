@@ -1,0 +1,49 @@
+/* The registry of typed settings. A subsystem declares each of its own in one row, which serves the
+ * config file, the command line, CONFIG GET, SET and REWRITE, and the manual. */
+#pragma once
+
+#include "base/buf.h"
+
+/* Each type names what a row's `value` points to. */
+typedef enum {
+    SETTING_BOOL,    /* bool */
+    SETTING_INTEGER, /* int64_t, from `min` to `max` */
+    SETTING_OCTAL,   /* the same, written in octal */
+    SETTING_BYTES,   /* the same, written with an optional unit */
+    SETTING_ENUM,    /* int, an index into `choices` */
+    SETTING_STRING,  /* Buf, which is also terminated, so that `ptr` is a C string */
+    SETTING_CUSTOM,  /* whatever `parse` and `format` agree on */
+} SettingType;
+
+typedef enum {
+    SETTING_IMMUTABLE = 1 << 0, /* CONFIG SET refuses it */
+    SETTING_PROTECTED = 1 << 1, /* CONFIG SET needs enable-protected-configs */
+    SETTING_SECRET = 1 << 2,    /* its value is never logged */
+    SETTING_WORDS = 1 << 3,     /* a custom setting that takes several words */
+} SettingFlag;
+
+typedef struct {
+    const char *name, *alias;
+    SettingType type;
+    void *value;
+    const char *initial; /* the default, as CONFIG SET would take it */
+    unsigned flags;
+    int64_t min, max;
+    const char *const *choices; /* ends with NULL */
+
+    /* On failure `parse` changes nothing, and writes the cause. */
+    bool (*parse)(const Str *words, size_t count, Buf *error);
+    void (*format)(Buf *out);
+
+    /* Optional: puts a value from CONFIG SET into effect. If it fails, every setting of that command
+     * gets its old value back and is applied again. Not called at start. */
+    bool (*apply)(Buf *error);
+
+    const char *summary;
+} Setting;
+
+/* Gives each its default. The rows must last as long as the process. */
+void config_register(const Setting *rows, size_t count);
+
+/* Reads a size as users write it: "4096", "64k", "1.5gb". */
+MUST_USE bool config_parse_bytes(Str text, int64_t *bytes);
