@@ -1,12 +1,139 @@
+# Builds, tests and checks Shrike. docs/testing.md describes each target and variable.
+#
+#   make [run]                        build/shrike
+#   make DEBUG=1                      build/debug/shrike: quick to build, with the costly checks
+#   make SANITIZE=address,undefined   build/address-undefined/shrike
+#   make test [TESTS=file] [MATCH=pattern], make unit-NAME, make test-peers
+#   make lint, make format, make docs, make clean
+
 BUILD ?= build
+PEERS ?= $(BUILD)/peers
+
+comma := ,
+ifdef SANITIZE
+OUT := $(BUILD)/$(subst $(comma),-,$(SANITIZE))
+MODE_FLAGS := -O1 -DSHRIKE_DEBUG -fsanitize=$(SANITIZE) -fno-sanitize-recover=all \
+              -fno-omit-frame-pointer
+else ifdef DEBUG
+OUT := $(BUILD)/debug
+MODE_FLAGS := -O1 -DSHRIKE_DEBUG
+else
+OUT := $(BUILD)
+MODE_FLAGS := -O2 -flto=auto -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
+endif
+
+include deps/libraries.mk
+
+POLLER_FLAG_evport := -DPOLLER_EVPORT
+POLLER_FLAG_epoll := -DPOLLER_EPOLL
+POLLER_FLAG_kqueue := -DPOLLER_KQUEUE
+POLLER_FLAG_select := -DPOLLER_SELECT
+POLLER_FLAG := $(if $(POLLER),$(or $(POLLER_FLAG_$(POLLER)), \
+                 $(error POLLER must be evport, epoll, kqueue or select)))
+
+# Warnings are errors only on request, so that a newer compiler cannot break a user's build.
+WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
+HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection
+LANGUAGE := -std=gnu17 -D_GNU_SOURCE -Isrc $(LIBRARY_CFLAGS)
+CODE_FLAGS := -g -pthread $(MODE_FLAGS) $(HARDENING) $(WARNINGS)
+
+# COMPILE leaves out POLLER_FLAG, so that a test can choose a back end of its own.
+COMPILE = $(CC) $(LANGUAGE) $(CODE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
+LINK = $(CC) $(CODE_FLAGS) $(CFLAGS) -pie -Wl,-z,relro,-z,now $(LDFLAGS)
+LIBS = $(LIBRARY_LIBS) -lm $(LDLIBS)
+
 SOURCES := $(wildcard src/*.c src/*/*.c)
-CFLAGS := -std=gnu17 -D_GNU_SOURCE -DSHRIKE_JEMALLOC -Isrc -O2 -g -flto=auto -Wall -Wextra -Werror
+OBJECTS := $(SOURCES:%.c=$(OUT)/%.o)
+SHRIKE := $(OUT)/shrike
+ARCHIVE := $(OUT)/libshrike.a
 
-$(BUILD)/shrike: $(SOURCES:%.c=$(BUILD)/%.o)
-	$(CC) $(CFLAGS) $^ -o $@ -ljemalloc -lm -pthread
+.PHONY: all run test run-tests test-peers lint format docs clean FORCE
+.DELETE_ON_ERROR:
+.SECONDARY:
+MAKEFLAGS += --no-print-directory --no-builtin-rules
 
-$(BUILD)/%.o: %.c
+# Commands are shown in brief, unless V=1.
+show = $(if $(V),,@echo '  $(1) $(@:$(OUT)/%=%)';)
+
+# ---- The server
+
+all: $(SHRIKE)
+
+$(SHRIKE): $(OBJECTS) $(OUT)/sources.stamp
+	$(call show,LINK) $(LINK) $(OBJECTS) -o $@ $(LIBS)
+
+$(OUT)/%.o: %.c $(OUT)/flags.stamp
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) -MMD -c $< -o $@
+	$(call show,CC) $(COMPILE) $(POLLER_FLAG) $(EXTRA_CFLAGS) -c $< -o $@
 
--include $(SOURCES:%.c=$(BUILD)/%.d)
+# A stamp is rewritten only when its text changes, so what depends on it is rebuilt only then.
+stamp = mkdir -p $(@D); text='$(subst ','\'',$(1))'; \
+        [ "$$text" = "$$(cat $@ 2>/dev/null)" ] || printf '%s\n' "$$text" > $@
+
+$(OUT)/flags.stamp: FORCE
+	@deps/install --check build
+	@$(call stamp,$(COMPILE) $(POLLER_FLAG) $(LINK) $(LIBS))
+
+$(OUT)/sources.stamp: FORCE
+	@$(call stamp,$(SOURCES))
+
+# A target that installs packages goes on in a second make, which asks pkg-config again.
+run:
+	@deps/install build
+	@$(MAKE) all
+	$(SHRIKE) redis.conf $(ARGS)
+
+# ---- Tests
+
+# Every cmocka program that `make test` runs. A fragment that builds one in its own way adds it
+# here, as $(OUT)/tests/unit/NAME_test, and writes its rule with COMPILE, LINK and UNIT_LIBS.
+UNIT_PROGRAMS := $(patsubst %.c,$(OUT)/%,$(wildcard tests/unit/*_test.c))
+UNIT_LIBS = $(ARCHIVE) $(CMOCKA_LIBS) $(LIBS)
+-include tests/unit/pollers.mk
+
+CLIENT_PROGRAMS := $(patsubst %.c,$(OUT)/%,$(wildcard tests/client/*_test.c))
+TESTS ?= $(wildcard tests/server/*.tcl) $(UNIT_PROGRAMS) $(CLIENT_PROGRAMS)
+
+# From an archive, a unit test takes only the objects that it needs.
+$(ARCHIVE): $(filter-out $(OUT)/src/main.o,$(OBJECTS)) $(OUT)/sources.stamp
+	@rm -f $@
+	$(call show,AR) $(AR) rcs $@ $(filter %.o,$^)
+
+$(OUT)/tests/%.o: private EXTRA_CFLAGS = $(TEST_CFLAGS)
+
+$(OUT)/tests/unit/%_test: $(OUT)/tests/unit/%_test.o $(ARCHIVE)
+	$(call show,LINK) $(LINK) $(filter %.o,$^) -o $@ $(UNIT_LIBS)
+
+$(OUT)/tests/client/%_test: $(OUT)/tests/client/%_test.o
+	$(call show,LINK) $(LINK) $^ -o $@ $(HIREDIS_LIBS) $(CMOCKA_LIBS)
+
+unit-%: $(OUT)/tests/unit/%_test
+	$<
+
+test:
+	@deps/install build test
+	@$(MAKE) run-tests
+
+run-tests: $(SHRIKE) $(filter-out %.tcl,$(TESTS))
+	@tests/run --server $(SHRIKE) $(if $(MATCH),--match '$(MATCH)') $(ARGS) $(TESTS)
+
+test-peers:
+	@deps/install build peers
+	@deps/install-conda $(PEERS)/redis redis-server redis-server=8.8.0
+	@$(MAKE) all
+	@python3 tests/peers --shrike $(SHRIKE) --redis $(PEERS)/redis/bin/redis-server $(ARGS)
+
+# ---- Upkeep
+
+-include tests/lint/lint.mk
+
+# A page is replaced only once the whole of it has been printed.
+docs: $(SHRIKE)
+	for page in commands configuration; do \
+	    $(SHRIKE) --manual $$page > $(OUT)/page.md && mv $(OUT)/page.md docs/$$page.md || exit; \
+	done
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(wildcard $(OUT)/src/*.d $(OUT)/src/*/*.d $(OUT)/tests/*/*.d $(OUT)/tests/*/*/*.d)

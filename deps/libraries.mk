@@ -1,0 +1,19 @@
+# Compiler and linker flags for the libraries in packages.txt, from pkg-config. It is kept quiet,
+# because deps/install says what is missing, and says it better.
+
+PKG_CONFIG ?= pkg-config
+pkg = $(shell $(PKG_CONFIG) $(1) 2>/dev/null)
+
+# xxHash is inlined from its header, so nothing of it is linked.
+LIBRARY_CFLAGS := $(call pkg,--cflags libxxhash)
+LIBRARY_LIBS :=
+
+# The sanitizers watch libc's allocator.
+ifndef SANITIZE
+LIBRARY_CFLAGS += -DSHRIKE_JEMALLOC $(call pkg,--cflags jemalloc)
+LIBRARY_LIBS += $(call pkg,--libs jemalloc)
+endif
+
+TEST_CFLAGS = $(call pkg,--cflags cmocka hiredis)
+CMOCKA_LIBS = $(call pkg,--libs cmocka)
+HIREDIS_LIBS = $(call pkg,--libs hiredis)
