@@ -1,0 +1,48 @@
+/* One running command: all that a handler needs, and the checks that handlers share. */
+#pragma once
+
+#include "exec/command.h"
+#include "resp/reply.h"
+#include "store/entry.h"
+
+typedef struct Client Client;
+
+/* The arguments last only until the handler returns. Their number suits the row's arity. */
+struct Call {
+    const Str *argv;
+    size_t argc;
+    const uint64_t *hashes; /* of the arguments, or 0 where not yet known */
+    Db *db;
+    Reply *reply;
+    Client *client;
+    Command *command;
+};
+
+/* The argument at `index`, as a key. */
+static inline Key call_key(const Call *call, size_t index) {
+    uint64_t hash = call->hashes[index];
+    return LIKELY(hash) ? (Key){call->argv[index], hash} : key_named(call->argv[index]);
+}
+
+static inline Entry call_open(const Call *call, size_t index) {
+    return entry_open(call->db, call_key(call, index));
+}
+
+void call_syntax_error(Call *call);
+void call_arity_error(Call *call);
+/* For a subcommand whose arguments make no sense. */
+void call_subcommand_error(Call *call);
+
+/* Each function below has replied with an error when it returns false. */
+
+/* A missing key passes. */
+MUST_USE bool call_check_type(Call *call, const Record *record, ValueType type);
+
+MUST_USE bool call_parse_integer(Call *call, Str text, int64_t *value);
+/* The same, with an error of the caller's own. */
+MUST_USE bool call_parse_integer_or(Call *call, Str text, int64_t *value, const char *error);
+MUST_USE bool call_parse_db(Call *call, Str text, Db **db);
+MUST_USE bool call_check_pattern(Call *call, Str pattern);
+
+/* The longest string that a command may make: proto-max-bulk-len. */
+size_t call_max_string_len(void);

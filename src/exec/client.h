@@ -1,0 +1,67 @@
+/* A client: one connection's state, and the handlers that move its requests and replies. */
+#pragma once
+
+#include "base/chain.h"
+#include "event/loop.h"
+#include "exec/call.h"
+#include "net/connection.h"
+#include "resp/request.h"
+
+/* The reasons for which a client's next command does not run. */
+typedef enum {
+    HALT_PARKED = 1 << 0,  /* its current command has yet to answer */
+    HALT_OUTPUT = 1 << 1,  /* it has too many replies to read first */
+    HALT_CLOSING = 1 << 2, /* it is closed once its replies are sent */
+    HALT_CLOSED = 1 << 3,  /* it only waits to be freed */
+} ClientHalt;
+
+/* What a parked client waits for. `cancel` is called if the client is closed first. */
+typedef struct Parking {
+    void (*cancel)(struct Parking *parking);
+} Parking;
+
+struct Client {
+    Reply reply;
+    Connection connection;
+    RequestParser parser;
+    Db *db;
+    unsigned halt;
+    bool authenticated;
+    bool input_ended;
+    const Command *last_command;
+    uint64_t commands_run;
+    int64_t active_ms; /* on the frozen clock, as is created_ms */
+
+    uint64_t id;
+    int64_t created_ms;
+    int64_t over_soft_limit_ms; /* since when, or 0 */
+    char *name, *library_name, *library_version; /* owned, or NULL */
+    Parking *parking;
+    Link listed, runnable, unsent;
+};
+
+/* Declares the settings and statistics of clients. */
+void client_register(void);
+/* Hooks the request path into the loop, and registers the cron job. */
+void client_start(Loop *loop);
+
+/* Takes over a connected, non-blocking socket. */
+void client_create(int fd, bool is_unix);
+
+/* Safe from anywhere: the socket closes now, and the client is freed between loop passes. */
+void client_close(Client *client);
+void client_close_after_reply(Client *client);
+
+/* Sends what can be sent without waiting, and frees every client. For shutdown. */
+void client_close_all(void);
+
+/* The open clients, oldest first, linked by `listed`. */
+Chain *client_list(void);
+size_t client_count(void);
+
+/* The memory that a client holds. */
+size_t client_memory(const Client *client);
+
+/* Lets a handler answer later. The client runs nothing more until client_resume. */
+void client_park(Client *client, Parking *parking);
+void client_resume(Client *client);

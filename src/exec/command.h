@@ -1,0 +1,149 @@
+/* The command table. One row declares a command, and dispatch, prefetching, COMMAND and the manual
+ * all work from it. */
+#pragma once
+
+#include "base/str.h"
+
+typedef struct Call Call;
+
+/* The lists below give each enum and its names, in the order in which COMMAND prints them. */
+#define COMMAND_FLAGS(X)                                                                           \
+    X(WRITE, "write")                                                                              \
+    X(READONLY, "readonly")                                                                        \
+    X(DENYOOM, "denyoom")                                                                          \
+    X(ADMIN, "admin")                                                                              \
+    X(PUBSUB, "pubsub")                                                                            \
+    X(NOSCRIPT, "noscript")                                                                        \
+    X(BLOCKING, "blocking")                                                                        \
+    X(LOADING, "loading")                                                                          \
+    X(STALE, "stale")                                                                              \
+    X(SKIP_MONITOR, "skip_monitor")                                                                \
+    X(SKIP_SLOWLOG, "skip_slowlog")                                                                \
+    X(FAST, "fast")                                                                                \
+    X(NO_AUTH, "no_auth")                                                                          \
+    X(NO_MULTI, "no_multi")                                                                        \
+    X(ALLOW_BUSY, "allow_busy")
+
+#define ACL_CATEGORIES(X)                                                                          \
+    X(KEYSPACE, "keyspace")                                                                        \
+    X(READ, "read")                                                                                \
+    X(WRITE, "write")                                                                              \
+    X(SET, "set")                                                                                  \
+    X(SORTEDSET, "sortedset")                                                                      \
+    X(LIST, "list")                                                                                \
+    X(HASH, "hash")                                                                                \
+    X(STRING, "string")                                                                            \
+    X(BITMAP, "bitmap")                                                                            \
+    X(HYPERLOGLOG, "hyperloglog")                                                                  \
+    X(GEO, "geo")                                                                                  \
+    X(STREAM, "stream")                                                                            \
+    X(PUBSUB, "pubsub")                                                                            \
+    X(ADMIN, "admin")                                                                              \
+    X(FAST, "fast")                                                                                \
+    X(SLOW, "slow")                                                                                \
+    X(BLOCKING, "blocking")                                                                        \
+    X(DANGEROUS, "dangerous")                                                                      \
+    X(CONNECTION, "connection")                                                                    \
+    X(TRANSACTION, "transaction")                                                                  \
+    X(SCRIPTING, "scripting")
+
+#define KEY_FLAGS(X)                                                                               \
+    X(RO, "RO")                                                                                    \
+    X(RW, "RW")                                                                                    \
+    X(OW, "OW")                                                                                    \
+    X(RM, "RM")                                                                                    \
+    X(ACCESS, "access")                                                                            \
+    X(UPDATE, "update")                                                                            \
+    X(INSERT, "insert")                                                                            \
+    X(DELETE, "delete")                                                                            \
+    X(VARIABLE, "variable_flags")
+
+#define AS_COMMAND_BIT(id, name) CMD_##id##_BIT,
+#define AS_COMMAND_FLAG(id, name) CMD_##id = 1 << CMD_##id##_BIT,
+#define AS_ACL_BIT(id, name) ACL_##id##_BIT,
+#define AS_ACL_FLAG(id, name) ACL_##id = 1 << ACL_##id##_BIT,
+#define AS_KEY_BIT(id, name) KEY_##id##_BIT,
+#define AS_KEY_FLAG(id, name) KEY_##id = 1 << KEY_##id##_BIT,
+enum { COMMAND_FLAGS(AS_COMMAND_BIT) };
+enum { COMMAND_FLAGS(AS_COMMAND_FLAG) };
+enum { ACL_CATEGORIES(AS_ACL_BIT) };
+enum { ACL_CATEGORIES(AS_ACL_FLAG) };
+enum { KEY_FLAGS(AS_KEY_BIT) };
+enum { KEY_FLAGS(AS_KEY_FLAG) };
+
+/* A run of keys among the arguments. */
+typedef struct {
+    uint16_t flags;
+    int8_t first; /* 0 in an unused spec */
+    int8_t last;  /* negative counts from the end */
+    int8_t step;
+    bool counted; /* argument `first` says how many keys follow it, and `last` is unused */
+} KeySpec;
+
+// clang-format off
+#define KEY_AT(index, flags) {flags, index, index, 1, false}
+#define KEY_RANGE(first, last, step, flags) {flags, first, last, step, false}
+#define KEY_COUNTED(index, step, flags) {flags, index, 0, step, true}
+#define KEYS(...) .keys = {__VA_ARGS__}
+#define NO_KEYS .keys = {{0}}
+// clang-format on
+
+enum { COMMAND_MAX_KEY_SPECS = 2 };
+
+/*   {"getrange", getrange, 4, CMD_READONLY, ACL_STRING, "2.4.0", "key start:int end:int",
+ *    "Returns part of a string.", KEYS(KEY_AT(1, KEY_RO | KEY_ACCESS))},
+ *
+ * In `syntax`, an upper-case word is a keyword and a lower-case one a value, [a] is optional,
+ * <a | b> and [a | b] are choices, and "..." repeats the item before it. A value is a key if it is
+ * called key; otherwise a suffix gives any type but string: :key :int :double :time :pattern. */
+typedef struct {
+    const char *name;            /* in lower case; a subcommand's is "config|get" */
+    void (*handler)(Call *call); /* NULL in a container that needs a subcommand */
+    int arity;                   /* counts the name; negative means at least that many */
+    unsigned flags;
+    unsigned categories; /* those that the flags imply are added at registration */
+    const char *since;   /* the version of Redis that introduced it */
+    const char *syntax;
+    const char *summary;
+    KeySpec keys[COMMAND_MAX_KEY_SPECS];
+    const char *tips; /* optional: COMMAND's hints for cluster clients, with spaces between */
+    /* Where `keys` says KEY_VARIABLE: the flags that these arguments come to. */
+    unsigned (*key_flags)(const Str *argv, size_t argc);
+} CommandRow;
+
+typedef struct {
+    uint64_t calls, ticks, rejected, failed;
+} CommandStats;
+
+typedef struct Command {
+    CommandRow row;
+    CommandStats stats;
+    const char *group;
+    struct Command *parent, *subcommands, *next;
+} Command;
+
+/* A container must be registered before its subcommands. `group` is as COMMAND DOCS names it. */
+void command_register(const char *group, const CommandRow *rows, size_t count);
+
+/* The first top-level command. The rest follow by `next`, in the order of registration. */
+Command *command_first(void);
+
+/* By name, in either case. NULL if there is none. */
+Command *command_find(Str name);
+Command *command_find_sub(const Command *container, Str name);
+
+/* The command or subcommand that a request names, or NULL. */
+Command *command_resolve(const Str *argv, size_t argc);
+
+static inline bool command_accepts(const Command *command, size_t argc) {
+    int arity = command->row.arity;
+    return arity < 0 ? argc >= (size_t)-arity : argc == (size_t)arity;
+}
+
+/* The arguments first, first + step, ... below end. */
+typedef struct {
+    size_t first, end, step;
+} KeyRange;
+
+/* Where a spec's keys lie in a request. Empty if the request gives a count that cannot be right. */
+KeyRange command_key_range(const KeySpec *spec, const Str *argv, size_t argc);

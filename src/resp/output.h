@@ -1,0 +1,50 @@
+/* A queue of bytes waiting to be sent. It holds memory only while it holds bytes. */
+#pragma once
+
+#include <sys/uio.h>
+
+#include "base/str.h"
+
+typedef struct OutputBlock OutputBlock;
+
+/* A zeroed Output is empty and ready. */
+typedef struct Output {
+    char *at, *end; /* the room left in the last block */
+    OutputBlock *first, *last;
+    size_t earlier_bytes; /* unsent, in the blocks before the last */
+
+    /* Optional: asked before the queue grows. After a refusal the queue is marked `broken`, and what
+     * is written to it from then on is garbage that must not be sent. */
+    bool (*may_grow)(struct Output *output, size_t extra);
+    bool broken;
+} Output;
+
+enum { OUTPUT_RESERVE_MAX = 512 };
+
+void output_grow(Output *output);
+
+/* Returns room for `size` bytes, at most OUTPUT_RESERVE_MAX. The caller advances `at`. */
+static inline char *output_reserve(Output *output, size_t size) {
+    if (UNLIKELY((size_t)(output->end - output->at) < size)) output_grow(output);
+    return output->at;
+}
+
+void output_write(Output *output, Str bytes);
+
+/* Moves all of `from` to the end of `output`. */
+void output_splice(Output *output, Output *from);
+
+static inline bool output_is_empty(const Output *output) { return !output->first; }
+size_t output_size(const Output *output);
+
+/* Describes the front of the queue in at most `capacity` parts, stopping once they cover
+ * `enough_bytes`. Returns how many parts there are. */
+int output_peek(const Output *output, struct iovec *parts, int capacity, size_t enough_bytes);
+void output_consume(Output *output, size_t bytes);
+void output_clear(Output *output);
+
+/* The memory that all queues hold. */
+size_t output_total_bytes(void);
+
+/* Frees the blocks that were kept for reuse but not needed since the last call. */
+void output_trim_pool(void);

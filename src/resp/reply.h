@@ -1,0 +1,36 @@
+/* The reply writer. Commands say what a reply means, and it writes that in RESP2 or RESP3. */
+#pragma once
+
+#include "resp/output.h"
+
+typedef struct {
+    Output output;
+    bool resp3;
+} Reply;
+
+void reply_ok(Reply *reply);
+void reply_status(Reply *reply, const char *text);
+void reply_integer(Reply *reply, int64_t value);
+void reply_bulk(Reply *reply, Str value);
+void reply_bulk_text(Reply *reply, const char *text);
+void reply_bulk_integer(Reply *reply, int64_t value);
+void reply_null(Reply *reply);
+
+/* A number that is already text: a double in RESP3, a bulk string in RESP2. */
+void reply_double_text(Reply *reply, Str number);
+
+/* Text for people to read, such as INFO's. */
+void reply_verbatim(Reply *reply, Str text);
+
+/* Each is followed by that many replies, or pairs of them. */
+void reply_array(Reply *reply, size_t count);
+void reply_set(Reply *reply, size_t count);
+void reply_map(Reply *reply, size_t pairs);
+
+/* The text begins with its code: "ERR syntax error". Line breaks in it become spaces. */
+PRINTF_LIKE(2) void reply_error(Reply *reply, const char *format, ...);
+
+/* How many errors have been written, to anyone. */
+uint64_t reply_error_count(void);
+
+void reply_register_stats(void);

@@ -1,0 +1,36 @@
+/* Changing keys. These functions are the only way, and each passes the write gate. */
+#pragma once
+
+#include "store/db.h"
+
+/* A key that has been looked up in order to change it. Several may be open at once, provided that
+ * they are different keys. Each function keeps `record` current. */
+typedef struct {
+    Db *db;
+    Key key;
+    Record *record; /* NULL while the key does not exist; not to be written to directly */
+} Entry;
+
+/* Changes nothing yet. It is a use of the key, but counts as neither hit nor miss. */
+Entry entry_open(Db *db, Key key);
+/* For a command that also returns the value: counts a hit or a miss too. */
+Entry entry_open_read(Db *db, Key key);
+
+static inline Deadline entry_deadline(const Entry *entry) {
+    return entry->record ? record_deadline(entry->record) : NO_DEADLINE;
+}
+
+/* Creates the key, or replaces its value of any type. `value` must not lie in the key's own record.
+ * Here and below, a deadline that is not in the future deletes the key. */
+void entry_set_string(Entry *entry, Str value, Deadline deadline);
+
+/* Creates the string, or pads it with zeros to at least `len` bytes, and returns them for the
+ * caller to change. The key must be missing or a string. Keeps the deadline. */
+char *entry_edit_string(Entry *entry, size_t len);
+
+/* For these the key, or `from`, must exist. */
+void entry_set_deadline(Entry *entry, Deadline deadline);
+void entry_delete(Entry *entry);
+/* Both replace whatever `to` holds, and carry the deadline over. */
+void entry_move(Entry *from, Entry *to);
+void entry_copy(const Record *from, Entry *to);
