@@ -8,6 +8,10 @@ pkg = $(shell $(PKG_CONFIG) $(1) 2>/dev/null)
 LIBRARY_CFLAGS := $(call pkg,--cflags libxxhash)
 LIBRARY_LIBS :=
 
+# libbacktrace comes with gcc. Other compilers, and clang-tidy, need to be shown its header.
+LIBRARY_CFLAGS += $(addprefix -idirafter ,$(shell gcc -print-file-name=include 2>/dev/null))
+LIBRARY_LIBS += -lbacktrace
+
 # The sanitizers watch libc's allocator.
 ifndef SANITIZE
 LIBRARY_CFLAGS += -DSHRIKE_JEMALLOC $(call pkg,--cflags jemalloc)
