@@ -8,8 +8,10 @@ pkg = $(shell $(PKG_CONFIG) $(1) 2>/dev/null)
 LIBRARY_CFLAGS := $(call pkg,--cflags libxxhash)
 LIBRARY_LIBS :=
 
-# libbacktrace comes with gcc. Other compilers, and clang-tidy, need to be shown its header.
-LIBRARY_CFLAGS += $(addprefix -idirafter ,$(shell gcc -print-file-name=include 2>/dev/null))
+# libbacktrace comes with gcc. Other compilers are given its header's path, and not the folder,
+# whose other headers they cannot read.
+BACKTRACE_HEADER := $(wildcard $(shell gcc -print-file-name=include/backtrace.h 2>/dev/null))
+LIBRARY_CFLAGS += $(BACKTRACE_HEADER:%=-DBACKTRACE_HEADER='"%"')
 LIBRARY_LIBS += -lbacktrace
 
 # The sanitizers watch libc's allocator.

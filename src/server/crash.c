@@ -4,10 +4,14 @@
  * to mmap, and reads the debug information, so it names static and inlined functions too. */
 #include "server/crash.h"
 
-#include <backtrace.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <unistd.h>
+
+#ifndef BACKTRACE_HEADER
+#define BACKTRACE_HEADER <backtrace.h>
+#endif
+#include BACKTRACE_HEADER
 
 #include "base/log.h"
 #include "base/number.h"
