@@ -16,27 +16,30 @@ typedef enum {
 } SettingType;
 
 typedef enum {
-    SETTING_IMMUTABLE = 1 << 0, /* CONFIG SET refuses it */
-    SETTING_PROTECTED = 1 << 1, /* CONFIG SET needs enable-protected-configs */
-    SETTING_SECRET = 1 << 2,    /* its value is never logged */
-    SETTING_WORDS = 1 << 3,     /* a custom setting that takes several words */
+    SETTING_IMMUTABLE = 1 << 0,  /* CONFIG SET refuses it */
+    SETTING_PROTECTED = 1 << 1,  /* CONFIG SET needs enable-protected-configs */
+    SETTING_SECRET = 1 << 2,     /* its value is never logged */
+    SETTING_WORDS = 1 << 3,      /* a custom or string setting that takes any number of words */
+    SETTING_CUMULATIVE = 1 << 4, /* a string of words to which each line of a file adds */
+    SETTING_WARNS = 1 << 5,      /* an inert setting that would be dangerous to ignore in silence */
 } SettingFlag;
 
 typedef struct {
     const char *name, *alias;
     SettingType type;
     void *value;
-    const char *initial; /* the default, as CONFIG SET would take it */
+    const char *initial; /* the default, as CONFIG SET would take it; NULL to leave `value` be */
     unsigned flags;
     int64_t min, max;
-    const char *const *choices; /* ends with NULL */
+    const char *const *choices; /* ends with NULL; may also limit the words of a string */
 
-    /* On failure `parse` changes nothing, and writes the cause. */
+    /* On failure `parse` changes nothing, and writes the cause. It gets one word, unless the row
+     * has SETTING_WORDS, for which "" is no words. A string may have one too, as a check. */
     bool (*parse)(const Str *words, size_t count, Buf *error);
     void (*format)(Buf *out);
 
-    /* Optional: puts a value from CONFIG SET into effect. If it fails, every setting of that command
-     * gets its old value back and is applied again. Not called at start. */
+    /* Optional: puts a value from CONFIG SET into effect. If it fails, every setting of that
+     * command gets its old value back and is applied again. Not called at start. */
     bool (*apply)(Buf *error);
 
     const char *summary;
@@ -45,5 +48,5 @@ typedef struct {
 /* Gives each its default. The rows must last as long as the process. */
 void config_register(const Setting *rows, size_t count);
 
-/* Reads a size as users write it: "4096", "64k", "1.5gb". */
+/* Reads a size as users write it: "4096", "64k", "1.5gb", "100 mb". */
 MUST_USE bool config_parse_bytes(Str text, int64_t *bytes);

@@ -1,0 +1,16 @@
+/* Reading and changing settings while the server runs. */
+#pragma once
+
+#include "base/buf.h"
+
+typedef void ConfigVisitor(void *context, Str name, Str value);
+
+/* Visits once each name, or alias, that is among `patterns` or matches one, in either case. */
+void config_get(const Str *patterns, size_t count, ConfigVisitor *visit, void *context);
+
+/* Changes every setting or none. `pairs` holds `count` names, each followed by its value.
+ * `is_local` says that the request came by loopback or a Unix socket. The error is Redis's. */
+MUST_USE bool config_set(const Str *pairs, size_t count, bool is_local, Buf *error);
+
+/* Makes the config file, which there must be, give the settings in force. Sets errno on failure. */
+MUST_USE bool config_rewrite(void);

@@ -1,0 +1,409 @@
+/* The settings of Redis 6 to 8.8 and Valkey 7.2 to 9.1 that Shrike accepts but does not act on.
+ *
+ * Types, ranges and defaults are Redis 8.8's, widened to what the others accept. Only `save` has
+ * another default, since Redis's would claim snapshots. So no default asks for anything, which is
+ * how a warning knows when to speak. A feature that gets built takes its rows out of here. */
+#include "config/inert.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "base/mem.h"
+#include "base/number.h"
+#include "config/value.h"
+
+static bool is_integer_within(Str word, int64_t min, int64_t max) {
+    int64_t number;
+    return number_parse(word, &number) && number >= min && number <= max;
+}
+
+static bool check_save(const Str *words, size_t count, Buf *error) {
+    bool ok = count % 2 == 0;
+    for (size_t i = 0; ok && i < count; i += 2)
+        ok = is_integer_within(words[i], 1, INT64_MAX) &&
+             is_integer_within(words[i + 1], 0, INT64_MAX);
+    return ok || value_refuse(error, "Invalid save parameters");
+}
+
+static bool check_primary(const Str *words, size_t count, Buf *error) {
+    if (count == 0) return true;
+    if (count != 2) return value_refuse(error, "wrong number of arguments");
+    if (str_is(words[0], "no") && str_is(words[1], "one")) return true;
+    return is_integer_within(words[1], 0, UINT16_MAX) || value_refuse(error, "Invalid master port");
+}
+
+static bool check_oom_scores(const Str *words, size_t count, Buf *error) {
+    if (count != 3) return value_refuse(error, "wrong number of arguments");
+    for (size_t i = 0; i < count; i++)
+        if (!is_integer_within(words[i], -2000, 2000))
+            return value_refuse(
+                error, "Invalid oom-score-adj-values, elements must be between -2000 and 2000.");
+    return true;
+}
+
+static bool check_percentiles(const Str *words, size_t count, Buf *error) {
+    for (size_t i = 0; i < count; i++) {
+        char *text = mem_strdup(words[i]);
+        char *end;
+        double percent = strtod(text, &end);
+        bool is_number = end != text && !*end;
+        mem_free(text);
+        if (!is_number)
+            return value_refuse(error, "Invalid latency-tracking-info-percentiles parameters");
+        if (!(percent >= 0 && percent <= 100))
+            return value_refuse(
+                error,
+                "latency-tracking-info-percentiles parameters should sit between [0.0,100.0]");
+    }
+    return true;
+}
+
+static bool check_events(const Str *words, UNUSED size_t count, Buf *error) {
+    static const char classes[] = "Ag$lshzxeKEtmdnocaSTIV";
+    for (size_t i = 0; i < words[0].len; i++)
+        if (!strchr(classes, words[0].ptr[i]))
+            return value_refuse(error, "Invalid event class character. Use '%s'.", classes);
+    return true;
+}
+
+static bool check_hostname(const Str *words, UNUSED size_t count, Buf *error) {
+    for (size_t i = 0; i < words[0].len; i++)
+        if (!isalnum((unsigned char)words[0].ptr[i]) && !strchr("-.", words[0].ptr[i]))
+            return value_refuse(
+                error, "Hostnames may only contain alphanumeric characters, hyphens or dots");
+    return true;
+}
+
+static bool check_no_path(Str name, const char *setting, const char *kind, Buf *error) {
+    if (!memchr(name.ptr, '/', name.len) && !memchr(name.ptr, '\\', name.len)) return true;
+    return value_refuse(error, "%s can't be a path, just a %s", setting, kind);
+}
+
+static bool check_dump_name(const Str *words, UNUSED size_t count, Buf *error) {
+    return check_no_path(words[0], "dbfilename", "filename", error);
+}
+
+static bool check_log_name(const Str *words, UNUSED size_t count, Buf *error) {
+    return check_no_path(words[0], "appendfilename", "filename", error);
+}
+
+static bool check_log_directory(const Str *words, UNUSED size_t count, Buf *error) {
+    return check_no_path(words[0], "appenddirname", "dirname", error);
+}
+
+/* Each row owns its storage. After the default, and a number's range, may come other fields. */
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and designators
+#define ROW(kind, Type, setting, ...)                                                              \
+    { .name = setting, .type = SETTING_##kind, .value = &(Type){0}, .initial = __VA_ARGS__ }
+#define BOOL(name, ...) ROW(BOOL, bool, name, __VA_ARGS__)
+#define INTEGER(name, initial, low, ...)                                                           \
+    ROW(INTEGER, int64_t, name, #initial, .min = low, .max = __VA_ARGS__)
+#define BYTES(name, initial, low, ...)                                                             \
+    ROW(BYTES, int64_t, name, #initial, .min = low, .max = __VA_ARGS__)
+#define ENUM(name, ...) ROW(ENUM, int, name, __VA_ARGS__)
+#define STRING(name, ...) ROW(STRING, Buf, name, __VA_ARGS__)
+#define OF(...) .choices = ((const char *const[]){__VA_ARGS__, NULL})
+// NOLINTEND(bugprone-macro-parentheses)
+
+enum {
+    FIXED = SETTING_IMMUTABLE,
+    PROTECTED = SETTING_PROTECTED,
+    SECRET = SETTING_SECRET,
+    WORDS = SETTING_WORDS,
+    WARNS = SETTING_WARNS,
+};
+
+static const Setting persistence[] = {
+    INTEGER("aof-load-corrupt-tail-max-size", 0, 0, INT64_MAX),
+    BOOL("aof-load-truncated", "yes"),
+    BOOL("aof-timestamp-enabled", "no"),
+    BOOL("aof-use-rdb-preamble", "yes"),
+    STRING("appenddirname", "appendonlydir", .parse = check_log_directory, .flags = FIXED),
+    STRING("appendfilename", "appendonly.aof", .parse = check_log_name, .flags = FIXED),
+    ENUM("appendfsync", "everysec", OF("everysec", "always", "no"), .flags = WARNS),
+    BOOL("appendonly", "no", .flags = WARNS),
+    BYTES("auto-aof-rewrite-min-size", 67108864, 0, INT64_MAX),
+    INTEGER("auto-aof-rewrite-percentage", 100, 0, INT32_MAX),
+    STRING("dbfilename", "dump.rdb", .parse = check_dump_name, .flags = PROTECTED),
+    BOOL("no-appendfsync-on-rewrite", "no"),
+    ENUM("rdb-version-check", "strict", OF("strict", "relaxed")),
+    BOOL("rdbchecksum", "yes", .flags = FIXED),
+    BOOL("rdbcompression", "yes"),
+    STRING("save", "", .parse = check_save, .flags = WORDS | SETTING_CUMULATIVE | WARNS),
+    STRING("shutdown-on-sigint", "default",
+           OF("default", "save", "nosave", "now", "force", "safe", "failover"),
+           .flags = WORDS | WARNS),
+    STRING("shutdown-on-sigterm", "default",
+           OF("default", "save", "nosave", "now", "force", "safe", "failover"),
+           .flags = WORDS | WARNS),
+    BOOL("stop-writes-on-bgsave-error", "yes"),
+};
+
+static const Setting replication[] = {
+    BOOL("import-mode", "no"),
+    STRING("masterauth", "", .alias = "primaryauth", .flags = SECRET),
+    STRING("masteruser", "", .alias = "primaryuser"),
+    INTEGER("min-replicas-max-lag", 10, 0, INT32_MAX, .alias = "min-slaves-max-lag",
+            .flags = WARNS),
+    INTEGER("min-replicas-to-write", 0, 0, INT32_MAX, .alias = "min-slaves-to-write",
+            .flags = WARNS),
+    ENUM("propagation-error-behavior", "ignore", OF("ignore", "panic", "panic-on-replicas")),
+    BOOL("rdb-del-sync-files", "no"),
+    BYTES("repl-backlog-size", 1048576, 1, INT64_MAX),
+    INTEGER("repl-backlog-ttl", 3600, 0, INT64_MAX),
+    BOOL("repl-disable-tcp-nodelay", "no"),
+    ENUM("repl-diskless-load", "disabled",
+         OF("disabled", "on-empty-db", "swapdb", "flushdb", "flush-before-load")),
+    BOOL("repl-diskless-sync", "yes"),
+    INTEGER("repl-diskless-sync-delay", 5, 0, INT32_MAX),
+    INTEGER("repl-diskless-sync-max-replicas", 0, 0, INT32_MAX),
+    INTEGER("repl-ping-replica-period", 10, 1, INT32_MAX, .alias = "repl-ping-slave-period"),
+    INTEGER("repl-timeout", 60, 1, INT32_MAX),
+    STRING("replica-announce-ip", "", .alias = "slave-announce-ip"),
+    INTEGER("replica-announce-port", 0, 0, 65535, .alias = "slave-announce-port"),
+    BOOL("replica-announced", "yes"),
+    BYTES("replica-full-sync-buffer-limit", 0, 0, INT64_MAX),
+    BOOL("replica-ignore-disk-write-errors", "no"),
+    BOOL("replica-ignore-maxmemory", "yes", .alias = "slave-ignore-maxmemory"),
+    INTEGER("replica-priority", 100, 0, INT32_MAX, .alias = "slave-priority"),
+    BOOL("replica-read-only", "yes", .alias = "slave-read-only"),
+    BOOL("replica-serve-stale-data", "yes", .alias = "slave-serve-stale-data"),
+    STRING("replicaof", "", .alias = "slaveof", .parse = check_primary,
+           .flags = FIXED | WORDS | WARNS),
+    INTEGER("shutdown-timeout", 10, 0, INT32_MAX),
+};
+
+static const Setting cluster[] = {
+    STRING("availability-zone", ""),
+    BOOL("cluster-allow-pubsubshard-when-down", "yes"),
+    BOOL("cluster-allow-reads-when-down", "no"),
+    BOOL("cluster-allow-replica-migration", "yes"),
+    INTEGER("cluster-announce-bus-port", 0, 0, 65535),
+    STRING("cluster-announce-client-ipv4", ""),
+    STRING("cluster-announce-client-ipv6", ""),
+    INTEGER("cluster-announce-client-port", 0, 0, 65535),
+    INTEGER("cluster-announce-client-tls-port", 0, 0, 65535),
+    STRING("cluster-announce-hostname", "", .parse = check_hostname),
+    STRING("cluster-announce-human-nodename", ""),
+    STRING("cluster-announce-ip", ""),
+    INTEGER("cluster-announce-port", 0, 0, 65535),
+    INTEGER("cluster-announce-tls-port", 0, 0, 65535),
+    INTEGER("cluster-blacklist-ttl", 60, 0, INT64_MAX),
+    STRING("cluster-config-file", "nodes.conf", .flags = FIXED),
+    ENUM("cluster-config-save-behavior", "sync", OF("sync", "best-effort")),
+    INTEGER("cluster-databases", 1, 1, INT32_MAX, .flags = FIXED),
+    BOOL("cluster-enabled", "no", .flags = FIXED | WARNS),
+    BYTES("cluster-link-sendbuf-limit", 0, 0, INT64_MAX),
+    INTEGER("cluster-manual-failover-timeout", 5000, 1, INT32_MAX),
+    INTEGER("cluster-migration-barrier", 1, 0, INT32_MAX),
+    INTEGER("cluster-node-timeout", 15000, 0, INT64_MAX),
+    INTEGER("cluster-port", 0, 0, 65535, .flags = FIXED),
+    ENUM("cluster-preferred-endpoint-type", "ip", OF("ip", "hostname", "unknown-endpoint")),
+    BOOL("cluster-replica-no-failover", "no", .alias = "cluster-slave-no-failover"),
+    INTEGER("cluster-replica-validity-factor", 10, 0, INT32_MAX,
+            .alias = "cluster-slave-validity-factor"),
+    BOOL("cluster-require-full-coverage", "yes"),
+    BYTES("cluster-slot-migration-handoff-max-lag-bytes", 1048576, 0, INT64_MAX),
+    INTEGER("cluster-slot-migration-log-max-len", 1000, 0, INT64_MAX),
+    INTEGER("cluster-slot-migration-max-archived-tasks", 32, 1, INT32_MAX),
+    INTEGER("cluster-slot-migration-sync-buffer-drain-timeout", 60000, 0, INT64_MAX),
+    INTEGER("cluster-slot-migration-write-pause-timeout", 10000, 0, INT64_MAX),
+    STRING("cluster-slot-stats-enabled", "no", OF("no", "yes", "cpu", "net", "mem"),
+           .flags = WORDS),
+    BYTES("slot-migration-max-failover-repl-bytes", 0, -1, INT64_MAX),
+};
+
+static const Setting tls[] = {
+    ENUM("tls-auth-clients", "yes", OF("no", "yes", "optional"), .flags = WARNS),
+    ENUM("tls-auth-clients-user", "off", OF("CN", "off", "URI"), .flags = WARNS),
+    INTEGER("tls-auto-reload-interval", 0, 0, INT32_MAX),
+    STRING("tls-ca-cert-dir", "", .flags = WARNS),
+    STRING("tls-ca-cert-file", "", .flags = WARNS),
+    STRING("tls-cert-file", "", .flags = WARNS),
+    STRING("tls-ciphers", "", .flags = WARNS),
+    STRING("tls-ciphersuites", "", .flags = WARNS),
+    STRING("tls-client-cert-file", "", .flags = WARNS),
+    STRING("tls-client-key-file", "", .flags = WARNS),
+    STRING("tls-client-key-file-pass", "", .flags = SECRET | WARNS),
+    BOOL("tls-cluster", "no", .flags = WARNS),
+    STRING("tls-dh-params-file", "", .flags = WARNS),
+    STRING("tls-key-file", "", .flags = WARNS),
+    STRING("tls-key-file-pass", "", .flags = SECRET | WARNS),
+    INTEGER("tls-port", 0, 0, 65535, .flags = WARNS),
+    BOOL("tls-prefer-server-ciphers", "no", .flags = WARNS),
+    STRING("tls-protocols", "", .flags = WARNS),
+    BOOL("tls-replication", "no", .flags = WARNS),
+    INTEGER("tls-session-cache-size", 20480, 0, INT32_MAX),
+    INTEGER("tls-session-cache-timeout", 300, 0, INT32_MAX),
+    BOOL("tls-session-caching", "yes"),
+};
+
+static const Setting access_control[] = {
+    ENUM("acl-pubsub-default", "resetchannels", OF("allchannels", "resetchannels")),
+    STRING("aclfile", "", .flags = FIXED | WARNS),
+    INTEGER("acllog-max-len", 128, 0, INT64_MAX),
+};
+
+static const Setting sockets[] = {
+    STRING("bind-source-addr", ""),
+    INTEGER("rdma-port", 0, 0, 65535, .flags = WARNS),
+    INTEGER("socket-mark-id", 0, 0, UINT32_MAX, .flags = FIXED | WARNS),
+    STRING("unixsocketgroup", "", .flags = FIXED | WARNS),
+};
+
+static const Setting features[] = {
+    INTEGER("busy-reply-threshold", 5000, 0, INT64_MAX, .alias = "lua-time-limit"),
+    INTEGER("commandlog-large-reply-max-len", 128, 0, INT64_MAX),
+    INTEGER("commandlog-large-request-max-len", 128, 0, INT64_MAX),
+    INTEGER("commandlog-reply-larger-than", 1048576, -1, INT64_MAX),
+    INTEGER("commandlog-request-larger-than", 1048576, -1, INT64_MAX),
+    ENUM("enable-debug-command", "no", OF("no", "yes", "local"), .flags = FIXED),
+    ENUM("enable-module-command", "no", OF("no", "yes", "local"), .flags = FIXED),
+    INTEGER("io-threads", 1, 1, 256, .flags = FIXED),
+    INTEGER("latency-monitor-threshold", 0, 0, INT64_MAX),
+    BOOL("latency-tracking", "yes"),
+    STRING("latency-tracking-info-percentiles", "50 99 99.9", .parse = check_percentiles,
+           .flags = WORDS),
+    BOOL("lua-enable-deprecated-api", "no", .alias = "lua-enable-insecure-api", .flags = FIXED),
+    STRING("notify-keyspace-events", "", .parse = check_events, .flags = WARNS),
+    INTEGER("slowlog-entry-max-argc", 32, 2, INT32_MAX),
+    INTEGER("slowlog-entry-max-string-len", 128, 1, INT64_MAX),
+    INTEGER("slowlog-log-slower-than", 10000, -1, INT64_MAX,
+            .alias = "commandlog-execution-slower-than"),
+    INTEGER("slowlog-max-len", 128, 0, INT64_MAX, .alias = "commandlog-slow-execution-max-len"),
+    INTEGER("stream-idmp-duration", 100, 1, 86400),
+    INTEGER("stream-idmp-maxsize", 100, 1, 10000),
+    INTEGER("tracking-table-max-keys", 1000000, 0, INT64_MAX),
+};
+
+static const Setting internals[] = {
+    INTEGER("active-defrag-cycle-max", 25, 1, 99),
+    INTEGER("active-defrag-cycle-min", 1, 1, 99),
+    INTEGER("active-defrag-cycle-us", 500, 0, 100000),
+    BYTES("active-defrag-ignore-bytes", 104857600, 1, INT64_MAX),
+    INTEGER("active-defrag-max-scan-fields", 1000, 1, INT64_MAX),
+    INTEGER("active-defrag-threshold-lower", 10, 0, 1000),
+    INTEGER("active-defrag-threshold-upper", 100, 0, 1000),
+    INTEGER("active-expire-effort", 1, 1, 10),
+    BOOL("activedefrag", "no"),
+    BOOL("activerehashing", "yes"),
+    BOOL("always-show-logo", "no", .flags = FIXED),
+    BOOL("aof-disable-auto-gc", "no"),
+    STRING("aof-rewrite-cpulist", "", .alias = "aof_rewrite_cpulist", .flags = FIXED),
+    BOOL("aof-rewrite-incremental-fsync", "yes"),
+    INTEGER("array-slice-size", 4096, 256, 65536),
+    INTEGER("array-sparse-kmax", 10, 0, 256),
+    INTEGER("array-sparse-kmin", 5, 0, 256),
+    STRING("bgsave-cpulist", "", .alias = "bgsave_cpulist", .flags = FIXED),
+    STRING("bio-cpulist", "", .alias = "bio_cpulist", .flags = FIXED),
+    INTEGER("cluster-compatibility-sample-ratio", 0, 0, 100),
+    INTEGER("cluster-message-gossip-perc", 10, 1, 100),
+    INTEGER("cluster-ping-interval", 0, 0, INT64_MAX),
+    BOOL("crash-memcheck-enabled", "yes"),
+    STRING("debug-context", ""),
+    BOOL("disable-thp", "yes", .flags = FIXED),
+    BOOL("dual-channel-replication-enabled", "no"),
+    BOOL("enable-debug-assert", "no", .flags = FIXED),
+    INTEGER("events-per-io-thread", 2, 0, INT64_MAX),
+    BOOL("extended-redis-compatibility", "no"),
+    BOOL("gopher-enabled", "no"),
+    INTEGER("hash-max-listpack-entries", 512, 0, INT64_MAX, .alias = "hash-max-ziplist-entries"),
+    BYTES("hash-max-listpack-value", 64, 0, INT64_MAX, .alias = "hash-max-ziplist-value"),
+    STRING("hash-seed", "", .flags = FIXED | SECRET),
+    BOOL("hide-user-data-from-log", "no"),
+    BYTES("hll-sparse-max-bytes", 3000, 0, INT64_MAX),
+    STRING("ignore-warnings", ""),
+    BOOL("io-threads-always-active", "no"),
+    BOOL("io-threads-do-reads", "no"),
+    BOOL("jemalloc-bg-thread", "yes"),
+    INTEGER("key-load-delay", 0, INT32_MIN, INT32_MAX),
+    BOOL("key-memory-histograms", "no"),
+    BOOL("lazyexpire-nested-arbitrary-keys", "yes"),
+    BOOL("lazyfree-lazy-eviction", "no"),
+    BOOL("lazyfree-lazy-expire", "no"),
+    BOOL("lazyfree-lazy-server-del", "no"),
+    BOOL("lazyfree-lazy-user-del", "no"),
+    BOOL("lazyfree-lazy-user-flush", "no"),
+    INTEGER("list-compress-depth", 0, 0, INT32_MAX),
+    INTEGER("list-max-listpack-size", -2, INT32_MIN, INT32_MAX, .alias = "list-max-ziplist-size"),
+    INTEGER("list-max-ziplist-entries", 512, 0, INT64_MAX),
+    INTEGER("list-max-ziplist-value", 64, 0, INT64_MAX),
+    INTEGER("loading-process-events-interval-bytes", 524288, 1024, INT32_MAX),
+    STRING("locale-collate", ""),
+    ENUM("log-format", "legacy", OF("legacy", "logfmt", "json")),
+    ENUM("log-timestamp-format", "legacy", OF("legacy", "iso8601", "milliseconds")),
+    INTEGER("lookahead", 16, 1, INT32_MAX),
+    BOOL("lua-replicate-commands", "yes"),
+    INTEGER("max-new-connections-per-cycle", 10, 1, 1000),
+    INTEGER("max-new-tls-connections-per-cycle", 1, 1, 1000),
+    INTEGER("maxmemory-eviction-tenacity", 10, 0, 100),
+    INTEGER("min-io-threads-avoid-copy-reply", 7, 0, INT32_MAX),
+    INTEGER("min-string-size-avoid-copy-reply", 16384, 0, INT32_MAX),
+    INTEGER("min-string-size-avoid-copy-reply-threaded", 65536, 0, INT32_MAX),
+    BOOL("mptcp", "no", .flags = FIXED),
+    ENUM("oom-score-adj", "no", OF("no", "yes", "relative", "absolute")),
+    STRING("oom-score-adj-values", "0 200 800", .parse = check_oom_scores, .flags = WORDS),
+    INTEGER("prefetch-batch-max-size", 16, 0, 128),
+    STRING("proc-title-template", "{title} {listen-addr} {server-mode}"),
+    INTEGER("rdb-key-save-delay", 0, INT32_MIN, INT32_MAX),
+    BOOL("rdb-save-incremental-fsync", "yes"),
+    STRING("rdma-bind", "", .flags = WORDS),
+    INTEGER("rdma-completion-vector", -1, -1, 1024, .flags = FIXED),
+    INTEGER("rdma-rx-size", 1048576, 65536, 16777216, .flags = FIXED),
+    BOOL("repl-mptcp", "no", .flags = FIXED),
+    BOOL("repl-rdb-channel", "yes"),
+    BOOL("replica-lazy-flush", "no", .alias = "slave-lazy-flush"),
+    ENUM("sanitize-dump-payload", "no", OF("no", "yes", "clients")),
+    STRING("server-cpulist", "", .alias = "server_cpulist", .flags = FIXED),
+    INTEGER("set-max-intset-entries", 512, 0, INT64_MAX),
+    INTEGER("set-max-listpack-entries", 128, 0, INT64_MAX),
+    INTEGER("set-max-listpack-value", 64, 0, INT64_MAX),
+    BOOL("set-proc-title", "yes", .flags = FIXED),
+    BYTES("stream-node-max-bytes", 4096, 0, INT64_MAX),
+    INTEGER("stream-node-max-entries", 100, 0, INT64_MAX),
+    BOOL("use-exit-on-panic", "no"),
+    BOOL("vset-force-single-threaded-execution", "no"),
+    INTEGER("watchdog-period", 0, 0, INT32_MAX),
+    INTEGER("zset-max-listpack-entries", 128, 0, INT64_MAX, .alias = "zset-max-ziplist-entries"),
+    BYTES("zset-max-listpack-value", 64, 0, INT64_MAX, .alias = "zset-max-ziplist-value"),
+};
+
+#define GROUP(title, consequence, rows)                                                            \
+    { title, consequence, rows, COUNT_OF(rows) }
+
+static const InertGroup groups[] = {
+    GROUP("Persistence", "Data is kept in memory only, and is lost when the server stops.",
+          persistence),
+    GROUP("Replication", "This server is a writable primary, and has no replicas.", replication),
+    GROUP("Cluster", "This server stands alone, and holds every key.", cluster),
+    GROUP("TLS", "There is no TLS, and no connection is encrypted.", tls),
+    GROUP("Access control", INERT_NO_ACLS, access_control),
+    GROUP(
+        "Socket options",
+        "Sockets are plain TCP or Unix ones, with no mark, and belong to the group of the process.",
+        sockets),
+    GROUP("Other features",
+          "There are no streams, keyspace notifications, scripts, modules, client tracking, I/O "
+          "threads, DEBUG command, slow log or latency monitor.",
+          features),
+    GROUP("Tuning of Redis and Valkey", NULL, internals),
+};
+
+void inert_register(void) {
+    for (size_t i = 0; i < COUNT_OF(groups); i++) registry_add_inert(&groups[i]);
+}
+
+static bool asks_for_nothing(const SettingEntry *entry, Str value) {
+    return str_equal(value, buf_str(&entry->initial)) || str_is(value, "no") ||
+           str_is(value, "no one") || str_is(value, "nosave");
+}
+
+void inert_warn(const SettingEntry *entry) {
+    if (!(entry->row->flags & SETTING_WARNS)) return;
+    Buf value = {0};
+    if (!asks_for_nothing(entry, value_format(entry->row, &value)))
+        log_warning("WARNING: '%s' is set but has no effect. %s", entry->row->name,
+                    entry->inert->consequence);
+    buf_free(&value);
+}
