@@ -1,0 +1,35 @@
+# `make lint` and `make format`. Included by the Makefile.
+
+C_FILES := $(sort $(shell find src tests -name '*.[ch]'))
+SHELL_SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci deps tests $(wildcard utils))
+RUFF := $(or $(shell command -v ruff),$(PEERS)/ruff/bin/ruff)
+RUFF_FLAGS := --quiet --no-cache
+
+.PHONY: lint-text lint-code ruff
+
+lint:
+	@deps/install build test lint
+	@$(MAKE) --keep-going lint-text lint-code BUILD=$(BUILD)/lint PEERS=$(PEERS) WERROR=1
+
+lint-text: ruff
+	@clang-format --dry-run --Werror $(C_FILES)
+	@awk -f tests/lint/layers.awk $(filter src/%,$(C_FILES))
+	@shellcheck $(SHELL_SCRIPTS)
+	@$(RUFF) check $(RUFF_FLAGS) tests
+	@$(RUFF) format $(RUFF_FLAGS) --check tests
+
+# gcc's warnings come from the build, and clang's from clang-tidy.
+lint-code: $(SHRIKE) $(patsubst %.c,$(OUT)/%.tidy,$(filter %.c,$(C_FILES)))
+
+# The object knows which headers the file reads, so a file is checked again only when need be.
+$(OUT)/%.tidy: %.c $(OUT)/%.o .clang-tidy
+	$(call show,TIDY) clang-tidy --quiet $< -- $(LANGUAGE) $(WARNINGS) $(TEST_CFLAGS) \
+	    -fno-caret-diagnostics
+	@touch $@
+
+format: ruff
+	@clang-format -i $(C_FILES)
+	@$(RUFF) format $(RUFF_FLAGS) tests
+
+ruff:
+	@command -v ruff >/dev/null || deps/install-conda $(PEERS)/ruff ruff ruff=0.16.9
