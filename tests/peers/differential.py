@@ -1,0 +1,138 @@
+"""Plays generated scenarios on Shrike and Redis in step, and shrinks those on which they differ."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import time
+from typing import NamedTuple
+
+from draw import Draw
+from generators import GENERATORS, VALUE_READERS
+from resp import Connection, Reply
+from server import Server
+from steps import Command, ask_unordered, same_time, without_chunks
+
+DATABASES = 16
+SCENARIO_STEPS = 150
+SHRINK_SECONDS = 20
+FOCUS = 6  # how much likelier than usual the commands of the family under test are
+
+
+class Difference(NamedTuple):
+    steps: list  # those that led to it
+    checks: list  # the look at the final data that showed it, if the last step did not
+    ours: Reply
+    theirs: Reply
+
+
+def final_checks(reference: Connection):
+    """Commands that read all the data, as one list for each thing that could differ."""
+    for database in range(DATABASES):
+        select = Command((b"SELECT", b"%d" % database))
+        yield [select]
+        yield [select, Command((b"KEYS", b"*"), ask=ask_unordered)]
+        for key in reference.call("KEYS", "*").plain():
+            yield [select, VALUE_READERS[reference.call("TYPE", key).value](key)]
+            yield [select, Command((b"PEXPIRETIME", key), agree=same_time(1))]
+
+
+class Comparison:
+    def __init__(self, shrike: Server, redis: Server, resp: int):
+        self.shrike, self.redis, self.resp = shrike, redis, resp
+        self.last_log = ""
+
+    def play(self, make_steps) -> Difference | None:
+        """Plays the steps on empty servers. `make_steps` is given the connection to Redis."""
+        with self.shrike.connect() as shrike, self.redis.connect() as redis:
+            started = time.monotonic()
+
+            def disagreement(step):
+                theirs = step.run(redis)
+                try:
+                    ours = step.run(shrike)
+                except OSError as problem:
+                    ours = self.breakdown(problem)
+                slack_ms = int(1000 * (time.monotonic() - started)) + 2
+                return None if step.agree(ours, theirs, slack_ms) else (ours, theirs)
+
+            for connection in (shrike, redis):
+                connection.call("FLUSHALL")
+                connection.call("HELLO", self.resp)
+            played = []
+            for step in make_steps(redis):
+                played.append(step)
+                if replies := disagreement(step):
+                    return Difference(played, [], *replies)
+            for checks in final_checks(redis):
+                if replies := disagreement(checks[-1]):
+                    return Difference(played, checks, *replies)
+        return None
+
+    def breakdown(self, problem: OSError) -> Reply:
+        """Ends a server that has stopped answering, so that the next play starts a new one."""
+        status = self.shrike.stop()
+        self.last_log = f"exit status {status}\n{self.shrike.log()}"
+        return Reply("no reply: ", str(problem).encode())
+
+    def try_scenario(self, seed: str, family: str, without: set[str]) -> Difference | None:
+        generators = [g for g in GENERATORS if g.name not in without]
+        weights = (g.weight * (FOCUS if g.family == family else 1) for g in generators)
+        totals = list(itertools.accumulate(weights))
+
+        def make_steps(reference):
+            draw = Draw(seed, reference)
+            for generator in draw.choices(generators, cum_weights=totals, k=SCENARIO_STEPS):
+                yield generator.make(draw)
+
+        return self.play(make_steps)
+
+    def shrink(self, difference: Difference) -> Difference:
+        deadline = time.monotonic() + SHRINK_SECONDS
+        with contextlib.suppress(StopIteration):
+            while True:
+                candidates = itertools.takewhile(
+                    lambda _: time.monotonic() < deadline, simpler(difference.steps)
+                )
+                outcomes = (self.play(lambda _, steps=steps: steps) for steps in candidates)
+                difference = next(filter(None, outcomes))
+        return difference
+
+    def describe(self, difference: Difference) -> str:
+        steps = [*(["HELLO 3"] if self.resp == 3 else []), *difference.steps, *difference.checks]
+        lines = [*map(str, steps), ""]
+        lines += [f"Shrike: {difference.ours!s:.500}", f"Redis:  {difference.theirs!s:.500}"]
+        if difference.ours.kind.startswith("no reply"):
+            lines.append(self.last_log)
+        return "\n".join(lines)
+
+
+def simpler(steps: list):
+    """Scenarios that are a little simpler: fewer steps, then shorter ones, then plainer words."""
+    yield from without_chunks(steps)
+    for i, step in enumerate(steps):
+        for shorter in step.shorter():
+            yield [*steps[:i], shorter, *steps[i + 1 :]]
+    # No number is this long, so a new word cannot turn into a short deadline.
+    long_words = sorted({word for step in steps for word in step.words if len(word) > 32})
+    for i, word in enumerate(long_words):
+        letter = bytes([ord("m") + i % 10])
+        sizes = [1, len(word) // 2, len(word) * 15 // 16]
+        if len(set(word)) > 1 or not word.isalpha():
+            sizes.append(len(word))
+        for size in sizes:
+            yield [step.replacing(word, letter * size) for step in steps]
+
+
+def check_family(comparison: Comparison, family: str, seeds, without: set[str]) -> list[str]:
+    """Returns the problems. A command at fault joins `without`, so that it hides no other."""
+    problems = []
+    for seed in seeds:
+        difference = comparison.try_scenario(f"{seed} {family} {comparison.resp}", family, without)
+        if difference:
+            difference = comparison.shrink(difference)
+            problems.append(f"Seed {seed}:\n{comparison.describe(difference)}")
+            without.add(difference.steps[-1].name)
+            if len(problems) == 10:
+                break
+    return problems

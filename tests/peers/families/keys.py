@@ -1,0 +1,135 @@
+"""The commands on keys of any type, and on their deadlines."""
+
+import time
+
+from generators import command
+from resp import Reply
+from steps import ask_unordered, same_kind, same_time
+
+PATTERN_PARTS = (
+    *(b"*", b"*", b"*", b"?", b"a", b"b", b"A", b"k:", b"1", b"\0", b"\xff", b"\\", b"\\*"),
+    *(b"[ab]", b"[^a]", b"[a-c]", b"[c-a]", b"[a-\xff]", b"[\\]]", b"[", b"]", b"^", b"-"),
+)
+
+
+def ask_and_outwait(connection, words):
+    """Afterwards the key is due for certain, though it may not have been removed yet."""
+    reply = connection.call(*words)
+    time.sleep(0.003)
+    return reply
+
+
+def ask_whole_scan(connection, words):
+    """Follows the cursor to its end. The order and the repeats of keys are unspecified."""
+    keys = set()
+    reply = connection.call(*words)
+    while reply.kind == "*":
+        cursor, page = reply.value
+        keys.update(page.value)
+        if cursor.value == b"0":
+            return Reply("*", (cursor, Reply(page.kind, tuple(sorted(keys)))))
+        reply = connection.call(words[0], cursor.value, *words[2:])
+    return reply
+
+
+def ask_for_any_key(connection, words):
+    reply = connection.call(*words)
+    return Reply("$", b"(a key)") if reply in connection.call("KEYS", "*").value else reply
+
+
+def pattern(draw):
+    if draw.chance(0.1):
+        return draw.key()
+    return b"".join(draw.choices(PATTERN_PARTS, k=draw.among(0, 1, 1, 2, 2, 3, 4, 6)))
+
+
+def expire_arguments(draw, when):
+    return [draw.key(), when, *draw.options(draw.flag("NX", "XX"), draw.flag("GT", "LT"))]
+
+
+@command("TYPE", "PERSIST", "OBJECT ENCODING", "OBJECT FREQ")
+@command("OBJECT IDLETIME", "OBJECT REFCOUNT", weight=0.3, agree=same_kind)
+@command("TTL", "EXPIRETIME", agree=same_time(1000))
+@command("PTTL", "PEXPIRETIME", agree=same_time(1))
+def key_alone(draw):
+    return [draw.key()]
+
+
+@command("DEL", "UNLINK", "EXISTS", "TOUCH", weight=0.7)
+def keys(draw):
+    return draw.several(draw.key, 3)
+
+
+@command("RENAME", "RENAMENX")
+def rename(draw):
+    return [draw.key(), draw.key()]
+
+
+@command("COPY", weight=2)
+def copy(draw):
+    options = draw.options(draw.flag("REPLACE"), lambda: [draw.word("DB"), draw.database()])
+    return [draw.key(), draw.key(), *options]
+
+
+@command("MOVE")
+def move(draw):
+    return [draw.key(), draw.database()]
+
+
+@command("EXPIRE")
+def expire(draw):
+    return expire_arguments(draw, draw.lifetime(1000))
+
+
+@command("PEXPIRE")
+def pexpire(draw):
+    return expire_arguments(draw, draw.lifetime(1))
+
+
+@command("EXPIREAT")
+def expireat(draw):
+    return expire_arguments(draw, draw.deadline(1000))
+
+
+@command("PEXPIREAT")
+def pexpireat(draw):
+    return expire_arguments(draw, draw.deadline(1))
+
+
+@command("PEXPIRE", weight=0.3, ask=ask_and_outwait)
+def fall_due(draw):
+    return [draw.key(), 1]
+
+
+@command("KEYS", weight=3, ask=ask_unordered)
+def keys_matching(draw):
+    return [pattern(draw)]
+
+
+@command("SCAN", weight=2, ask=ask_whole_scan)
+def scan(draw):
+    return [
+        0,
+        *draw.options(
+            lambda: [draw.word("MATCH"), pattern(draw)],
+            lambda: [draw.word("COUNT"), draw.number(draw.randint(1, 20), 0, -1, 1 << 40)],
+            lambda: [draw.word("TYPE"), draw.word("STRING", "STRING", "LIST", "NOTHING")],
+        ),
+    ]
+
+
+@command("SCAN", weight=0.3, agree=same_kind)
+def scan_from_anywhere(draw):
+    return [draw.integer()]
+
+
+@command("RANDOMKEY", weight=0.5, ask=ask_for_any_key)
+@command("OBJECT HELP", weight=0.1, agree=same_kind)
+def nothing(_draw):
+    return []
+
+
+@command("MSET", weight=0.05)
+def many_keys(draw):
+    """Enough to make a table grow, and a scan take several calls."""
+    return [word for i in range(draw.randint(20, 300)) for word in (f"k:{i}", i)]
