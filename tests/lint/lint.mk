@@ -24,8 +24,12 @@ lint-code: $(SHRIKE) $(patsubst %.c,$(OUT)/%.tidy,$(filter %.c,$(C_FILES)))
 # The object knows which headers the file reads, so a file is checked again only when need be.
 $(OUT)/%.tidy: %.c $(OUT)/%.o .clang-tidy
 	$(call show,TIDY) clang-tidy --quiet $< -- $(LANGUAGE) $(WARNINGS) $(TEST_CFLAGS) \
-	    -fno-caret-diagnostics
+	    -fno-caret-diagnostics $(TIDY_FLAGS)
 	@touch $@
+
+# Each back end is checked as if it were the chosen one.
+$(OUT)/src/event/poller_%.tidy: TIDY_FLAGS = $(POLLER_FLAG_$(<:src/event/poller_%.c=%)) \
+                                             -Itests/unit/shims
 
 format: ruff
 	@clang-format -i $(C_FILES)
