@@ -83,6 +83,10 @@ class Draw(random.Random):
     def key(self) -> bytes:
         return self.new_key() if self.chance(0.03) else self.choice(self.keys)
 
+    def counter(self) -> bytes:
+        """Mostly a key that other commands leave alone, so that it stays a number."""
+        return self.among(b"count", b"count", self.key())
+
     def value(self):
         roll = self.random()
         if roll < 0.3:

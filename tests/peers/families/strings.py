@@ -34,7 +34,7 @@ def pairs(draw):
     return [word for _ in range(draw.randint(1, 4)) for word in (draw.key(), draw.value())]
 
 
-@command("GET", "GETDEL", "STRLEN", "DIGEST", "INCR", "DECR")
+@command("GET", "GETDEL", "STRLEN", "DIGEST")
 def key_alone(draw):
     return [draw.key()]
 
@@ -94,33 +94,48 @@ def msetex(draw):
     return [stated, *words, *options, *foreign]
 
 
+@command("SET", weight=2)
+def set_counter(draw):
+    return [draw.counter(), draw.float() if draw.chance(0.2) else draw.integer()]
+
+
+@command("INCR", "DECR")
+def incr(draw):
+    return [draw.counter()]
+
+
 @command("INCRBY", "DECRBY")
 def incrby(draw):
-    return [draw.key(), draw.integer()]
+    return [draw.counter(), draw.integer()]
 
 
 @command("INCRBYFLOAT", weight=2)
 def incrbyfloat(draw):
-    return [draw.key(), draw.float()]
+    return [draw.counter(), draw.float()]
 
 
 @command("INCREX", weight=6)
 def increx(draw):
+    in_floats = draw.chance(0.4)
+
+    def number():
+        return draw.float() if draw.chance(0.9 if in_floats else 0.03) else draw.integer()
+
     def step():
-        if draw.chance(0.5):
-            return [draw.word("BYINT"), draw.integer()]
-        return [draw.word("BYFLOAT"), draw.float()]
+        return [draw.word("BYFLOAT" if in_floats != draw.chance(0.05) else "BYINT"), number()]
 
     def bound(keyword):
-        return lambda: [draw.word(keyword), draw.float() if draw.chance(0.2) else draw.integer()]
+        return lambda: [draw.word(keyword), number()]
 
     def expiry():
         return draw.expiry("PERSIST") + ([draw.word("ENX")] if draw.chance(0.3) else [])
 
-    groups = [step, bound("LBOUND"), bound("UBOUND"), draw.flag("SATURATE"), expiry]
+    groups = [bound("LBOUND"), bound("UBOUND"), draw.flag("SATURATE"), expiry]
+    if not in_floats or draw.chance(0.1):
+        groups.append(step)
     if draw.chance(0.1):
         groups.append(draw.flag("ENX", "KEEPTTL"))
-    return [draw.key(), *draw.options(*groups)]
+    return [draw.counter(), *(step() if in_floats else []), *draw.options(*groups)]
 
 
 @command("GETRANGE", "SUBSTR")
