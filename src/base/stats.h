@@ -25,3 +25,6 @@ void stats_write_section(Buf *out, const char *section);
 uint64_t stats_value(const char *name);
 
 void stats_reset(void);
+
+/* Writes a size as the "_human" fields give it: "512B", "1.50M". */
+void stats_write_human_bytes(Buf *out, uint64_t bytes);

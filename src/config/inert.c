@@ -335,7 +335,6 @@ static const Setting internals[] = {
     ENUM("log-timestamp-format", "legacy", OF("legacy", "iso8601", "milliseconds")),
     INTEGER("lookahead", 16, 1, INT32_MAX),
     BOOL("lua-replicate-commands", "yes"),
-    INTEGER("max-new-connections-per-cycle", 10, 1, 1000),
     INTEGER("max-new-tls-connections-per-cycle", 1, 1, 1000),
     INTEGER("maxmemory-eviction-tenacity", 10, 0, 100),
     INTEGER("min-io-threads-avoid-copy-reply", 7, 0, INT32_MAX),

@@ -3,6 +3,8 @@
 
 #include "base/str.h"
 
+#define AUTH_DEFAULT_USER "default"
+
 /* Declares requirepass. */
 void auth_register(void);
 

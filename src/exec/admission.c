@@ -1,0 +1,125 @@
+/* Protected mode, maxclients, and the descriptors that it takes. */
+#include "exec/admission.h"
+
+#include <inttypes.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/stats.h"
+#include "config/config.h"
+#include "exec/auth.h"
+#include "exec/client.h"
+
+enum {
+    RESERVED_FDS = 32,   /* for listeners, the log and other files */
+    LOOP_SPARE_FDS = 128 /* those, and any that the process inherited */
+};
+
+/* Clients match on the code and the opening words. */
+#define DENIED_ERROR                                                                               \
+    "-DENIED Redis is running in protected mode because protected mode is enabled and no "         \
+    "password is set for the default user. Only this machine may connect. To let others in, "      \
+    "set a password with 'requirepass'. If nobody untrusted can reach this server, you may "       \
+    "instead set 'protected-mode no'. Either goes in the config file, on the command line, or "    \
+    "in a CONFIG SET sent over the loopback interface.\r\n"
+
+static Loop *event_loop;
+static int64_t max_clients;
+static bool protected_mode;
+static uint64_t received_count, rejected_count;
+
+/* A new socket's buffer is empty, so the error fits unless the peer is already gone. */
+static void reject(int fd, Str error) {
+    send(fd, error.ptr, error.len, MSG_NOSIGNAL);
+    close(fd);
+    rejected_count++;
+}
+
+void admission_accept(int fd, const Address *peer) {
+    if (protected_mode && !auth_has_password() && !address_is_local(peer)) {
+        reject(fd, STR(DENIED_ERROR));
+    } else if (client_count() >= (size_t)max_clients) {
+        reject(fd, STR("-ERR max number of clients reached\r\n"));
+    } else {
+        received_count++;
+        client_create(fd, address_is_unix(peer));
+    }
+}
+
+/* Raises the soft limit on descriptors towards `wanted`, and returns how many of those it allows.
+ * The hard limit is the operator's word, and stays even where the process could raise it. */
+static int64_t raise_descriptor_limit(int64_t wanted) {
+    struct rlimit limit;
+    ASSERT(getrlimit(RLIMIT_NOFILE, &limit) == 0);
+    struct rlimit raised = {MIN((rlim_t)wanted, limit.rlim_max), limit.rlim_max};
+    if (raised.rlim_cur > limit.rlim_cur && setrlimit(RLIMIT_NOFILE, &raised) == 0) limit = raised;
+    return (int64_t)MIN((rlim_t)wanted, limit.rlim_cur);
+}
+
+/* Returns how many clients there is room for, which is at most max_clients. The loop never shrinks,
+ * since clients that are already connected stay. */
+static int64_t make_room(void) {
+    int64_t descriptors =
+        raise_descriptor_limit(MIN(max_clients + RESERVED_FDS, loop_max_capacity()));
+    int capacity = (int)MIN(descriptors - RESERVED_FDS + LOOP_SPARE_FDS, loop_max_capacity());
+    if (capacity > loop_capacity(event_loop) && !loop_resize(event_loop, capacity))
+        descriptors = MIN(descriptors, loop_capacity(event_loop));
+    return descriptors - RESERVED_FDS;
+}
+
+bool admission_start(Loop *loop) {
+    event_loop = loop;
+    int64_t room = make_room();
+    if (room < 1) {
+        log_warning("The limit on open files is too low: 'ulimit -n' must be at least %d",
+                    RESERVED_FDS + 1);
+        return false;
+    }
+    if (room < max_clients)
+        log_warning("maxclients is lowered from %" PRId64 " to %" PRId64 ", because 'ulimit -n' "
+                    "or the %s back end allows only %" PRId64 " open files",
+                    max_clients, room, loop_poller_name(), room + RESERVED_FDS);
+    max_clients = room;
+    return true;
+}
+
+static bool apply_max_clients(Buf *error) {
+    int64_t room = make_room();
+    if (room == max_clients) return true;
+    buf_printf(error,
+               "The operating system is not able to handle the specified number of clients, "
+               "try with %" PRId64,
+               room);
+    return false;
+}
+
+static const Setting settings[] = {
+    {.name = "maxclients",
+     .type = SETTING_INTEGER,
+     .value = &max_clients,
+     .initial = "10000",
+     .min = 1,
+     .max = UINT32_MAX,
+     .apply = apply_max_clients,
+     .summary = "The most clients at once. At start it is lowered, if need be, to 32 less than "
+                "the hard limit on open files."},
+    {.name = "protected-mode",
+     .type = SETTING_BOOL,
+     .value = &protected_mode,
+     .initial = "yes",
+     .summary = "While there is no password, refuses connections from other machines."},
+};
+
+static uint64_t client_limit(void) { return (uint64_t)max_clients; }
+
+static const Stat stats[] = {
+    {"Clients", "maxclients", .gauge = client_limit},
+    {"Stats", "total_connections_received", .counter = &received_count},
+    {"Stats", "rejected_connections", .counter = &rejected_count},
+};
+
+void admission_register(void) {
+    config_register(settings, COUNT_OF(settings));
+    stats_register(stats, COUNT_OF(stats));
+}

@@ -1,0 +1,16 @@
+/* Which connections become clients. Every listener's connections pass here, so that protected mode
+ * and maxclients hold for all of them. */
+#pragma once
+
+#include "event/loop.h"
+#include "net/address.h"
+
+/* Declares maxclients, protected-mode and the counts of connections. */
+void admission_register(void);
+
+/* Makes room for maxclients in the process and in the loop, or lowers it to what fits.
+ * Logs the cause of a failure. */
+MUST_USE bool admission_start(Loop *loop);
+
+/* Makes a client of a new connection, or tells it why not and closes it. */
+void admission_accept(int fd, const Address *peer);

@@ -1,0 +1,284 @@
+/* The CLIENT command: naming, listing and closing connections. */
+#include "exec/client_command.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/mem.h"
+#include "exec/auth.h"
+#include "exec/client.h"
+#include "exec/help.h"
+#include "net/address.h"
+
+/* ---- Labels: the name of a client, and the name and version of its library */
+
+/* A label must be one printable word, or it could forge a field or a line of CLIENT LIST. */
+static bool check_label(Call *call, Str what, Str label) {
+    for (size_t i = 0; i < label.len; i++) {
+        if (label.ptr[i] >= '!' && label.ptr[i] <= '~') continue;
+        reply_error(call->reply, "ERR %.*s cannot contain spaces, newlines or special characters.",
+                    STR_ARG(what));
+        return false;
+    }
+    return true;
+}
+
+static void set_label(char **label, Str text) {
+    mem_free(*label);
+    *label = text.len ? mem_strdup(text) : NULL;
+}
+
+bool client_command_check_name(Call *call, Str name) {
+    return check_label(call, STR("Client names"), name);
+}
+
+void client_command_set_name(Client *client, Str name) { set_label(&client->name, name); }
+
+/* CLIENT ID */
+static void get_id(Call *call) { reply_integer(call->reply, (int64_t)call->client->id); }
+
+/* CLIENT GETNAME */
+static void getname(Call *call) {
+    if (call->client->name) reply_bulk_text(call->reply, call->client->name);
+    else reply_null(call->reply);
+}
+
+/* CLIENT SETNAME name */
+static void setname(Call *call) {
+    if (!client_command_check_name(call, call->argv[2])) return;
+    client_command_set_name(call->client, call->argv[2]);
+    reply_ok(call->reply);
+}
+
+/* CLIENT SETINFO <LIB-NAME name | LIB-VER version> */
+static void setinfo(Call *call) {
+    Str option = call->argv[2], text = call->argv[3];
+    bool is_name = str_is(option, "lib-name");
+    if (!is_name && !str_is(option, "lib-ver")) {
+        reply_error(call->reply, "ERR Unrecognized option '%.*s'", STR_ARG(option));
+    } else if (check_label(call, option, text)) {
+        set_label(is_name ? &call->client->library_name : &call->client->library_version, text);
+        reply_ok(call->reply);
+    }
+}
+
+/* ---- Describing clients */
+
+static const char *or_empty(const char *label) { return label ? label : ""; }
+
+static int64_t seconds_since(int64_t time_ms) { return MAX(clock_now_ms() - time_ms, 0) / 1000; }
+
+static void write_flags(Buf *out, const Client *client) {
+    size_t start = out->len;
+    if (client->halt & HALT_PARKED) buf_append_char(out, 'b');
+    if (client->halt & HALT_CLOSING) buf_append_char(out, 'c');
+    if (client->connection.is_unix) buf_append_char(out, 'U');
+    if (out->len == start) buf_append_char(out, 'N');
+}
+
+static size_t spare_input_bytes(const Connection *connection) {
+    return connection->kept.capacity - MIN(connection->kept.capacity, connection->input.len);
+}
+
+/* No command subscribes, watches, tracks or begins a transaction, so those fields never vary. */
+static void write_client(Buf *out, const Client *client) {
+    const Connection *connection = &client->connection;
+    Address peer = address_of_peer(connection->fd), local = address_of_socket(connection->fd);
+    buf_printf(out, "id=%" PRIu64 " addr=", client->id);
+    address_write(out, &peer);
+    buf_append(out, STR(" laddr="));
+    address_write(out, &local);
+    buf_printf(out, " fd=%d name=%s age=%" PRId64 " idle=%" PRId64 " flags=", connection->fd,
+               or_empty(client->name), seconds_since(client->created_ms),
+               seconds_since(client->active_ms));
+    write_flags(out, client);
+    buf_printf(out, " db=%d sub=0 psub=0 ssub=0 multi=-1 watch=0", db_index(client->db));
+    buf_printf(out, " qbuf=%zu qbuf-free=%zu multi-mem=0 omem=%zu tot-mem=%zu",
+               connection->input.len, spare_input_bytes(connection),
+               output_size(&client->reply.output), client_memory(client));
+    buf_printf(out, " cmd=%s user=" AUTH_DEFAULT_USER " redir=-1 resp=%d lib-name=%s lib-ver=%s",
+               client->last_command ? client->last_command->row.name : "NULL",
+               client->reply.resp3 ? 3 : 2, or_empty(client->library_name),
+               or_empty(client->library_version));
+    buf_printf(out, " tot-net-in=%" PRIu64 " tot-net-out=%" PRIu64 " tot-cmds=%" PRIu64 "\n",
+               connection->received_bytes, connection->sent_bytes, client->commands_run);
+}
+
+/* CLIENT INFO */
+static void info(Call *call) {
+    Buf text = {0};
+    write_client(&text, call->client);
+    reply_verbatim(call->reply, buf_str(&text));
+    buf_free(&text);
+}
+
+/* ---- Choosing clients */
+
+/* A zeroed Filter passes every client. */
+typedef struct {
+    int64_t *ids; /* owned, and sorted */
+    size_t id_count;
+    const Str *peer, *local;
+    int64_t min_age_seconds;
+    bool wants_other_type; /* than normal, which every client is */
+    const Client *spared;
+} Filter;
+
+static int compare_ids(const void *a, const void *b) {
+    int64_t left = *(const int64_t *)a, right = *(const int64_t *)b;
+    return (left > right) - (left < right);
+}
+
+static bool address_reads(Address address, Str expected) {
+    Buf text = {0};
+    address_write(&text, &address);
+    bool same = str_equal(buf_str(&text), expected);
+    buf_free(&text);
+    return same;
+}
+
+static bool passes(const Filter *filter, const Client *client) {
+    int64_t id = (int64_t)client->id;
+    int fd = client->connection.fd;
+    return client != filter->spared && !filter->wants_other_type &&
+           seconds_since(client->created_ms) >= filter->min_age_seconds &&
+           (!filter->ids || bsearch(&id, filter->ids, filter->id_count, sizeof id, compare_ids)) &&
+           (!filter->peer || address_reads(address_of_peer(fd), *filter->peer)) &&
+           (!filter->local || address_reads(address_of_socket(fd), *filter->local));
+}
+
+static bool parse_type(Call *call, Str type, Filter *filter) {
+    filter->wants_other_type = str_is(type, "master") || str_is(type, "replica") ||
+                               str_is(type, "slave") || str_is(type, "pubsub");
+    if (filter->wants_other_type || str_is(type, "normal")) return true;
+    reply_error(call->reply, "ERR Unknown client type '%.*s'", STR_ARG(type));
+    return false;
+}
+
+static bool parse_ids(Call *call, const Str *ids, size_t count, Filter *filter, const char *error) {
+    filter->ids = mem_resize_array(filter->ids, count, sizeof *filter->ids);
+    filter->id_count = count;
+    for (size_t i = 0; i < count; i++)
+        if (!call_parse_integer_or(call, ids[i], &filter->ids[i], error)) return false;
+    qsort(filter->ids, count, sizeof *filter->ids, compare_ids);
+    return true;
+}
+
+static bool parse_list_filter(Call *call, Filter *filter) {
+    if (call->argc == 2) return true;
+    if (call->argc == 4 && str_is(call->argv[2], "type"))
+        return parse_type(call, call->argv[3], filter);
+    if (call->argc > 3 && str_is(call->argv[2], "id"))
+        return parse_ids(call, call->argv + 3, call->argc - 3, filter, "ERR Invalid client ID");
+    call_syntax_error(call);
+    return false;
+}
+
+/* CLIENT LIST [TYPE type | ID id ...] */
+static void list(Call *call) {
+    Filter filter = {0};
+    if (parse_list_filter(call, &filter)) {
+        Buf text = {0};
+        CHAIN_EACH (Client, client, client_list(), listed)
+            if (passes(&filter, client)) write_client(&text, client);
+        reply_verbatim(call->reply, buf_str(&text));
+        buf_free(&text);
+    }
+    mem_free(filter.ids);
+}
+
+static bool check_positive(Call *call, int64_t value, const char *name) {
+    if (value < 1) reply_error(call->reply, "ERR %s should be greater than 0", name);
+    return value >= 1;
+}
+
+static bool check_user(Call *call, Str user) {
+    if (str_equal(user, STR(AUTH_DEFAULT_USER))) return true;
+    reply_error(call->reply, "ERR No such user '%.*s'", STR_ARG(user));
+    return false;
+}
+
+static bool parse_kill_option(Call *call, Str option, const Str *value, Filter *filter) {
+    if (str_is(option, "id"))
+        return parse_ids(call, value, 1, filter, "ERR client-id should be greater than 0") &&
+               check_positive(call, filter->ids[0], "client-id");
+    if (str_is(option, "maxage"))
+        return call_parse_integer_or(call, *value, &filter->min_age_seconds,
+                                     "ERR maxage is not an integer or out of range") &&
+               check_positive(call, filter->min_age_seconds, "maxage");
+    if (str_is(option, "type")) return parse_type(call, *value, filter);
+    if (str_is(option, "user")) return check_user(call, *value);
+
+    if (str_is(option, "addr")) filter->peer = value;
+    else if (str_is(option, "laddr")) filter->local = value;
+    else if (str_is(option, "skipme") && str_is(*value, "yes")) filter->spared = call->client;
+    else if (str_is(option, "skipme") && str_is(*value, "no")) filter->spared = NULL;
+    else {
+        call_syntax_error(call);
+        return false;
+    }
+    return true;
+}
+
+static bool parse_kill_filter(Call *call, Filter *filter) {
+    size_t i = 2;
+    for (; i + 1 < call->argc; i += 2)
+        if (!parse_kill_option(call, call->argv[i], &call->argv[i + 1], filter)) return false;
+    if (i < call->argc) call_syntax_error(call);
+    return i == call->argc;
+}
+
+static int64_t close_matching(Call *call, const Filter *filter) {
+    int64_t count = 0;
+    CHAIN_EACH (Client, client, client_list(), listed) {
+        if (!passes(filter, client)) continue;
+        if (client == call->client) client_close_after_reply(client);
+        else client_close(client);
+        count++;
+    }
+    return count;
+}
+
+/* CLIENT KILL <ip:port | <option value> ...> */
+static void kill_clients(Call *call) {
+    if (call->argc == 3) {
+        if (close_matching(call, &(Filter){.peer = &call->argv[2]})) reply_ok(call->reply);
+        else reply_error(call->reply, "ERR No such client");
+        return;
+    }
+    Filter filter = {.spared = call->client};
+    if (parse_kill_filter(call, &filter)) reply_integer(call->reply, close_matching(call, &filter));
+    mem_free(filter.ids);
+}
+
+enum { OWN = CMD_NOSCRIPT | CMD_LOADING | CMD_STALE, OTHERS = OWN | CMD_ADMIN };
+
+#define ON_ALL_NODES "request_policy:all_nodes response_policy:all_succeeded"
+
+static const CommandRow rows[] = {
+    {"client", NULL, -2, 0, 0, "2.4.0", "", "Names, lists and closes connections.", NO_KEYS},
+    {"client|id", get_id, 2, OWN, ACL_CONNECTION, "5.0.0", "",
+     "Returns this connection's number, which is never reused.", NO_KEYS},
+    {"client|getname", getname, 2, OWN, ACL_CONNECTION, "2.6.9", "",
+     "Returns this connection's name, if it has one.", NO_KEYS},
+    {"client|setname", setname, 3, OWN, ACL_CONNECTION, "2.6.9", "connection-name",
+     "Names this connection. An empty name removes the old one.", NO_KEYS, .tips = ON_ALL_NODES},
+    {"client|setinfo", setinfo, 4, OWN, ACL_CONNECTION, "7.2.0",
+     "<LIB-NAME libname | LIB-VER libver>", "Records which library drives this connection.",
+     NO_KEYS, .tips = ON_ALL_NODES},
+    {"client|info", info, 2, OWN, ACL_CONNECTION, "6.2.0", "",
+     "Describes this connection in one line.", NO_KEYS, .tips = "nondeterministic_output"},
+    {"client|list", list, -2, OTHERS, ACL_CONNECTION, "2.4.0",
+     "[TYPE <NORMAL | MASTER | REPLICA | PUBSUB> | ID client-id:int ...]",
+     "Describes connections, one on each line, oldest first.", NO_KEYS,
+     .tips = "nondeterministic_output"},
+    {"client|kill", kill_clients, -3, OTHERS, ACL_CONNECTION, "2.4.0",
+     "<ip:port | <ID client-id:int | TYPE <NORMAL | MASTER | REPLICA | PUBSUB> | USER username | "
+     "ADDR ip:port | LADDR ip:port | SKIPME <YES | NO> | MAXAGE seconds:int> ...>",
+     "Closes the connection from one address, or all that meet every condition.", NO_KEYS},
+    {"client|help", help_command, 2, CMD_LOADING | CMD_STALE, ACL_CONNECTION, "5.0.0", "",
+     "Lists the subcommands.", NO_KEYS},
+};
+
+void client_command_register(void) { command_register("connection", rows, COUNT_OF(rows)); }

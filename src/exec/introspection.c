@@ -1,0 +1,172 @@
+/* COMMAND, with which clients read the command table. */
+#include "exec/introspection.h"
+
+#include "base/glob.h"
+#include "exec/command_walk.h"
+#include "exec/describe.h"
+#include "exec/help.h"
+
+/* Takes "get" or "config|get". */
+static const Command *find_by_full_name(Str name) {
+    const char *bar = memchr(name.ptr, '|', name.len);
+    if (!bar) return command_find(name);
+    size_t container_len = (size_t)(bar - name.ptr);
+    const Command *container = command_find(str_head(name, container_len));
+    return container ? command_find_sub(container, str_skip(name, container_len + 1)) : NULL;
+}
+
+/* COMMAND COUNT */
+static void count(Call *call) {
+    reply_integer(call->reply, (int64_t)command_count(command_first()));
+}
+
+/* COMMAND, and COMMAND INFO [name ...] */
+static void info(Call *call) {
+    if (call->argc <= 2) {
+        reply_array(call->reply, command_count(command_first()));
+        for (const Command *each = command_first(); each; each = each->next)
+            describe_info(call->reply, each);
+        return;
+    }
+    reply_array(call->reply, call->argc - 2);
+    for (size_t i = 2; i < call->argc; i++) {
+        const Command *command = find_by_full_name(call->argv[i]);
+        if (command) describe_info(call->reply, command);
+        else reply_null(call->reply);
+    }
+}
+
+/* COMMAND DOCS [name ...] */
+static void docs(Call *call) {
+    if (call->argc == 2) {
+        reply_map(call->reply, command_count(command_first()));
+        for (const Command *each = command_first(); each; each = each->next)
+            describe_docs(call->reply, each);
+        return;
+    }
+    size_t known = 0;
+    for (size_t i = 2; i < call->argc; i++) known += find_by_full_name(call->argv[i]) != NULL;
+    reply_map(call->reply, known);
+    for (size_t i = 2; i < call->argc; i++) {
+        const Command *command = find_by_full_name(call->argv[i]);
+        if (command) describe_docs(call->reply, command);
+    }
+}
+
+/* ---- COMMAND LIST */
+
+typedef bool Filter(const CommandRow *row, Str argument);
+
+static bool is_any(UNUSED const CommandRow *row, UNUSED Str nothing) { return true; }
+
+/* Every command is built in. */
+static bool is_from_module(UNUSED const CommandRow *row, UNUSED Str module) { return false; }
+
+static bool is_in_category(const CommandRow *row, Str category) {
+#define AS_NAME(id, name) name,
+    static const char *const names[] = {ACL_CATEGORIES(AS_NAME)};
+    for (size_t bit = 0; bit < COUNT_OF(names); bit++)
+        if (str_is(category, names[bit])) return row->categories >> bit & 1;
+    return false;
+}
+
+static bool is_named_like(const CommandRow *row, Str pattern) {
+    return glob_match_nocase(pattern, str_from(row->name));
+}
+
+static void reply_names(Reply *reply, Filter *filter, Str argument) {
+    size_t matches = 0;
+    for (const Command *each = command_first(); each; each = command_following(each))
+        matches += filter(&each->row, argument);
+    reply_array(reply, matches);
+    for (const Command *each = command_first(); each; each = command_following(each))
+        if (filter(&each->row, argument)) reply_bulk_text(reply, each->row.name);
+}
+
+/* COMMAND LIST [FILTERBY <MODULE name | ACLCAT category | PATTERN pattern>] */
+static void list(Call *call) {
+    const Str *argv = call->argv;
+    Str kind = call->argc == 5 && str_is(argv[2], "filterby") ? argv[3] : STR("");
+    if (call->argc == 2) reply_names(call->reply, is_any, STR(""));
+    else if (str_is(kind, "module")) reply_names(call->reply, is_from_module, argv[4]);
+    else if (str_is(kind, "aclcat")) reply_names(call->reply, is_in_category, argv[4]);
+    else if (!str_is(kind, "pattern")) call_syntax_error(call);
+    else if (call_check_pattern(call, argv[4])) reply_names(call->reply, is_named_like, argv[4]);
+}
+
+/* ---- COMMAND GETKEYS */
+
+/* Fills a range for each spec, and returns NULL or the error. */
+static const char *find_keys(const Command *command, const Str *argv, size_t argc,
+                             KeyRange *ranges) {
+    if (!command) return "Invalid command specified";
+    const KeySpec *specs = command->row.keys;
+    if (!specs[0].first) return "The command has no key arguments";
+    if (!command_accepts(command, argc)) return "Invalid number of arguments specified for command";
+
+    for (size_t i = 0; i < COMMAND_MAX_KEY_SPECS && specs[i].first; i++) {
+        ranges[i] = command_key_range(&specs[i], argv, argc);
+        if (ranges[i].first >= ranges[i].end) return "Invalid arguments specified for command";
+    }
+    return NULL;
+}
+
+static void reply_keys(Call *call, bool with_flags) {
+    const Str *argv = call->argv + 2;
+    size_t argc = call->argc - 2, key_count = 0;
+    const Command *command = command_resolve(argv, argc);
+    KeyRange ranges[COMMAND_MAX_KEY_SPECS] = {0};
+    const char *error = find_keys(command, argv, argc, ranges);
+    if (error) {
+        reply_error(call->reply, "ERR %s", error);
+        return;
+    }
+    for (size_t i = 0; i < COMMAND_MAX_KEY_SPECS; i++)
+        for (size_t at = ranges[i].first; at < ranges[i].end; at += ranges[i].step) key_count++;
+
+    reply_array(call->reply, key_count);
+    for (size_t i = 0; i < COMMAND_MAX_KEY_SPECS; i++) {
+        unsigned flags = command->row.keys[i].flags;
+        if (flags & KEY_VARIABLE) flags = command->row.key_flags(argv, argc);
+        for (size_t at = ranges[i].first; at < ranges[i].end; at += ranges[i].step) {
+            if (with_flags) reply_array(call->reply, 2);
+            reply_bulk(call->reply, argv[at]);
+            if (with_flags) describe_key_flags(call->reply, flags);
+        }
+    }
+}
+
+/* COMMAND GETKEYS command [arg ...] */
+static void getkeys(Call *call) { reply_keys(call, false); }
+
+/* COMMAND GETKEYSANDFLAGS command [arg ...] */
+static void getkeysandflags(Call *call) { reply_keys(call, true); }
+
+enum { ANY_TIME = CMD_LOADING | CMD_STALE };
+
+#define UNORDERED "nondeterministic_output_order"
+
+static const CommandRow rows[] = {
+    {"command", info, -1, ANY_TIME, ACL_CONNECTION, "2.8.13", "",
+     "Gives the arity, flags and key positions of every command.", NO_KEYS, .tips = UNORDERED},
+    {"command|count", count, 2, ANY_TIME, ACL_CONNECTION, "2.8.13", "",
+     "Counts the commands, leaving out subcommands.", NO_KEYS},
+    {"command|info", info, -2, ANY_TIME, ACL_CONNECTION, "2.8.13", "[command-name ...]",
+     "Gives the arity, flags and key positions of the named commands, or of all.", NO_KEYS,
+     .tips = UNORDERED},
+    {"command|docs", docs, -2, ANY_TIME, ACL_CONNECTION, "7.0.0", "[command-name ...]",
+     "Gives the summary and arguments of the named commands, or of all.", NO_KEYS,
+     .tips = UNORDERED},
+    {"command|list", list, -2, ANY_TIME, ACL_CONNECTION, "7.0.0",
+     "[FILTERBY <MODULE module-name | ACLCAT category | PATTERN pattern:pattern>]",
+     "Names the commands and subcommands.", NO_KEYS, .tips = UNORDERED},
+    {"command|getkeys", getkeys, -3, ANY_TIME, ACL_CONNECTION, "2.8.13", "command [arg ...]",
+     "Picks out the keys of a request, without running it.", NO_KEYS},
+    {"command|getkeysandflags", getkeysandflags, -3, ANY_TIME, ACL_CONNECTION, "7.0.0",
+     "command [arg ...]", "Picks out the keys of a request, and says what it would do to each.",
+     NO_KEYS},
+    {"command|help", help_command, 2, ANY_TIME, ACL_CONNECTION, "5.0.0", "",
+     "Lists the subcommands.", NO_KEYS},
+};
+
+void introspection_register(void) { command_register("server", rows, COUNT_OF(rows)); }

@@ -1,0 +1,4 @@
+/* COMMAND, with which clients read the command table. */
+#pragma once
+
+void introspection_register(void);

@@ -1,0 +1,58 @@
+/* The program's entry: picks what to do from the first argument. */
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "base/version.h"
+#include "config/load.h"
+#include "server/manual.h"
+#include "server/server.h"
+
+static const char usage[] =
+    "Usage: shrike [redis.conf] [--option value ...] [-]\n"
+    "       shrike --manual commands|configuration\n"
+    "       shrike --version | -v\n"
+    "       shrike --help | -h\n"
+    "\n"
+    "Any directive of the config file can be given as an option, which overrides the file.\n"
+    "With \"-\", directives are also read from standard input.\n"
+    "\n"
+    "Examples:\n"
+    "       shrike --port 7000 --maxmemory 1gb\n"
+    "       shrike /etc/redis/redis.conf --loglevel verbose\n"
+    "       echo 'requirepass secret' | shrike -\n";
+
+/* Scripts read "v=" to learn which features of Redis there are. */
+static void write_version(Buf *out) {
+    buf_printf(out, "Shrike server v=%s shrike=%s malloc=%s bits=%zu\n", REDIS_VERSION,
+               SHRIKE_VERSION, mem_allocator(), sizeof(void *) * CHAR_BIT);
+}
+
+static void write_usage(Buf *out) { buf_append(out, str_from(usage)); }
+
+static int print(void (*write_text)(Buf *out)) {
+    Buf text = {0};
+    write_text(&text);
+    bool printed = fwrite(text.ptr, 1, text.len, stdout) == text.len && fflush(stdout) == 0;
+    if (!printed) perror("shrike: cannot write to standard output");
+    buf_free(&text);
+    return printed ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int print_manual(Str page) {
+    if (str_is(page, "commands")) return print(manual_write_commands);
+    if (str_is(page, "configuration")) return print(config_write_manual);
+    fputs("shrike: --manual takes one page: commands or configuration\n", stderr);
+    return EXIT_FAILURE;
+}
+
+int main(int argc, char **argv) {
+    Str first = str_from(argc > 1 ? argv[1] : "");
+    if (str_is(first, "--version") || str_is(first, "-v")) return print(write_version);
+    if (str_is(first, "--help") || str_is(first, "-h")) return print(write_usage);
+
+    server_register();
+    if (str_is(first, "--manual")) return print_manual(str_from(argc == 3 ? argv[2] : ""));
+    return server_run(argc - 1, argv + 1) ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,20 @@
+/* The acceptor: listens where the settings say, and hands each new connection on. */
+#pragma once
+
+#include "event/loop.h"
+#include "net/address.h"
+
+/* Takes over a connected, non-blocking socket. */
+typedef void AcceptHandler(int fd, const Address *peer);
+
+/* Declares the listeners' settings and statistics. */
+void listener_register(void);
+
+/* Logs the cause of a failure, which having nowhere to listen is too. */
+MUST_USE bool listener_start(Loop *loop, AcceptHandler *on_accept);
+
+/* Closes whatever is open, and removes the Unix socket's file. */
+void listener_stop(void);
+
+/* Logs where the server listens, in the words that scripts wait for. */
+void listener_log_ready(void);

@@ -1,0 +1,123 @@
+/* The server as a whole: wires the subsystems together, starts them, and stops them. */
+#include "server/server.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/hash.h"
+#include "base/log.h"
+#include "base/mem.h"
+#include "base/random.h"
+#include "base/version.h"
+#include "commands/commands.h"
+#include "config/load.h"
+#include "event/cron.h"
+#include "exec/admission.h"
+#include "exec/auth.h"
+#include "exec/client.h"
+#include "exec/client_command.h"
+#include "exec/connection_commands.h"
+#include "exec/introspection.h"
+#include "net/listener.h"
+#include "server/config_command.h"
+#include "server/crash.h"
+#include "server/daemon.h"
+#include "server/info.h"
+#include "server/logging.h"
+#include "server/memory.h"
+#include "server/process.h"
+#include "server/rates.h"
+#include "server/server_cron.h"
+#include "server/shutdown.h"
+#include "store/store.h"
+
+enum { FIRST_LOOP_CAPACITY = 128 }; /* admission then makes room for maxclients */
+
+/* The order here is the order of INFO's lines and of the manual's rows. */
+void server_register(void) {
+    commands_register();
+    connection_commands_register();
+    client_command_register();
+
+    process_register();
+    listener_register();
+    memory_register();
+    client_register();
+    admission_register();
+    auth_register();
+    store_register();
+    rates_register();
+    server_cron_register();
+    daemon_register_settings();
+    logging_register_settings();
+    crash_register_settings();
+    config_register_builtin();
+
+    info_register();
+    config_command_register();
+    introspection_register();
+    shutdown_register();
+}
+
+static bool configure(int argc, char **argv) {
+    Buf error = {0};
+    bool loaded = config_load(argc, argv, &error);
+    if (!loaded) fprintf(stderr, "shrike: %s\n", buf_cstr(&error));
+    buf_free(&error);
+    return loaded && logging_start();
+}
+
+static void seed_randomness(void) {
+    uint64_t seed;
+    random_secret(&seed, sizeof seed);
+    random_seed(seed);
+    hash_init();
+}
+
+static bool start(Loop *loop) {
+    seed_randomness();
+    clock_advance();
+    process_start();
+    cron_init(loop);
+    client_start(loop);
+    if (!shutdown_start(loop) || !admission_start(loop) || !listener_start(loop, admission_accept))
+        return false;
+    memory_start();
+    rates_start();
+    server_cron_start(loop);
+    mem_start_purging();
+    store_start();
+    return true;
+}
+
+/* Clients are closed last: one that waits for that after SHUTDOWN may start a new server at once,
+ * and finds the port, the socket's path and the pid file free. */
+static void stop(void) {
+    listener_stop();
+    daemon_stop();
+    client_close_all();
+}
+
+bool server_run(int argc, char **argv) {
+    if (!configure(argc, argv) || !daemon_start()) return false;
+    crash_install();
+    log_notice("Shrike %s is starting, with the behaviour of Redis %s", SHRIKE_VERSION,
+               REDIS_VERSION);
+    config_log_warnings();
+
+    Loop *loop = loop_create(FIRST_LOOP_CAPACITY);
+    if (!loop) {
+        log_warning("Cannot create the event loop: %s", strerror(errno));
+        return false;
+    }
+    bool started = start(loop);
+    if (started) {
+        daemon_ready();
+        listener_log_ready();
+        loop_run(loop);
+    }
+    stop();
+    loop_destroy(loop);
+    if (started) log_notice("Shrike has stopped");
+    return started;
+}
