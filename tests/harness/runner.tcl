@@ -127,6 +127,7 @@ proc runner::run_process {job_name file first} {
 
     set outside_tests {-1 "(outside any test, or in an unnamed one)"}
     lassign $outside_tests number name
+    set awaited 0
     set deadline [deadline]
     while {[set event [next_line $channel $deadline line]] eq "line"} {
         switch -regexp -matchvar found -- $line {
@@ -134,26 +135,36 @@ proc runner::run_process {job_name file first} {
             {^(?:not )?ok \d+ # SKIP (.*)} { record job skipped [lindex $found 1] }
             {^ok \d+ - (.*)} { record job passed [lindex $found 1] }
             {^not ok \d+ - (.*)} { record job failed [lindex $found 1] }
-            {^1\.\.\d+$|^# (not )?ok - |^TAP version} continue
+            {^1\.\.(\d+)$} { incr awaited [lindex $found 1]; continue }
+            {^# (not )?ok - |^TAP version} continue
             default { dict lappend job lines "    [regsub {^# } $line {}]"; continue }
         }
+        incr awaited -1
         lassign $outside_tests number name
         set deadline [deadline]
     }
 
+    if {$event eq "late"} { process signal $pid KILL }
+    set problem [collect $channel]
     if {$event eq "late"} {
-        process signal $pid KILL
-        # The end comes once the job's reaper has killed its servers.
-        while {[next_line $channel [deadline] line] eq "line"} {}
         record job failed "$name: no result within $option(timeout) s"
-    }
-    chan configure $channel -blocking 1
-    set crashed [catch {close $channel} problem]
-    process release $pid
-    if {$crashed && $event ne "late" && ($number > 0 || [dict get $job failed] == 0)} {
+    } elseif {$number > 0 || $awaited > 0} {
+        record job failed "$name: the process ended early: $problem"
+    } elseif {$problem ne "" && [dict get $job failed] == 0} {
         record job failed "$name: $problem"
     }
     expr {$number + 1}
+}
+
+# Waits for the end of the output, which comes once the job's reaper has killed its servers.
+# Returns what was wrong with the way the process ended, if anything.
+proc runner::collect {channel} {
+    set pid [pid $channel]
+    while {[next_line $channel [deadline] line] eq "line"} {}
+    chan configure $channel -blocking 1
+    catch {close $channel} problem
+    process release $pid
+    return $problem
 }
 
 proc runner::summary {counts} {
