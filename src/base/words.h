@@ -12,5 +12,6 @@ WordsResult words_next(Str *line, char *out, Str *word);
 /* The line from its next word on. */
 Str words_skip_space(Str line);
 
-/* Appends any bytes as one word of printable ASCII that words_next reads back, quoted if need be. */
+/* Appends any bytes as one word of printable ASCII that words_next reads back, quoted if need be.
+ */
 void words_quote(Buf *out, Str word);

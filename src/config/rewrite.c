@@ -5,8 +5,8 @@
  * private than this one. Otherwise its last line gets the new value and its earlier lines go, all
  * but their comments. It is put at the end if it has no line, or if an include would override that.
  *
- * If someone else has edited the file, what it gives is unknown, so every setting is written anew.
- */
+ * If someone else has edited the file, what it gives is unknown, so every setting that it names or
+ * used to name is written anew. Included files are taken to be as they were at start. */
 #include "config/rewrite.h"
 
 #include <errno.h>
@@ -55,12 +55,26 @@ static Plan *plan_of(Rewrite *rewrite, const SettingEntry *entry) {
     return &rewrite->plans[entry - registry_at(0)];
 }
 
+/* Makes stale each setting that `file` names. */
+static void distrust(Rewrite *rewrite, Str file) {
+    Str text;
+    Str ending;
+    while (grammar_next_line(&file, &text, &ending)) {
+        const SettingEntry *entry = registry_find(directive_of(rewrite, text));
+        if (entry) plan_of(rewrite, entry)->stale = true;
+    }
+}
+
 static void make_plans(Rewrite *rewrite, Str file) {
+    if (!str_equal(file, buf_str(&known_text))) {
+        distrust(rewrite, buf_str(&known_text));
+        distrust(rewrite, file);
+    }
+
     size_t last_include = 0;
     Str text;
     Str ending;
-    Str rest = file;
-    for (size_t number = 1; grammar_next_line(&rest, &text, &ending); number++) {
+    for (size_t number = 1; grammar_next_line(&file, &text, &ending); number++) {
         if (number == 1 && ending.len > 0) rewrite->ending = ending;
         if (str_equal(text, STR(SIGNATURE))) rewrite->has_signature = true;
         Str name = directive_of(rewrite, text);
@@ -69,14 +83,11 @@ static void make_plans(Rewrite *rewrite, Str file) {
         else if (str_is(name, "include")) last_include = number;
     }
 
-    bool edited = !str_equal(file, buf_str(&known_text));
     for (size_t i = 0; i < registry_count(); i++) {
         const SettingEntry *entry = registry_at(i);
         Plan *plan = &rewrite->plans[i];
         Str value = value_format(entry->row, &rewrite->value);
-        if (edited && !entry->included)
-            plan->stale = plan->line || !str_equal(value, buf_str(&entry->initial));
-        else plan->stale = !str_equal(value, buf_str(&entry->filed));
+        if (!str_equal(value, buf_str(&entry->filed))) plan->stale = true;
         if (entry->included && plan->line < last_include) plan->line = 0;
     }
 }

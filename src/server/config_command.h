@@ -1,0 +1,4 @@
+/* The CONFIG command. */
+#pragma once
+
+void config_command_register(void);
