@@ -28,6 +28,13 @@ proc wait_until {condition {seconds 30}} {
     }
 }
 
+proc cron_loops {client} { lindex [regexp -inline {cron_loops:(\d+)} [$client call INFO server]] 1 }
+
+proc wait_for_ticks {client count} {
+    set target [expr {[cron_loops $client] + $count}]
+    wait_until {[cron_loops $client] >= $target}
+}
+
 proc skip {reason} { throw SKIP $reason }
 
 # Runs the command when the test ends, however it ends. The last one given runs first.
