@@ -20,7 +20,7 @@ struct Poller {
 
 static const struct {
     LoopEvent event;
-    short id;
+    int id;
 } filters[] = {{LOOP_READABLE, EVFILT_READ}, {LOOP_WRITABLE, EVFILT_WRITE}};
 
 const char poller_name[] = "kqueue";
@@ -61,7 +61,7 @@ int poller_wait(Poller *poller, int timeout_ms, Ready ready[static POLLER_BATCH]
     int count = 0;
     for (size_t f = 0; f < COUNT_OF(filters); f++)
         for (int i = 0; i < fired_count; i++)
-            if (poller->fired[i].filter == filters[f].id)
+            if ((int)poller->fired[i].filter == filters[f].id)
                 ready[count++] = (Ready){(int)poller->fired[i].ident, filters[f].event};
     return count;
 }
