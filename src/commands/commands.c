@@ -5,6 +5,14 @@
 
 void commands_register(void) {
     string_commands_register();
+    assign_commands_register();
+    counter_commands_register();
+    lcs_commands_register();
+    bitfield_commands_register();
+    bitmap_commands_register();
+    key_commands_register();
+    expire_commands_register();
+    object_commands_register();
     scan_commands_register();
     database_commands_register();
 }

@@ -1,6 +1,14 @@
-/* The families of data commands, for commands.c alone to call. */
+/* The families of data commands. Each function adds one file's rows to the command table. */
 #pragma once
 
 void string_commands_register(void);
-void database_commands_register(void);
+void assign_commands_register(void);
+void counter_commands_register(void);
+void lcs_commands_register(void);
+void bitfield_commands_register(void);
+void bitmap_commands_register(void);
+void key_commands_register(void);
+void expire_commands_register(void);
+void object_commands_register(void);
 void scan_commands_register(void);
+void database_commands_register(void);
