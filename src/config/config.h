@@ -27,9 +27,9 @@ typedef enum {
 typedef struct {
     const char *name, *alias;
     SettingType type;
+    unsigned flags;
     void *value;
     const char *initial; /* the default, as CONFIG SET would take it; NULL to leave `value` be */
-    unsigned flags;
     int64_t min, max;
     const char *const *choices; /* ends with NULL; may also limit the words of a string */
 

@@ -31,6 +31,7 @@ const Directive *directive_at(size_t index) {
 /* "module.setting", or a setting of a module that comes with Redis 8. */
 static bool is_module_setting(Str name) {
     static const char *const prefixes[] = {"search-", "ts-", "bf-", "cf-"};
+    if (grammar_name_in(name).len < name.len) return false;
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (str_is(str_head(name, strlen(prefixes[i])), prefixes[i])) return true;
     return memchr(name.ptr, '.', name.len);

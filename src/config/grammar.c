@@ -1,6 +1,8 @@
 /* The grammar of a config file. */
 #include "config/grammar.h"
 
+#include <ctype.h>
+
 #include "base/mem.h"
 #include "base/words.h"
 
@@ -18,6 +20,16 @@ bool grammar_next_line(Str *text, Str *line, Str *ending) {
     if (!str_equal(*ending, STR("\r\n"))) *ending = str_head(*ending, 1);
     *text = str_skip(*text, len + ending->len);
     return true;
+}
+
+static bool is_name_character(char byte) {
+    return isalnum((unsigned char)byte) || byte == '-' || byte == '_' || byte == '.';
+}
+
+Str grammar_name_in(Str word) {
+    size_t len = 0;
+    while (len < word.len && is_name_character(word.ptr[len])) len++;
+    return str_head(word, len);
 }
 
 void grammar_add_word(Line *line, Str word) {

@@ -23,6 +23,9 @@ bool grammar_next_line(Str *text, Str *line, Str *ending);
 MUST_USE bool grammar_split_line(Line *line, Str text);
 MUST_USE bool grammar_split_value(Line *line, Str text);
 
+/* The longest start of `word` that could be a directive's name. */
+Str grammar_name_in(Str word);
+
 /* Adds a word whose bytes the caller keeps. */
 void grammar_add_word(Line *line, Str word);
 

@@ -368,12 +368,13 @@ static const Setting internals[] = {
     BYTES("zset-max-listpack-value", 64, 0, INT64_MAX, .alias = "zset-max-ziplist-value"),
 };
 
+#define NO_PERSISTENCE "Data is kept in memory only, and is lost when the server stops."
+
 #define GROUP(title, consequence, rows)                                                            \
     { title, consequence, rows, COUNT_OF(rows) }
 
 static const InertGroup groups[] = {
-    GROUP("Persistence", "Data is kept in memory only, and is lost when the server stops.",
-          persistence),
+    GROUP("Persistence", NO_PERSISTENCE, persistence),
     GROUP("Replication", "This server is a writable primary, and has no replicas.", replication),
     GROUP("Cluster", "This server stands alone, and holds every key.", cluster),
     GROUP("TLS", "There is no TLS, and no connection is encrypted.", tls),
@@ -405,4 +406,10 @@ void inert_warn(const SettingEntry *entry) {
         log_warning("WARNING: '%s' is set but has no effect. %s", entry->row->name,
                     entry->inert->consequence);
     buf_free(&value);
+}
+
+void inert_log_warnings(void) {
+    /* Redis takes snapshots unasked, so a file that says nothing may still count on them. */
+    log_notice(NO_PERSISTENCE);
+    for (size_t i = 0; i < registry_count(); i++) inert_warn(registry_at(i));
 }

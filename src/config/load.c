@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/log.h"
 #include "base/mem.h"
 #include "config/directive.h"
 #include "config/grammar.h"
@@ -50,6 +49,9 @@ static bool include_file(const Source *includer, const char *path, Buf *error) {
     return ok;
 }
 
+/* A directory that is there but cannot be read might hold a password. */
+static int stops_listing(UNUSED const char *directory, int cause) { return cause != ENOENT; }
+
 /* A pattern may match nothing, but a plain name must exist. */
 static bool include(const Source *source, const Str *words, size_t count, Buf *error) {
     if (count != 1) return value_refuse(error, "wrong number of arguments");
@@ -57,9 +59,8 @@ static bool include(const Source *source, const Str *words, size_t count, Buf *e
     bool ok;
     if (strpbrk(pattern, "*?[")) {
         glob_t matches = {0};
-        int result = glob(pattern, GLOB_ERR, NULL, &matches);
-        /* A directory that is there but cannot be read might hold a password. */
-        ok = result == 0 || result == GLOB_NOMATCH || errno == ENOENT ||
+        int result = glob(pattern, 0, stops_listing, &matches);
+        ok = result == 0 || result == GLOB_NOMATCH ||
              value_refuse(error, "cannot list %s: %s", pattern, strerror(errno));
         for (size_t i = 0; ok && i < matches.gl_pathc; i++)
             ok = include_file(source, matches.gl_pathv[i], error);
@@ -219,9 +220,6 @@ bool config_load(int argc, char **argv, Buf *error) {
 }
 
 void config_log_warnings(void) {
-    for (size_t i = 0; i < registry_count(); i++) inert_warn(registry_at(i));
+    inert_log_warnings();
     directive_log_warnings();
-    /* Redis takes snapshots unasked, so a file that says nothing may still count on them. */
-    const SettingEntry *save = registry_find(STR("save"));
-    log_notice("%s", save->inert->consequence);
 }

@@ -5,6 +5,7 @@
 
 #include "base/words.h"
 #include "config/directive.h"
+#include "config/grammar.h"
 #include "config/registry.h"
 
 enum { MAX_NAME_LEN = 64 };
@@ -49,13 +50,8 @@ static const char *nearest_name(Str typed) {
     return search.nearest;
 }
 
-static bool is_name_character(char byte) {
-    return isalnum((unsigned char)byte) || byte == '-' || byte == '_' || byte == '.';
-}
-
 void unknown_explain(Str word, Buf *error) {
-    size_t len = 0;
-    while (len < word.len && is_name_character(word.ptr[len])) len++;
+    size_t len = grammar_name_in(word).len;
     Str name = str_head(word, MIN(len, MAX_NAME_LEN));
 
     if (len < word.len) {

@@ -69,14 +69,14 @@ static const CommandRow rows[] = {
     {"config", NULL, -2, 0, 0, "2.0.0", "", "Reads and changes the server's settings.", NO_KEYS},
     {"config|get", get, -3, FOR_OPERATORS, 0, "2.0.0", "parameter ...",
      "Returns the settings whose names match any of the patterns.", NO_KEYS},
-    {"config|set", set, -4, FOR_OPERATORS, 0, "2.0.0", "parameter value [parameter value ...]",
+    {"config|set", set, -4, FOR_OPERATORS, 0, "2.0.0", "<parameter value> ...",
      "Changes all of the given settings, or none.", NO_KEYS, ON_EVERY_NODE},
     {"config|rewrite", rewrite, 2, FOR_OPERATORS, 0, "2.8.0", "",
      "Updates the config file to give the settings in force.", NO_KEYS, ON_EVERY_NODE},
     {"config|resetstat", resetstat, 2, FOR_OPERATORS, 0, "2.0.0", "",
      "Zeroes the counters that INFO shows.", NO_KEYS, ON_EVERY_NODE},
     {"config|help", help_command, 2, CMD_LOADING | CMD_STALE, 0, "5.0.0", "",
-     "Lists these subcommands.", NO_KEYS},
+     "Lists the subcommands.", NO_KEYS},
 };
 
 void config_command_register(void) { command_register("server", rows, COUNT_OF(rows)); }
