@@ -2,7 +2,10 @@
 #include "base/mem.h"
 
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #ifdef SHRIKE_JEMALLOC
 #include <jemalloc/jemalloc.h>
@@ -50,6 +53,18 @@ void mem_free(void *block) {
     if (!block) return;
     atomic_fetch_sub_explicit(&used_bytes, mem_size(block), memory_order_relaxed);
     free(block);
+}
+
+size_t mem_available_to_process(void) {
+    size_t bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) == 0) bytes = MIN(bytes, (size_t)limit.rlim_cur);
+    FILE *file = fopen("/sys/fs/cgroup/memory.max", "re");
+    if (!file) return bytes;
+    char line[32];
+    size_t container_bytes = fgets(line, sizeof line, file) ? strtoull(line, NULL, 10) : 0;
+    fclose(file);
+    return container_bytes ? MIN(bytes, container_bytes) : bytes;
 }
 
 #ifdef SHRIKE_JEMALLOC

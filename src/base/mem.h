@@ -19,6 +19,9 @@ void mem_free(void *block);
 size_t mem_size(const void *block);
 size_t mem_used(void);
 
+/* The machine's memory, or the limit of the process or its container if that is lower. */
+size_t mem_available_to_process(void);
+
 /* The allocator's name and version. */
 const char *mem_allocator(void);
 

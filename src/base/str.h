@@ -32,3 +32,40 @@ static inline bool str_equal(Str a, Str b) {
 static inline bool str_is(Str str, const char *word) {
     return str.len == strlen(word) && strncasecmp(str.ptr, word, str.len) == 0;
 }
+
+/* Unaligned loads, in the machine's byte order. */
+static inline uint32_t load_u32(const void *from) {
+    uint32_t word;
+    memcpy(&word, from, sizeof word);
+    return word;
+}
+
+static inline uint64_t load_u64(const void *from) {
+    uint64_t word;
+    memcpy(&word, from, sizeof word);
+    return word;
+}
+
+/* memcpy, without the call for the lengths that most keys and values have: two fixed-size copies
+ * that overlap cover every length between one size and twice that. */
+ALWAYS_INLINE void str_copy(char *to, Str from) {
+    size_t len = from.len;
+#define COPY_BOTH_ENDS(size)                                                                       \
+    (memcpy(to, from.ptr, size), memcpy(to + len - (size), from.ptr + len - (size), size))
+    if (len > 64) memcpy(to, from.ptr, len);
+    else if (len > 32) COPY_BOTH_ENDS(32);
+    else if (len > 16) COPY_BOTH_ENDS(16);
+    else if (len >= 8) COPY_BOTH_ENDS(8);
+    else if (len >= 4) COPY_BOTH_ENDS(4);
+    else if (len >= 2) COPY_BOTH_ENDS(2);
+    else if (len == 1) *to = *from.ptr;
+#undef COPY_BOTH_ENDS
+}
+
+/* str_equal for keys, likewise. */
+ALWAYS_INLINE bool str_equal_short(Str a, Str b) {
+    if (a.len != b.len) return false;
+    if (a.len < 8 || a.len > 16) return str_equal(a, b);
+    size_t tail = a.len - 8;
+    return load_u64(a.ptr) == load_u64(b.ptr) && load_u64(a.ptr + tail) == load_u64(b.ptr + tail);
+}

@@ -1,0 +1,68 @@
+/* The arena. One contiguous range makes a 40-bit offset as good as a pointer.
+ *
+ * Shrike never forks, so huge pages cost it no copying, and they save most of the TLB misses and
+ * page faults of a large data set. A small one does without, or its last chunk would be a large
+ * part of its memory. */
+#include "base/arena.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "base/mem.h"
+
+enum { HUGE_FROM_CHUNKS = 16 };
+
+static struct {
+    char *base;
+    size_t size;
+    size_t next_number; /* the lowest that was never taken */
+    size_t *returned, returned_count;
+} arena;
+
+char *arena_base(void) { return arena.base; }
+
+bool arena_contains(const void *pointer) {
+    return (uintptr_t)pointer - (uintptr_t)arena.base < arena.size;
+}
+
+size_t arena_chunks_in_use(void) { return arena.next_number - arena.returned_count; }
+
+/* Takes as much address space as there is, but leaves half of any limit to other allocations. */
+static void reserve(void) {
+    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &limit);
+    size_t size = MIN((size_t)1 << ARENA_ADDRESS_BITS, (size_t)limit.rlim_cur / 2);
+    char *start;
+    while ((start = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) == MAP_FAILED)
+        if ((size /= 2) < ARENA_CHUNK_BYTES) panic("No address space: %s", strerror(errno));
+    size_t misalignment = -(uintptr_t)start % ARENA_CHUNK_BYTES;
+    arena.base = start + misalignment;
+    arena.size = (size - misalignment) / ARENA_CHUNK_BYTES * ARENA_CHUNK_BYTES;
+}
+
+static char *chunk_at(size_t number) { return arena.base + number * ARENA_CHUNK_BYTES; }
+
+static size_t extend(void) {
+    if (!arena.base) reserve();
+    size_t number = arena.next_number++;
+    if (!arena_contains(chunk_at(number)) ||
+        mprotect(chunk_at(number), ARENA_CHUNK_BYTES, PROT_READ | PROT_WRITE) != 0)
+        panic("Out of memory, with %zu bytes of small records", number * ARENA_CHUNK_BYTES);
+    arena.returned = mem_resize_array(arena.returned, arena.next_number, sizeof *arena.returned);
+    return number;
+}
+
+size_t arena_take(void) {
+    size_t number = arena.returned_count ? arena.returned[--arena.returned_count] : extend();
+#ifdef MADV_HUGEPAGE
+    bool huge = arena_chunks_in_use() > HUGE_FROM_CHUNKS;
+    madvise(chunk_at(number), ARENA_CHUNK_BYTES, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+#endif
+    return number;
+}
+
+void arena_give_back(size_t number) {
+    madvise(chunk_at(number), ARENA_CHUNK_BYTES, MADV_DONTNEED);
+    arena.returned[arena.returned_count++] = number;
+}

@@ -1,0 +1,17 @@
+/* The address space behind the heap: one reserved range, handed out in chunks of a huge page. */
+#pragma once
+
+#include "base/core.h"
+
+enum { ARENA_ADDRESS_BITS = 40, ARENA_CHUNK_BITS = 21, ARENA_CHUNK_BYTES = 1 << ARENA_CHUNK_BITS };
+
+/* NULL until the first chunk is taken. */
+char *arena_base(void);
+bool arena_contains(const void *pointer);
+
+/* Returns the number of a chunk that is ready for use. Numbers are reused before new ones. */
+size_t arena_take(void);
+/* The chunk's memory goes back to the system. */
+void arena_give_back(size_t number);
+
+size_t arena_chunks_in_use(void);
