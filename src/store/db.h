@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "store/record.h"
+#include "types/table.h"
 
 typedef struct Db Db;
 
@@ -25,3 +26,18 @@ size_t db_size(const Db *db);
  * in the eyes of eviction. */
 const Record *db_read(Db *db, Key key);
 const Record *db_peek(Db *db, Key key);
+
+/* NULL if the database is empty. */
+const Record *db_random(Db *db);
+
+typedef void RecordVisitor(const Record *record, void *context);
+
+/* One step of SCAN, with table_scan's promises. Returns the next cursor, which is below 2^53. */
+uint64_t db_scan(Db *db, uint64_t cursor, size_t count, RecordVisitor *visit, void *context);
+
+/* Loads what looking up many keys will need, so that their cache misses overlap: start each, and
+ * then finish them together, with no change to the store in between. */
+TablePrefetch db_prefetch_start(const Db *db, uint64_t hash);
+void db_prefetch_finish(TablePrefetch *prefetches, size_t count);
+
+void db_swap(Db *a, Db *b);

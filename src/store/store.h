@@ -10,5 +10,8 @@ void store_register(void);
  * fork, and last of all that allocates at start: what is in use then is the baseline. */
 void store_start(void);
 
+/* Debug builds free every key here, and check that nothing is left in the heap. */
+void store_stop(void);
+
 /* All the memory in use: INFO's used_memory. */
 size_t store_used_memory(void);

@@ -1,0 +1,51 @@
+/* The registry of periodic jobs. Jobs with work left queue for a zero-delay timer, which runs
+ * between loop passes. */
+#include "event/cron.h"
+
+/* On a busy server, background work gets this share of the time and up to this many slices in a
+ * row, so that long passes cannot starve it. */
+enum { SHARE_DIVISOR = 4, MAX_SLICES_IN_A_ROW = 3 };
+
+static struct {
+    Loop *loop;
+    Chain jobs, waiting;
+    bool timer_is_set;
+    int64_t last_slice_end_us;
+} cron;
+
+void cron_init(Loop *loop) { cron.loop = loop; }
+
+void cron_register(CronJob *job) { chain_append(&cron.jobs, &job->registered); }
+
+static int64_t run_waiting_jobs(UNUSED Loop *loop, UNUSED void *context) {
+    int64_t now_us = clock_monotonic_us();
+    int64_t share_us = (now_us - cron.last_slice_end_us) / SHARE_DIVISOR;
+    int64_t last_start_us = now_us + MIN(share_us, (int64_t)(MAX_SLICES_IN_A_ROW - 1) * SLICE_US);
+    clock_advance();
+    while (cron.waiting.first && now_us <= last_start_us) {
+        CronJob *job = CONTAINER_OF(cron.waiting.first, CronJob, waiting);
+        chain_remove(&cron.waiting, &job->waiting);
+        if (job->run(slice_begin()) == JOB_UNFINISHED) cron_start(job);
+        now_us = clock_monotonic_us();
+    }
+    cron.last_slice_end_us = now_us;
+    cron.timer_is_set = cron.waiting.first != NULL;
+    return cron.timer_is_set ? 0 : TIMER_DONE;
+}
+
+void cron_start(CronJob *job) {
+    if (!chain_is_linked(&job->waiting)) chain_append(&cron.waiting, &job->waiting);
+    if (cron.timer_is_set) return;
+    cron.timer_is_set = true;
+    cron.last_slice_end_us = clock_monotonic_us();
+    loop_add_timer(cron.loop, 0, run_waiting_jobs, NULL, NULL);
+}
+
+void cron_tick(void) {
+    int64_t now_us = clock_monotonic_us();
+    CHAIN_EACH (CronJob, job, &cron.jobs, registered) {
+        if (job->period_ms == CRON_ON_DEMAND || now_us < job->due_us) continue;
+        job->due_us = now_us + (int64_t)job->period_ms * 1000;
+        cron_start(job);
+    }
+}

@@ -1,0 +1,52 @@
+/* The cron job that gives memory back: it releases the heap's empty chunks and, when too much of
+ * the rest is unused, takes every table through a round of compaction. */
+#include "base/heap.h"
+#include "event/cron.h"
+#include "store/store_private.h"
+
+enum { PERIOD_MS = DEBUG_BUILD ? CRON_EVERY_TICK : 500 };
+
+static struct {
+    enum { IDLE, PLANNING, MOVING, ENDING } phase;
+    int db;
+    KeyspacePosition position;
+} round_state;
+
+/* Returns true when every database is done. One that is swapped or flushed meanwhile may be missed
+ * in part, which only leaves some chunks for the next round. */
+static bool move_records(Slice slice) {
+    while (round_state.db < db_count()) {
+        if (slice_is_over(slice)) return false;
+        if (keyspace_compact(db_at(round_state.db)->keyspace, &round_state.position)) continue;
+        round_state.db++;
+        round_state.position = (KeyspacePosition){0};
+    }
+    round_state.db = 0;
+    return true;
+}
+
+static JobResult compact(Slice slice) {
+    switch (round_state.phase) {
+    case IDLE:
+        if (!heap_release(slice)) break;
+        if (flush_has_garbage() || !heap_wants_compaction()) return JOB_DONE;
+        round_state.phase = PLANNING;
+        break;
+    case PLANNING:
+        if (heap_plan_round(slice)) round_state.phase = MOVING;
+        break;
+    case MOVING:
+        if (move_records(slice)) round_state.phase = ENDING;
+        break;
+    case ENDING:
+        if (!heap_end_round(slice)) break;
+        round_state.phase = IDLE;
+        if (DEBUG_BUILD) return JOB_DONE; /* where the heap always wants another round */
+    }
+    return JOB_UNFINISHED;
+}
+
+void compact_start(void) {
+    static CronJob job = {.run = compact, .period_ms = PERIOD_MS};
+    cron_register(&job);
+}

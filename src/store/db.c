@@ -1,0 +1,137 @@
+/* The numbered databases. */
+#include "base/mem.h"
+#include "base/stats.h"
+#include "config/config.h"
+#include "store/store_private.h"
+
+enum { MAX_DATABASES = 64 * KIB };
+
+static int64_t database_count;
+static Db *databases;
+static uint64_t hits, misses;
+
+int db_count(void) { return (int)database_count; }
+
+Db *db_at(int index) {
+    ASSERT(index >= 0 && index < database_count);
+    return &databases[index];
+}
+
+int db_index(const Db *db) { return (int)(db - databases); }
+
+size_t db_size(const Db *db) { return db->keyspace->count; }
+
+static bool is_expired(const Record *record) {
+    return record_deadline(record) < (Deadline)clock_now_ms();
+}
+
+__attribute__((flatten)) Record *db_find(Db *db, Key key) {
+    Record *record = keyspace_find(db->keyspace, key);
+    if (LIKELY(!record || !is_expired(record))) return record;
+    expire_key(db, key, record);
+    return NULL;
+}
+
+void db_count_lookup(bool hit) { ++*(hit ? &hits : &misses); }
+
+const Record *db_peek(Db *db, Key key) {
+    const Record *record = db_find(db, key);
+    db_count_lookup(record);
+    return record;
+}
+
+const Record *db_read(Db *db, Key key) {
+    Record *record = (Record *)db_peek(db, key);
+    if (record) access_note_use(record);
+    return record;
+}
+
+const Record *db_random(Db *db) {
+    Record *record;
+    while ((record = keyspace_random(db->keyspace)) && is_expired(record))
+        expire_key(db, key_named(record_key(record)), record);
+    return record;
+}
+
+typedef struct {
+    RecordVisitor *visit;
+    void *context;
+} Visit;
+
+static void visit_unless_expired(void *item, void *context) {
+    const Visit *visit = context;
+    if (!is_expired(item)) visit->visit(item, visit->context);
+}
+
+uint64_t db_scan(Db *db, uint64_t cursor, size_t count, RecordVisitor *visit, void *context) {
+    return keyspace_scan(db->keyspace, cursor, count, visit_unless_expired,
+                         &(Visit){visit, context});
+}
+
+TablePrefetch db_prefetch_start(const Db *db, uint64_t hash) {
+    return table_prefetch(keyspace_table(db->keyspace, hash), hash);
+}
+
+/* Each round takes one step for every lookup that has one left. */
+void db_prefetch_finish(TablePrefetch *prefetches, size_t count) {
+    enum { ROUNDS = 3, RECORDS_MAX = 128 };
+    const Record *records[RECORDS_MAX];
+    size_t found = 0;
+    for (int round = 0; round < ROUNDS; round++) {
+        size_t unfinished = 0;
+        for (size_t i = 0; i < count; i++) {
+            if (!prefetches[i].bucket) continue;
+            const char *record = table_prefetch_step(&prefetches[i]);
+            if (record) {
+                __builtin_prefetch(record);
+                __builtin_prefetch(record + CACHE_LINE - 1);
+                if (found < RECORDS_MAX) records[found++] = (const Record *)record;
+            } else {
+                prefetches[unfinished++] = prefetches[i];
+            }
+        }
+        count = unfinished;
+    }
+    for (size_t i = 0; i < found; i++) record_prefetch_rest(records[i]);
+}
+
+void db_swap(Db *a, Db *b) {
+    Keyspace *keyspace = a->keyspace;
+    a->keyspace = b->keyspace;
+    b->keyspace = keyspace;
+}
+
+static void write_keyspace_lines(Buf *out) {
+    for (int i = 0; i < database_count; i++) {
+        const Keyspace *keyspace = databases[i].keyspace;
+        if (keyspace->count == 0) continue;
+        size_t timed = keyspace->timed_count;
+        int64_t mean_deadline = timed ? (int64_t)(keyspace->deadline_sum / timed) : 0;
+        buf_printf(out, "db%d:keys=%zu,expires=%zu,avg_ttl=%lld,subexpiry=0\r\n", i,
+                   keyspace->count, timed, (long long)MAX(mean_deadline - clock_now_ms(), 0));
+    }
+}
+
+void db_register(void) {
+    static const Setting settings[] = {
+        {"databases", .type = SETTING_INTEGER, .value = &database_count, .initial = "16",
+         .flags = SETTING_IMMUTABLE, .min = 1, .max = MAX_DATABASES,
+         .summary = "How many databases SELECT can choose from."},
+    };
+    static const Stat stats[] = {
+        {"Stats", "keyspace_hits", .counter = &hits},
+        {"Stats", "keyspace_misses", .counter = &misses},
+        {"Keyspace", "db", .lines = write_keyspace_lines},
+    };
+    config_register(settings, COUNT_OF(settings));
+    stats_register(stats, COUNT_OF(stats));
+}
+
+void db_start(void) {
+    databases = mem_resize_array(NULL, (size_t)database_count, sizeof *databases);
+    for (int i = 0; i < database_count; i++) databases[i].keyspace = keyspace_create(1);
+}
+
+void db_stop(void) {
+    for (int i = 0; i < database_count; i++) flush_release(databases[i].keyspace);
+}

@@ -1,0 +1,16 @@
+/* Holding the data to maxmemory. */
+#pragma once
+
+#include "base/core.h"
+
+typedef enum {
+    ROOM_MADE,
+    ROOM_UNFINISHED, /* a slice was not enough: ask again later */
+    ROOM_IMPOSSIBLE, /* the policy finds nothing to evict */
+} RoomResult;
+
+/* Call before a command that may use more memory. Evicts if need be. */
+MUST_USE RoomResult evict_make_room(void);
+
+/* maxmemory, or 0. */
+size_t evict_limit(void);

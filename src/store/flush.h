@@ -1,0 +1,20 @@
+/* Emptying a database. Its keys are gone at once, and their memory is freed in slices. */
+#pragma once
+
+#include "base/chain.h"
+#include "store/db.h"
+
+void flush_db(Db *db);
+
+/* Frees what has been flushed. Returns true if none is left. */
+bool flush_collect(Slice slice);
+
+typedef struct FlushWaiter {
+    void (*done)(struct FlushWaiter *waiter);
+    uint64_t ticket;
+    Link link;
+} FlushWaiter;
+
+/* Calls `done` from the cron job, once all that has been flushed so far is freed. */
+void flush_wait(FlushWaiter *waiter);
+void flush_cancel_wait(FlushWaiter *waiter);

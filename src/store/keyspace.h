@@ -1,0 +1,47 @@
+/* The keys of one database: an array of tables, of which a key's hash chooses one. A keyspace knows
+ * nothing of clocks or observers. It outlives a flush for as long as someone is walking it. */
+#pragma once
+
+#include "base/chain.h"
+#include "store/db.h"
+#include "store/record_private.h"
+
+/* Where a walk stands. Zeroed, it is at the start. */
+typedef struct {
+    size_t table;
+    uint64_t hash;
+} KeyspacePosition;
+
+typedef struct Keyspace {
+    size_t count, timed_count;
+    __uint128_t deadline_sum;
+    size_t holders;
+    Link discarded;
+    size_t table_count; /* a power of two */
+    Table tables[];
+} Keyspace;
+
+Keyspace *keyspace_create(size_t table_count);
+
+Table *keyspace_table(Keyspace *keyspace, uint64_t hash);
+Record *keyspace_find(Keyspace *keyspace, Key key);
+
+void keyspace_insert(Keyspace *keyspace, uint64_t hash, Record *record);
+void keyspace_remove(Keyspace *keyspace, uint64_t hash, const Record *record);
+/* `record` must be in the keyspace already, with its new deadline. */
+void keyspace_change_deadline(Keyspace *keyspace, uint64_t hash, const Record *record,
+                              Deadline old);
+
+/* These do over all the tables what their namesakes do for one. */
+uint64_t keyspace_scan(Keyspace *keyspace, uint64_t cursor, size_t count, TableVisitor *visit,
+                       void *context);
+bool keyspace_walk(Keyspace *keyspace, KeyspacePosition *position, TableVisitor *visit,
+                   void *context);
+bool keyspace_compact(Keyspace *keyspace, KeyspacePosition *position);
+/* The last step frees the keyspace. */
+bool keyspace_dismantle(Keyspace *keyspace, KeyspacePosition *position);
+size_t keyspace_sample(Keyspace *keyspace, SampleKind kind, void *items[TABLE_SAMPLE_MAX]);
+Record *keyspace_random(Keyspace *keyspace);
+
+/* Whether a walk has passed the place of a hash. */
+bool keyspace_has_walked(const Keyspace *keyspace, KeyspacePosition position, uint64_t hash);

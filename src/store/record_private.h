@@ -1,0 +1,35 @@
+/* Making and changing records, for the store alone: everyone else goes through the write gate. */
+#pragma once
+
+#include "store/record.h"
+#include "types/table.h"
+
+extern const TableKind record_table_kind;
+
+/* record_key, in the form that table_find takes. */
+Str record_item_key(const void *item);
+
+/* A new record's access field is undefined. */
+Record *record_create_string(Str key, Str value, Deadline deadline);
+Record *record_copy(const Record *record, Str key);
+void record_free(Record *record);
+
+/* Each of these changes a record in place if it can, and returns whether it did. */
+bool record_try_set_string(Record *record, Str value, Deadline deadline);
+bool record_try_set_deadline(Record *record, Deadline deadline);
+
+/* Makes a record that takes over the value of `record`, which is then fit only for
+ * record_free_shell. */
+Record *record_take_value(Record *record, Str key, Deadline deadline);
+void record_free_shell(Record *record);
+
+/* Returns a string of at least `len` bytes, padded with zeros, that may be edited: `record` itself,
+ * or a new one that has taken over its value. `record` may be NULL. */
+Record *record_extend_string(Record *record, Str key, size_t len);
+
+enum { RECORD_ACCESS_MAX = (1 << 24) - 1 };
+uint32_t record_access(const Record *record);
+void record_set_access(Record *record, uint32_t access);
+
+/* Starts to load the rest of a record whose first bytes are in the cache. */
+void record_prefetch_rest(const Record *record);

@@ -1,0 +1,51 @@
+/* Wires the store's parts together, and reports its memory. */
+#include "store/store.h"
+
+#include "base/heap.h"
+#include "base/mem.h"
+#include "base/stats.h"
+#include "store/store_private.h"
+
+static size_t baseline_bytes;
+
+size_t store_used_memory(void) { return mem_used() + heap_used_in_slabs(); }
+
+static uint64_t startup_memory(void) { return baseline_bytes; }
+
+static uint64_t dataset_memory(void) { return heap_used(); }
+
+static uint64_t memory_not_counted(void) {
+    size_t used = store_used_memory();
+    return used - MIN(used, baseline_bytes + heap_used());
+}
+
+static uint64_t slab_memory(void) { return heap_slab_footprint(); }
+
+void store_register(void) {
+    static const Stat stats[] = {
+        {"Memory", "used_memory_startup", .gauge = startup_memory},
+        {"Memory", "used_memory_dataset", .gauge = dataset_memory},
+        {"Memory", "mem_not_counted_for_evict", .gauge = memory_not_counted},
+        {"Memory", "mem_slabs", .gauge = slab_memory},
+    };
+    stats_register(stats, COUNT_OF(stats));
+    db_register();
+    access_register();
+    expire_register();
+    evict_register();
+}
+
+void store_start(void) {
+    db_start();
+    expire_start();
+    compact_start();
+    baseline_bytes = store_used_memory();
+    evict_start(baseline_bytes);
+}
+
+void store_stop(void) {
+    if (!DEBUG_BUILD) return;
+    db_stop();
+    while (flush_has_garbage()) flush_collect_step();
+    ASSERT(heap_used() == 0);
+}
