@@ -30,6 +30,8 @@ static inline Entry call_open(const Call *call, size_t index) {
 
 void call_syntax_error(Call *call);
 void call_arity_error(Call *call);
+/* For a request that names no command, or no subcommand of its container. */
+void call_unknown_error(Call *call);
 /* For a subcommand whose arguments make no sense. */
 void call_subcommand_error(Call *call);
 

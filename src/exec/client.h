@@ -1,4 +1,4 @@
-/* A client: one connection's state, and the handlers that move its requests and replies. */
+/* A client: one connection's state, from accepting it to freeing it. */
 #pragma once
 
 #include "base/chain.h"
@@ -11,13 +11,15 @@
 typedef enum {
     HALT_PARKED = 1 << 0,  /* its current command has yet to answer */
     HALT_OUTPUT = 1 << 1,  /* it has too many replies to read first */
-    HALT_CLOSING = 1 << 2, /* it is closed once its replies are sent */
-    HALT_CLOSED = 1 << 3,  /* it only waits to be freed */
+    HALT_YIELDED = 1 << 2, /* it has had its turn in this pass */
+    HALT_CLOSING = 1 << 3, /* it is closed once its replies are sent */
+    HALT_CLOSED = 1 << 4,  /* it only waits to be freed */
 } ClientHalt;
 
 /* What a parked client waits for. `cancel` is called if the client is closed first. */
 typedef struct Parking {
     void (*cancel)(struct Parking *parking);
+    const Output *draft; /* optional: the answer so far, which counts towards the client's limits */
 } Parking;
 
 struct Client {
@@ -34,7 +36,7 @@ struct Client {
 
     uint64_t id;
     int64_t created_ms;
-    int64_t over_soft_limit_ms; /* since when, or 0 */
+    int64_t over_soft_limit_ms;                  /* since when, or 0 */
     char *name, *library_name, *library_version; /* owned, or NULL */
     Parking *parking;
     Link listed, runnable, unsent;
@@ -52,6 +54,9 @@ void client_create(int fd, bool is_unix);
 void client_close(Client *client);
 void client_close_after_reply(Client *client);
 
+/* Call only between loop passes. */
+void client_free_closed(void);
+
 /* Sends what can be sent without waiting, and frees every client. For shutdown. */
 void client_close_all(void);
 
@@ -59,8 +64,13 @@ void client_close_all(void);
 Chain *client_list(void);
 size_t client_count(void);
 
-/* The memory that a client holds. */
+/* Whether it has authenticated, or need not. */
+bool client_is_trusted(const Client *client);
+
+/* The memory that a client holds, the part of it that is replies, and all open clients' buffers. */
 size_t client_memory(const Client *client);
+size_t client_output_bytes(const Client *client);
+size_t client_total_buffer_bytes(void);
 
 /* Lets a handler answer later. The client runs nothing more until client_resume. */
 void client_park(Client *client, Parking *parking);

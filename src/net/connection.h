@@ -10,7 +10,7 @@ typedef struct {
 
     /* Received and not yet consumed. It lies in `kept`, or for a while in a borrowed buffer. */
     Str input;
-    Buf kept;
+    Buf kept; /* its `len` is unused */
 
     uint64_t received_bytes, sent_bytes;
 } Connection;
@@ -38,7 +38,9 @@ void connection_trim_input(Connection *connection);
 /* Sends a bounded amount. IO_BLOCKED means that some is left. */
 IoResult connection_send(Connection *connection, Output *output);
 
+/* The input stays valid until connection_free, since a running command may point into it. */
 void connection_close(Connection *connection);
+void connection_free(Connection *connection);
 
 /* The memory that all connections hold for input. */
 size_t connection_total_input_bytes(void);

@@ -13,8 +13,8 @@ typedef struct Output {
     OutputBlock *first, *last;
     size_t earlier_bytes; /* unsent, in the blocks before the last */
 
-    /* Optional: asked before the queue grows. After a refusal the queue is marked `broken`, and what
-     * is written to it from then on is garbage that must not be sent. */
+    /* Optional: asked before the queue grows. After a refusal the queue is `broken`: it is
+     * emptied, and drops all that is written to it. */
     bool (*may_grow)(struct Output *output, size_t extra);
     bool broken;
 } Output;
@@ -37,9 +37,8 @@ void output_splice(Output *output, Output *from);
 static inline bool output_is_empty(const Output *output) { return !output->first; }
 size_t output_size(const Output *output);
 
-/* Describes the front of the queue in at most `capacity` parts, stopping once they cover
- * `enough_bytes`. Returns how many parts there are. */
-int output_peek(const Output *output, struct iovec *parts, int capacity, size_t enough_bytes);
+/* Describes the front of the queue in at most `capacity` parts, and returns how many. */
+int output_peek(const Output *output, struct iovec *parts, int capacity);
 void output_consume(Output *output, size_t bytes);
 void output_clear(Output *output);
 

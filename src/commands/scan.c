@@ -1,0 +1,160 @@
+/* Finding keys by pattern: SCAN and KEYS. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/glob.h"
+#include "base/mem.h"
+#include "commands/families.h"
+#include "event/cron.h"
+#include "exec/limits.h"
+#include "store/listing.h"
+
+/* The keys of a reply whose length is not yet known. */
+typedef struct {
+    Reply draft;
+    size_t count;
+} Found;
+
+static void found_add(Str key, void *context) {
+    Found *found = context;
+    reply_bulk(&found->draft, key);
+    found->count++;
+}
+
+static void found_reply(Found *found, Reply *reply) {
+    reply_array(reply, found->count);
+    output_splice(&reply->output, &found->draft.output);
+}
+
+/* ---- SCAN ---- */
+
+enum { SCAN_DEFAULT_COUNT = 10 };
+
+typedef struct {
+    const Str *pattern, *type; /* NULL for any */
+    int64_t count;
+    Found found;
+} Scan;
+
+/* As lenient as strtoull, which is what Redis uses. */
+static bool parse_cursor(Call *call, Str text, uint64_t *cursor) {
+    char digits[64] = {0}, *end = digits;
+    if (text.len < sizeof digits) {
+        str_copy(digits, text);
+        errno = 0;
+        *cursor = strtoull(digits, &end, 10);
+        if (!errno && end > digits && !*end && (digits[0] != '-' || *cursor == 0)) return true;
+    }
+    reply_error(call->reply, "ERR invalid cursor");
+    return false;
+}
+
+static bool parse_scan_options(Call *call, Scan *scan) {
+    for (const Str *word = call->argv + 2, *end = call->argv + call->argc; word < end; word += 2) {
+        bool is_valid = word + 1 < end;
+        if (is_valid && str_is(*word, "count")) {
+            if (!call_parse_integer(call, word[1], &scan->count)) return false;
+            is_valid = scan->count > 0;
+        } else if (is_valid && str_is(*word, "match")) {
+            scan->pattern = &word[1];
+        } else if (is_valid && str_is(*word, "type")) {
+            scan->type = &word[1];
+        } else if (str_is(*word, "novalues")) {
+            reply_error(call->reply, "ERR NOVALUES option can only be used in HSCAN");
+            return false;
+        } else {
+            is_valid = false;
+        }
+        if (is_valid) continue;
+        call_syntax_error(call);
+        return false;
+    }
+    return !scan->pattern || call_check_pattern(call, *scan->pattern);
+}
+
+static void scan_visit(const Record *record, void *context) {
+    Scan *scan = context;
+    if (scan->type && !str_is(*scan->type, record_type_name(record))) return;
+    if (scan->pattern && !glob_match(*scan->pattern, record_key(record))) return;
+    found_add(record_key(record), &scan->found);
+}
+
+/* SCAN cursor [MATCH pattern] [COUNT count] [TYPE type] */
+static void scan(Call *call) {
+    uint64_t cursor;
+    Scan scan = {.count = SCAN_DEFAULT_COUNT};
+    if (!parse_cursor(call, call->argv[1], &cursor) || !parse_scan_options(call, &scan)) return;
+    cursor = db_scan(call->db, cursor, (size_t)scan.count, scan_visit, &scan);
+    reply_array(call->reply, 2);
+    reply_bulk_integer(call->reply, (int64_t)cursor);
+    found_reply(&scan.found, call->reply);
+}
+
+/* ---- KEYS ---- */
+
+typedef struct {
+    Client *client;
+    Listing *listing;
+    Found found;
+    Parking parking;
+    Link link;
+} Search;
+
+static Chain searches; /* those that did not finish in their first slice */
+
+static void search_free(Search *search) {
+    if (chain_is_linked(&search->link)) chain_remove(&searches, &search->link);
+    listing_end(search->listing);
+    output_clear(&search->found.draft.output);
+    mem_free(search);
+}
+
+static void search_cancel(Parking *parking) { search_free(CONTAINER_OF(parking, Search, parking)); }
+
+static void search_finish(Search *search) {
+    found_reply(&search->found, &search->client->reply);
+    search_free(search);
+}
+
+static JobResult continue_searches(Slice slice) {
+    Search *search = CHAIN_ITEM(searches.first, Search, link);
+    if (!search) return JOB_DONE;
+    chain_remove(&searches, &search->link);
+    if (listing_continue(search->listing, slice)) {
+        client_resume(search->client);
+        search_finish(search);
+    } else {
+        chain_append(&searches, &search->link);
+        limits_check_output(search->client, 0);
+    }
+    return searches.first ? JOB_UNFINISHED : JOB_DONE;
+}
+
+/* KEYS pattern */
+static void keys(Call *call) {
+    static CronJob job = {.run = continue_searches, .period_ms = CRON_ON_DEMAND};
+    if (!call_check_pattern(call, call->argv[1])) return;
+    Search *search = mem_zalloc(sizeof *search);
+    search->client = call->client;
+    search->listing = listing_begin(call->db, call->argv[1], found_add, &search->found);
+    if (listing_continue(search->listing, slice_begin())) {
+        search_finish(search);
+        return;
+    }
+    search->parking = (Parking){search_cancel, &search->found.draft.output};
+    client_park(call->client, &search->parking);
+    chain_append(&searches, &search->link);
+    cron_start(&job);
+}
+
+static const CommandRow rows[] = {
+    {"scan", scan, -2, CMD_READONLY, ACL_KEYSPACE, "2.8.0",
+     "cursor:int [MATCH pattern:pattern] [COUNT count:int] [TYPE type]",
+     "Lists some keys, and gives the cursor from which to list more.", NO_KEYS,
+     .tips = "nondeterministic_output request_policy:special response_policy:special"},
+    {"keys", keys, 2, CMD_READONLY, ACL_KEYSPACE | ACL_DANGEROUS, "1.0.0", "pattern:pattern",
+     "Lists the keys that match a pattern, without holding up other clients.", NO_KEYS,
+     .tips = "request_policy:all_shards nondeterministic_output_order"},
+};
+
+void scan_commands_register(void) { command_register("generic", rows, COUNT_OF(rows)); }

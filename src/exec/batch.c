@@ -1,0 +1,172 @@
+/* With a large data set, a command spends most of its time waiting for two cache misses, one for
+ * its bucket and one for its record. A batch takes those misses for all its keys at once, and its
+ * commands then find everything in the cache. That is only a hint: they look their keys up anew. */
+#include "exec/batch.h"
+
+#include "base/mem.h"
+#include "exec/dispatch.h"
+#include "exec/limits.h"
+
+enum {
+    MAX_REQUESTS = 32,
+    ENOUGH_ARGUMENTS = 128,
+    MAX_PREFETCHES = 1024,
+    ARGUMENTS_KEPT = 16 * KIB, /* the arrays of a longer request are freed after it */
+    TURN_US = 2 * SLICE_US,
+};
+
+typedef struct {
+    Client *client;
+    Command *command;
+    size_t first, argc; /* in the batch's arguments */
+    const char *end;    /* in the client's input */
+} Request;
+
+struct Batch {
+    size_t count;
+    Request requests[MAX_REQUESTS];
+    Arguments arguments;
+    uint64_t *hashes; /* beside the arguments */
+    size_t hash_capacity;
+    uint64_t turn_ticks, turn_end;
+    TablePrefetch prefetches[MAX_PREFETCHES];
+    char words[2 * REQUEST_MAX_LINE];
+};
+
+Batch *batch_create(void) {
+    Batch *batch = mem_zalloc(sizeof *batch);
+    batch->arguments.words = batch->words;
+    batch->turn_ticks = (uint64_t)(clock_ticks_per_us() * TURN_US);
+    return batch;
+}
+
+static void free_arguments(Batch *batch) {
+    mem_free(batch->arguments.items);
+    mem_free(batch->hashes);
+    batch->arguments = (Arguments){.words = batch->words};
+    batch->hashes = NULL;
+    batch->hash_capacity = 0;
+}
+
+void batch_free(Batch *batch) {
+    free_arguments(batch);
+    mem_free(batch);
+}
+
+static void prefetch(Batch *batch) {
+    if (UNLIKELY(batch->hash_capacity < batch->arguments.capacity)) {
+        batch->hash_capacity = batch->arguments.capacity;
+        batch->hashes = mem_resize_array(batch->hashes, batch->hash_capacity, sizeof(uint64_t));
+    }
+    if (batch->arguments.count > 0)
+        memset(batch->hashes, 0, batch->arguments.count * sizeof(uint64_t));
+
+    size_t count = 0;
+    for (const Request *request = batch->requests; request < batch->requests + batch->count;
+         request++) {
+        if (UNLIKELY(!request->command)) continue;
+        const Str *argv = batch->arguments.items + request->first;
+        const KeySpec *specs = request->command->row.keys;
+        for (const KeySpec *spec = specs; spec < specs + COMMAND_MAX_KEY_SPECS && spec->first;
+             spec++) {
+            KeyRange keys = command_key_range(spec, argv, request->argc);
+            for (size_t i = keys.first; i < keys.end && count < MAX_PREFETCHES; i += keys.step) {
+                uint64_t hash = batch->hashes[request->first + i] = key_named(argv[i]).hash;
+                batch->prefetches[count++] = db_prefetch_start(request->client->db, hash);
+            }
+        }
+    }
+    db_prefetch_finish(batch->prefetches, count);
+}
+
+/* The clock stands still for a turn, and a turn ends with the command that outlasts it. */
+static uint64_t begin_turn(Batch *batch) {
+    clock_advance();
+    uint64_t now = clock_ticks();
+    batch->turn_end = now + batch->turn_ticks;
+    return now;
+}
+
+/* Returns false if the request is to be tried again. */
+static bool execute_one(const Batch *batch, const Request *request) {
+    Client *client = request->client;
+    Call call = {.argv = batch->arguments.items + request->first,
+                 .argc = request->argc,
+                 .hashes = batch->hashes + request->first,
+                 .db = client->db,
+                 .reply = &client->reply,
+                 .client = client,
+                 .command = request->command};
+    if (LIKELY(call.argc > 0) && UNLIKELY(!dispatch(&call))) return false;
+    Str *input = &client->connection.input;
+    *input = str_skip(*input, (size_t)(request->end - input->ptr));
+    return true;
+}
+
+static void execute(Batch *batch) {
+    uint64_t start = clock_ticks();
+    for (const Request *request = batch->requests; request < batch->requests + batch->count;
+         request++) {
+        Client *client = request->client;
+        if (UNLIKELY(client->halt || !execute_one(batch, request))) {
+            if (!client->halt) client->halt = HALT_YIELDED;
+            client->parser = (RequestParser){0}; /* its input will be parsed again from here */
+            continue;
+        }
+        uint64_t end = clock_ticks();
+        if (LIKELY(request->command)) request->command->stats.ticks += end - start;
+        start = end;
+        if (UNLIKELY(end > batch->turn_end)) {
+            client->halt |= HALT_YIELDED;
+            start = begin_turn(batch);
+        }
+    }
+}
+
+static void run(Batch *batch) {
+    if (batch->count > 0) {
+        prefetch(batch);
+        execute(batch);
+    }
+    batch->count = batch->arguments.count = 0;
+    batch->arguments.words = batch->words;
+    if (UNLIKELY(batch->arguments.capacity > ARGUMENTS_KEPT)) free_arguments(batch);
+}
+
+/* Returns whether the batch should run before anything more is parsed. */
+static bool add(Batch *batch, Client *client, size_t first, const char *end) {
+    size_t argc = batch->arguments.count - first;
+    Command *command = argc ? command_resolve(batch->arguments.items + first, argc) : NULL;
+    batch->requests[batch->count++] = (Request){client, command, first, argc, end};
+    /* AUTH and CONFIG SET may change the limits that the next request is parsed under. */
+    return batch->count == MAX_REQUESTS || batch->arguments.count >= ENOUGH_ARGUMENTS ||
+           batch->arguments.words > batch->words + REQUEST_MAX_LINE ||
+           (command && command->row.flags & (CMD_NO_AUTH | CMD_ADMIN));
+}
+
+static COLD void refuse(Batch *batch, Client *client, RequestResult error, Str input) {
+    run(batch);
+    if (client->halt) return; /* the error comes up again, in its turn */
+    request_reply_error(&client->reply, error, input);
+    client_close_after_reply(client);
+}
+
+static void feed(Batch *batch, Client *client) {
+    Str input = client->connection.input;
+    while (!client->halt) {
+        RequestLimits limits = {limits_max_bulk_len(), client_is_trusted(client)};
+        size_t first = batch->arguments.count;
+        RequestResult result = request_parse(&client->parser, &input, limits, &batch->arguments);
+        if (UNLIKELY(result != REQUEST_READY)) {
+            if (result != REQUEST_INCOMPLETE) refuse(batch, client, result, input);
+            return;
+        }
+        if (add(batch, client, first, input.ptr)) run(batch);
+    }
+}
+
+void batch_serve(Batch *batch, Client *const *clients, size_t count) {
+    begin_turn(batch);
+    for (size_t i = 0; i < count; i++) feed(batch, clients[i]);
+    run(batch);
+}

@@ -1,0 +1,84 @@
+/* The checks and errors that handlers share. */
+#include "exec/call.h"
+
+#include <ctype.h>
+
+#include "base/glob.h"
+#include "base/number.h"
+#include "exec/limits.h"
+
+enum { ECHO_MAX = 128 }; /* of a client's text in an error */
+
+void call_syntax_error(Call *call) { reply_error(call->reply, "ERR syntax error"); }
+
+void call_arity_error(Call *call) {
+    reply_error(call->reply, "ERR wrong number of arguments for '%s' command",
+                call->command->row.name);
+}
+
+static void blame_subcommand(Call *call, const char *cause) {
+    char container[ECHO_MAX + 1] = {0};
+    for (size_t i = 0; i < MIN(call->argv[0].len, ECHO_MAX); i++)
+        container[i] = (char)toupper((unsigned char)call->argv[0].ptr[i]);
+    reply_error(call->reply, "ERR %s '%.*s'. Try %s HELP.", cause,
+                STR_ARG(str_head(call->argv[1], ECHO_MAX)), container);
+}
+
+void call_subcommand_error(Call *call) {
+    blame_subcommand(call, "unknown subcommand or wrong number of arguments for");
+}
+
+void call_unknown_error(Call *call) {
+    if (command_find(call->argv[0])) {
+        blame_subcommand(call, "unknown subcommand");
+        return;
+    }
+    Buf arguments = {0};
+    for (size_t i = 1; i < call->argc && arguments.len < ECHO_MAX; i++)
+        buf_printf(&arguments, "'%.*s' ",
+                   STR_ARG(str_head(call->argv[i], ECHO_MAX - arguments.len)));
+    reply_error(call->reply, "ERR unknown command '%.*s'%s%s",
+                STR_ARG(str_head(call->argv[0], ECHO_MAX)),
+                call->argc > 1 ? ", with args beginning with: " : "", buf_cstr(&arguments));
+    buf_free(&arguments);
+}
+
+bool call_check_type(Call *call, const Record *record, ValueType type) {
+    if (LIKELY(!record || record_type(record) == type)) return true;
+    reply_error(call->reply, "WRONGTYPE Operation against a key holding the wrong kind of value");
+    return false;
+}
+
+bool call_parse_integer_or(Call *call, Str text, int64_t *value, const char *error) {
+    if (LIKELY(number_parse(text, value))) return true;
+    reply_error(call->reply, "%s", error);
+    return false;
+}
+
+bool call_parse_integer(Call *call, Str text, int64_t *value) {
+    return call_parse_integer_or(call, text, value, "ERR value is not an integer or out of range");
+}
+
+bool call_parse_db(Call *call, Str text, Db **db) {
+    int64_t index;
+    if (!call_parse_integer(call, text, &index)) return false;
+    if (index < INT32_MIN || index > INT32_MAX) {
+        reply_error(call->reply, "ERR value is out of range, value must between %d and %d",
+                    INT32_MIN, INT32_MAX);
+        return false;
+    }
+    if (index < 0 || index >= db_count()) {
+        reply_error(call->reply, "ERR DB index is out of range");
+        return false;
+    }
+    *db = db_at((int)index);
+    return true;
+}
+
+bool call_check_pattern(Call *call, Str pattern) {
+    if (glob_is_acceptable(pattern)) return true;
+    reply_error(call->reply, "ERR " GLOB_REFUSAL);
+    return false;
+}
+
+size_t call_max_string_len(void) { return limits_max_bulk_len(); }

@@ -1,0 +1,185 @@
+/* The life of a client. */
+#include "exec/client.h"
+
+#include <errno.h>
+
+#include "base/log.h"
+#include "base/mem.h"
+#include "base/stats.h"
+#include "config/config.h"
+#include "event/cron.h"
+#include "exec/auth.h"
+#include "exec/dispatch.h"
+#include "exec/limits.h"
+#include "exec/traffic.h"
+
+enum { REVIEW_PERIOD_MS = 500, TRIM_IDLE_MS = 2000 };
+
+static int64_t timeout_seconds;
+
+static struct {
+    Chain open, closed;
+    size_t count;
+    size_t closed_input_bytes;
+    uint64_t last_id;
+    Link *next_to_review;
+} clients;
+
+Chain *client_list(void) { return &clients.open; }
+
+size_t client_count(void) { return clients.count; }
+
+bool client_is_trusted(const Client *client) {
+    return LIKELY(client->authenticated) || !auth_has_password();
+}
+
+size_t client_output_bytes(const Client *client) {
+    const Output *draft = client->parking ? client->parking->draft : NULL;
+    return output_size(&client->reply.output) + (draft ? output_size(draft) : 0);
+}
+
+size_t client_memory(const Client *client) {
+    return sizeof *client + client->connection.kept.capacity + client_output_bytes(client);
+}
+
+size_t client_total_buffer_bytes(void) {
+    return output_total_bytes() + connection_total_input_bytes() - clients.closed_input_bytes;
+}
+
+static bool output_may_grow(Output *output, size_t extra) {
+    Client *client = CONTAINER_OF(output, Client, reply.output);
+    if (output_is_empty(output)) traffic_send_soon(client);
+    return limits_check_output(client, extra);
+}
+
+void client_create(int fd, bool is_unix) {
+    clock_advance();
+    Client *client = mem_alloc(sizeof *client);
+    *client = (Client){.reply.output.may_grow = output_may_grow,
+                       .connection = {.fd = fd, .is_unix = is_unix},
+                       .db = db_at(0),
+                       .authenticated = !auth_has_password(),
+                       .id = ++clients.last_id,
+                       .created_ms = clock_now_ms(),
+                       .active_ms = clock_now_ms()};
+    chain_append(&clients.open, &client->listed);
+    clients.count++;
+    if (traffic_add(client)) return;
+    log_warning("Cannot watch a new connection: %s", strerror(errno));
+    client_close(client);
+}
+
+void client_close(Client *client) {
+    if (client->halt & HALT_CLOSED) return;
+    client->halt |= HALT_CLOSED;
+    Parking *parking = client->parking;
+    client->parking = NULL;
+    if (parking && parking->cancel) parking->cancel(parking);
+
+    traffic_remove(client);
+    connection_close(&client->connection);
+    output_clear(&client->reply.output);
+    client->reply.output.broken = true;
+
+    if (clients.next_to_review == &client->listed) clients.next_to_review = client->listed.next;
+    chain_remove(&clients.open, &client->listed);
+    chain_append(&clients.closed, &client->listed);
+    clients.count--;
+    clients.closed_input_bytes += client->connection.kept.capacity;
+}
+
+void client_close_after_reply(Client *client) {
+    if (client->halt & HALT_CLOSED) return;
+    client->halt |= HALT_CLOSING;
+    traffic_send_soon(client);
+}
+
+void client_free_closed(void) {
+    CHAIN_EACH (Client, client, &clients.closed, listed) {
+        connection_free(&client->connection);
+        mem_free(client->name);
+        mem_free(client->library_name);
+        mem_free(client->library_version);
+        mem_free(client);
+    }
+    clients.closed = (Chain){0};
+    clients.closed_input_bytes = 0;
+}
+
+void client_close_all(void) {
+    traffic_stop();
+    CHAIN_EACH (Client, client, &clients.open, listed) client_close(client);
+    client_free_closed();
+}
+
+void client_park(Client *client, Parking *parking) {
+    client->parking = parking;
+    client->halt |= HALT_PARKED;
+}
+
+void client_resume(Client *client) {
+    client->parking = NULL;
+    client->active_ms = clock_now_ms();
+    traffic_wake(client, HALT_PARKED);
+}
+
+static void review(Client *client) {
+    int64_t idle_ms = clock_now_ms() - client->active_ms;
+    if (timeout_seconds && idle_ms > timeout_seconds * 1000 && !client->parking) {
+        log_verbose("Closing idle client");
+        client_close(client);
+        return;
+    }
+    if (idle_ms > TRIM_IDLE_MS) connection_trim_input(&client->connection);
+    if (client->over_soft_limit_ms) limits_check_output(client, 0);
+}
+
+static JobResult review_all(Slice slice) {
+    if (!clients.next_to_review) {
+        clients.next_to_review = clients.open.first;
+        output_trim_pool();
+    }
+    for (size_t i = 1; clients.next_to_review; i++) {
+        if (i % 16 == 0 && slice_is_over(slice)) return JOB_UNFINISHED;
+        Client *client = CONTAINER_OF(clients.next_to_review, Client, listed);
+        clients.next_to_review = client->listed.next;
+        review(client);
+    }
+    return JOB_DONE;
+}
+
+static uint64_t connected_clients(void) { return clients.count; }
+
+static uint64_t blocked_clients(void) {
+    uint64_t count = 0;
+    CHAIN_EACH (Client, client, &clients.open, listed) count += client->parking != NULL;
+    return count;
+}
+
+static uint64_t memory_of_clients(void) {
+    return clients.count * sizeof(Client) + client_total_buffer_bytes();
+}
+
+void client_register(void) {
+    static const Setting settings[] = {
+        {"timeout", .type = SETTING_INTEGER, .value = &timeout_seconds, .initial = "0",
+         .max = INT32_MAX, .summary = "Seconds after which an idle client is closed. 0 is never."},
+    };
+    static const Stat stats[] = {
+        {"Clients", "connected_clients", .gauge = connected_clients},
+        {"Clients", "blocked_clients", .gauge = blocked_clients},
+        {"Memory", "mem_clients_normal", .gauge = memory_of_clients},
+    };
+    config_register(settings, COUNT_OF(settings));
+    stats_register(stats, COUNT_OF(stats));
+    dispatch_register();
+    connection_register_stats();
+    reply_register_stats();
+    limits_register();
+}
+
+void client_start(Loop *loop) {
+    static CronJob job = {.run = review_all, .period_ms = REVIEW_PERIOD_MS};
+    cron_register(&job);
+    traffic_start(loop);
+}

@@ -1,0 +1,115 @@
+/* The command table, and its index by name. */
+#include "exec/command.h"
+
+#include "base/mem.h"
+#include "base/number.h"
+
+enum { INDEX_BITS = 10, INDEX_SLOTS = 1 << INDEX_BITS, DIGEST_BYTES = 8 };
+
+static struct {
+    Command *first;
+    size_t count;
+    struct Slot {
+        uint64_t digest;
+        size_t len;
+        Command *command;
+    } index[INDEX_SLOTS];
+} table;
+
+/* Lowers the case of the ASCII letters among eight bytes. */
+static uint64_t lower_case(uint64_t word) {
+    const uint64_t each = 0x0101010101010101, low = word & 0x7f * each;
+    uint64_t from_a = low + (0x80 - 'A') * each, past_z = low + (0x7f - 'Z') * each;
+    return word | (from_a & ~past_z & ~word & 0x80 * each) >> 2;
+}
+
+/* A name's two ends, in lower case. With the length, that is all of one of up to DIGEST_BYTES. */
+static uint64_t digest_of(Str name) {
+    const uint8_t *bytes = (const uint8_t *)name.ptr;
+    size_t len = name.len;
+    if (len >= 4) return lower_case(load_u32(bytes) | (uint64_t)load_u32(bytes + len - 4) << 32);
+    return len ? lower_case(bytes[0] | (uint64_t)bytes[len / 2] << 8 |
+                            (uint64_t)bytes[len - 1] << 16)
+               : 0;
+}
+
+/* The slot that holds the name, or else the free one where it belongs. */
+ALWAYS_INLINE struct Slot *slot_for(Str name) {
+    uint64_t digest = digest_of(name);
+    for (size_t at = digest * 0x9e3779b97f4a7c15 >> (64 - INDEX_BITS);;
+         at = (at + 1) % INDEX_SLOTS) {
+        struct Slot *slot = &table.index[at];
+        if (LIKELY(slot->digest == digest && slot->len == name.len) &&
+            (name.len <= DIGEST_BYTES || str_is(name, slot->command->row.name)))
+            return slot;
+        if (!slot->command) return slot;
+    }
+}
+
+Command *command_first(void) { return table.first; }
+
+Command *command_find(Str name) { return slot_for(name)->command; }
+
+Command *command_find_sub(const Command *container, Str name) {
+    size_t prefix_len = strlen(container->row.name) + 1;
+    Command *command = container->subcommands;
+    while (command && !str_is(name, command->row.name + prefix_len)) command = command->next;
+    return command;
+}
+
+Command *command_resolve(const Str *argv, size_t argc) {
+    Command *command = command_find(argv[0]);
+    if (UNLIKELY(command && command->subcommands && argc > 1))
+        return command_find_sub(command, argv[1]);
+    return command;
+}
+
+static unsigned implied_categories(const CommandRow *row) {
+    unsigned flags = row->flags, categories = flags & CMD_FAST ? ACL_FAST : ACL_SLOW;
+    if (flags & CMD_WRITE) categories |= ACL_WRITE;
+    if (flags & CMD_READONLY && !(row->categories & ACL_SCRIPTING)) categories |= ACL_READ;
+    if (flags & CMD_ADMIN) categories |= ACL_ADMIN | ACL_DANGEROUS;
+    if (flags & CMD_PUBSUB) categories |= ACL_PUBSUB;
+    if (flags & CMD_BLOCKING) categories |= ACL_BLOCKING;
+    return categories;
+}
+
+static void add(const char *group, const CommandRow *row) {
+    Command *command = mem_alloc(sizeof *command);
+    *command = (Command){.row = *row, .group = group};
+    command->row.categories |= implied_categories(row);
+
+    Str name = {row->name, strcspn(row->name, "|")};
+    struct Slot *slot = slot_for(name);
+    if (row->name[name.len]) {
+        command->parent = slot->command;
+        ASSERT(command->parent);
+    } else {
+        table.count++;
+        ASSERT(!slot->command && table.count < INDEX_SLOTS / 2);
+        *slot = (struct Slot){digest_of(name), name.len, command};
+    }
+    Command **end = command->parent ? &command->parent->subcommands : &table.first;
+    while (*end) end = &(*end)->next;
+    *end = command;
+}
+
+void command_register(const char *group, const CommandRow *rows, size_t count) {
+    for (size_t i = 0; i < count; i++) add(group, &rows[i]);
+}
+
+static KeyRange counted_range(const KeySpec *spec, const Str *argv, size_t argc) {
+    size_t first = (size_t)spec->first + 1, step = (size_t)spec->step;
+    int64_t count;
+    if (!number_parse(argv[spec->first], &count) || count < 1 || (size_t)count > argc ||
+        first + ((size_t)count - 1) * step >= argc)
+        return (KeyRange){.step = 1};
+    return (KeyRange){first, first + ((size_t)count - 1) * step + 1, step};
+}
+
+KeyRange command_key_range(const KeySpec *spec, const Str *argv, size_t argc) {
+    if (spec->first == 0 || (size_t)spec->first >= argc) return (KeyRange){.step = 1};
+    if (UNLIKELY(spec->counted)) return counted_range(spec, argv, argc);
+    size_t end = spec->last < 0 ? argc + 1 - (size_t)-spec->last : (size_t)spec->last + 1;
+    return (KeyRange){(size_t)spec->first, MIN(end, argc), (size_t)spec->step};
+}

@@ -1,0 +1,19 @@
+/* What a client may make the server hold: the limits on its input, on its output, and on all
+ * clients' buffers together. A client past one of them is closed. */
+#pragma once
+
+#include "exec/client.h"
+
+void limits_register(void);
+
+size_t limits_max_bulk_len(void);
+
+/* Call when a client is left holding input. */
+void limits_check_input(Client *client);
+
+/* Call before its output grows by `extra` bytes, and now and then. Returns false if it closed the
+ * client, and may pause it. */
+bool limits_check_output(Client *client, size_t extra);
+
+/* Call when its output has shrunk: lets a paused client go on if it may. */
+void limits_review_pause(Client *client);

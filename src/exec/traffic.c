@@ -1,0 +1,151 @@
+/* The way of a request: readable, receive, gather, serve, send.
+ *
+ * Clients receive into one shared buffer, and are served together once there is a batch's worth, or
+ * before the loop sleeps. Their replies then go straight to their sockets: the write handler is for
+ * what a socket would not take. A client with requests left after its turn waits in the backlog for
+ * the next pass, and is not read from meanwhile, so that TCP slows its sender. */
+#include "exec/traffic.h"
+
+#include "exec/batch.h"
+#include "exec/limits.h"
+
+enum { ENOUGH_CLIENTS = 32, ENOUGH_BYTES = KIB };
+
+static struct {
+    Loop *loop;
+    Batch *batch;
+    Chain backlog, unsent;
+
+    Client *gathered[ENOUGH_CLIENTS];
+    size_t gathered_count, gathered_bytes;
+    Room room;
+} traffic;
+
+static char receive_buffer[ENOUGH_BYTES + CONNECTION_ROOM_BYTES];
+
+void traffic_wake(Client *client, ClientHalt reason) {
+    client->halt &= ~(unsigned)reason;
+    if (!client->halt && !chain_is_linked(&client->runnable))
+        chain_append(&traffic.backlog, &client->runnable);
+}
+
+/* ---- Replies ---- */
+
+void traffic_send_soon(Client *client) {
+    if (!chain_is_linked(&client->unsent)) chain_append(&traffic.unsent, &client->unsent);
+}
+
+static FileHandler on_writable;
+
+static void send_output(Client *client) {
+    int fd = client->connection.fd;
+    IoResult result = connection_send(&client->connection, &client->reply.output);
+    if (LIKELY(result == IO_DONE && !(client->halt & HALT_CLOSING))) {
+        if (loop_watched(traffic.loop, fd) & LOOP_WRITABLE)
+            loop_unwatch(traffic.loop, fd, LOOP_WRITABLE);
+    } else if (result != IO_BLOCKED ||
+               !loop_watch(traffic.loop, fd, LOOP_WRITABLE, on_writable, client)) {
+        client_close(client);
+        return;
+    }
+    limits_review_pause(client);
+}
+
+static void on_writable(UNUSED Loop *loop, UNUSED int fd, void *context) {
+    Client *client = context;
+    client->active_ms = clock_now_ms();
+    send_output(client);
+}
+
+static void send_all(void) {
+    while (traffic.unsent.first) {
+        Client *client = CONTAINER_OF(traffic.unsent.first, Client, unsent);
+        chain_remove(&traffic.unsent, &client->unsent);
+        send_output(client);
+    }
+}
+
+/* ---- Requests ---- */
+
+static void end_turn(Client *client) {
+    Connection *connection = &client->connection;
+    if (UNLIKELY(client->halt & HALT_CLOSED)) return;
+    if (UNLIKELY(client->halt & HALT_CLOSING)) connection->input.len = 0;
+    connection_keep_input(connection);
+    client->active_ms = clock_now_ms();
+    if (UNLIKELY(client->halt & HALT_YIELDED)) traffic_wake(client, HALT_YIELDED);
+    else if (UNLIKELY(client->input_ended && !client->halt)) client_close_after_reply(client);
+    if (UNLIKELY(connection->input.len > 0)) limits_check_input(client);
+}
+
+static void serve_gathered(void) {
+    if (traffic.gathered_count > 0)
+        batch_serve(traffic.batch, traffic.gathered, traffic.gathered_count);
+    for (size_t i = 0; i < traffic.gathered_count; i++) end_turn(traffic.gathered[i]);
+    traffic.gathered_count = traffic.gathered_bytes = 0;
+    traffic.room = (Room){receive_buffer, sizeof receive_buffer};
+    send_all();
+}
+
+static void gather(Client *client) {
+    traffic.gathered[traffic.gathered_count++] = client;
+    traffic.gathered_bytes += client->connection.input.len;
+    if (traffic.gathered_count == ENOUGH_CLIENTS || traffic.gathered_bytes >= ENOUGH_BYTES)
+        serve_gathered();
+}
+
+static void on_readable(Loop *loop, int fd, void *context) {
+    Client *client = context;
+    if (UNLIKELY(chain_is_linked(&client->runnable))) return;
+    IoResult result = connection_receive(&client->connection, &traffic.room);
+    if (UNLIKELY(result == IO_FAILED)) client_close(client);
+    if (UNLIKELY(result == IO_ENDED)) {
+        client->input_ended = true;
+        loop_unwatch(loop, fd, LOOP_READABLE);
+    }
+    gather(client);
+}
+
+/* Those that yield again rejoin the backlog, and wait for the next pass. */
+static void serve_backlog(void) {
+    size_t waiting = 0;
+    for (const Link *link = traffic.backlog.first; link; link = link->next) waiting++;
+    for (; waiting > 0 && traffic.backlog.first; waiting--) {
+        Client *client = CONTAINER_OF(traffic.backlog.first, Client, runnable);
+        chain_remove(&traffic.backlog, &client->runnable);
+        gather(client);
+        serve_gathered();
+    }
+}
+
+static void before_sleep(Loop *loop, UNUSED void *context) {
+    serve_gathered();
+    client_free_closed();
+    if (traffic.backlog.first) loop_stay_awake(loop);
+}
+
+/* Before the sockets are read, so that a client whose backlog ends here can be read from again. */
+static void after_sleep(UNUSED Loop *loop, UNUSED void *context) { serve_backlog(); }
+
+bool traffic_add(Client *client) {
+    return loop_watch(traffic.loop, client->connection.fd, LOOP_READABLE, on_readable, client);
+}
+
+void traffic_remove(Client *client) {
+    loop_unwatch(traffic.loop, client->connection.fd, LOOP_READABLE | LOOP_WRITABLE);
+    if (chain_is_linked(&client->runnable)) chain_remove(&traffic.backlog, &client->runnable);
+    if (chain_is_linked(&client->unsent)) chain_remove(&traffic.unsent, &client->unsent);
+}
+
+void traffic_start(Loop *loop) {
+    traffic.loop = loop;
+    traffic.batch = batch_create();
+    traffic.room = (Room){receive_buffer, sizeof receive_buffer};
+    loop_before_sleep(loop, before_sleep, NULL);
+    loop_after_sleep(loop, after_sleep, NULL);
+}
+
+void traffic_stop(void) {
+    send_all();
+    batch_free(traffic.batch);
+}

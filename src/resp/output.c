@@ -1,0 +1,150 @@
+/* The output queue: a list of equal blocks, drawn from a small pool so that a request costs no
+ * allocation and finds its block still in the cache. */
+#include "resp/output.h"
+
+#include "base/mem.h"
+
+enum { BLOCK_BYTES = 16 * KIB, POOL_MAX_BLOCKS = 256 };
+
+struct OutputBlock {
+    OutputBlock *next;
+    char *unsent;
+    char *end; /* of the contents; for the last block, Output.at says it instead */
+    char bytes[];
+};
+
+static struct {
+    OutputBlock *first;
+    size_t count;
+    size_t unneeded; /* the lowest count since the last trim */
+} pool;
+
+static size_t blocks_in_use;
+
+static OutputBlock *pool_take(void) {
+    OutputBlock *block = pool.first;
+    pool.first = block->next;
+    pool.count--;
+    pool.unneeded = MIN(pool.unneeded, pool.count);
+    return block;
+}
+
+static OutputBlock *block_create(void) {
+    OutputBlock *block = pool.first ? pool_take() : mem_alloc(BLOCK_BYTES);
+    *block = (OutputBlock){.unsent = block->bytes};
+    blocks_in_use++;
+    return block;
+}
+
+static void block_free(OutputBlock *block) {
+    blocks_in_use--;
+    if (pool.count == POOL_MAX_BLOCKS) {
+        mem_free(block);
+        return;
+    }
+    block->next = pool.first;
+    pool.first = block;
+    pool.count++;
+}
+
+void output_trim_pool(void) {
+    while (pool.unneeded > 0) {
+        pool.unneeded--;
+        mem_free(pool_take());
+    }
+    pool.unneeded = pool.count;
+}
+
+size_t output_total_bytes(void) { return blocks_in_use * BLOCK_BYTES; }
+
+static size_t unsent_in(const Output *output, const OutputBlock *block) {
+    return (size_t)((block == output->last ? output->at : block->end) - block->unsent);
+}
+
+size_t output_size(const Output *output) {
+    return output->last ? output->earlier_bytes + unsent_in(output, output->last) : 0;
+}
+
+/* A broken queue writes to a sink, so that writers need not check for failure. */
+static bool admit(Output *output, size_t extra) {
+    static char sink[OUTPUT_RESERVE_MAX];
+    if (!output->broken && (!output->may_grow || output->may_grow(output, extra))) return true;
+    output_clear(output);
+    output->broken = true;
+    output->at = sink;
+    output->end = sink + sizeof sink;
+    return false;
+}
+
+static void attach(Output *output, OutputBlock *first, OutputBlock *last) {
+    if (output->last) {
+        output->earlier_bytes = output_size(output);
+        output->last->end = output->at;
+        output->last->next = first;
+    } else {
+        output->first = first;
+    }
+    output->last = last;
+}
+
+NOINLINE void output_grow(Output *output) {
+    if (!admit(output, BLOCK_BYTES)) return;
+    OutputBlock *block = block_create();
+    attach(output, block, block);
+    output->at = block->bytes;
+    output->end = (char *)block + BLOCK_BYTES;
+}
+
+void output_write(Output *output, Str bytes) {
+    while (bytes.len > 0 && !output->broken) {
+        char *at = output_reserve(output, 1);
+        size_t len = MIN(bytes.len, (size_t)(output->end - at));
+        memcpy(at, bytes.ptr, len);
+        output->at += len;
+        bytes = str_skip(bytes, len);
+    }
+}
+
+void output_splice(Output *output, Output *from) {
+    if (from->first == from->last) { /* copying a little keeps the blocks full */
+        if (from->first) output_write(output, (Str){from->first->unsent, output_size(from)});
+    } else if (admit(output, 0)) {
+        attach(output, from->first, from->last);
+        output->earlier_bytes += from->earlier_bytes;
+        output->at = from->at;
+        output->end = from->end;
+        from->first = NULL;
+    }
+    output_clear(from);
+}
+
+int output_peek(const Output *output, struct iovec *parts, int capacity) {
+    int count = 0;
+    for (const OutputBlock *block = output->first; block && count < capacity; block = block->next)
+        parts[count++] = (struct iovec){block->unsent, unsent_in(output, block)};
+    return count;
+}
+
+void output_consume(Output *output, size_t bytes) {
+    if (bytes == output_size(output)) {
+        output_clear(output);
+        return;
+    }
+    for (OutputBlock *block = output->first; block != output->last; block = output->first) {
+        size_t unsent = unsent_in(output, block);
+        output->earlier_bytes -= MIN(bytes, unsent);
+        if (bytes < unsent) break;
+        bytes -= unsent;
+        output->first = block->next;
+        block_free(block);
+    }
+    output->first->unsent += bytes;
+}
+
+void output_clear(Output *output) {
+    for (OutputBlock *block = output->first, *next; block; block = next) {
+        next = block->next;
+        block_free(block);
+    }
+    *output = (Output){.may_grow = output->may_grow, .broken = output->broken};
+}
