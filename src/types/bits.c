@@ -2,6 +2,17 @@
  * generic vectors, and compiled twice: for any processor, and on x86-64 for one with AVX2. */
 #include "types/bits.h"
 
+/* A vector that is wider than the registers works, but the compiler keeps it in memory. */
+#ifdef __x86_64__
+#define VECTOR_SIZE 32
+#define FOR_AVX2 __attribute__((target("avx2,popcnt")))
+#define HAS_AVX2 __builtin_cpu_supports("avx2")
+#else
+#define VECTOR_SIZE 16
+#define FOR_AVX2
+#define HAS_AVX2 false
+#endif
+
 /* ---- Fields */
 
 /* Wide enough for the nine bytes that a field can touch. */
@@ -36,14 +47,17 @@ void bits_put(char *bytes, uint64_t offset, unsigned width, uint64_t value) {
 /* ---- Loops over whole bytes. Vectors go by address, as their calling convention needs AVX. */
 
 typedef uint64_t Word __attribute__((aligned(1), may_alias));
-typedef uint64_t Vector __attribute__((vector_size(32), aligned(1), may_alias));
+typedef uint64_t Vector __attribute__((vector_size(VECTOR_SIZE), aligned(1), may_alias));
 
 enum { BLOCK_VECTORS = 4, BLOCK_SIZE = BLOCK_VECTORS * sizeof(Vector) };
-#define EACH_VECTOR(i) _Pragma("GCC unroll 4") for (size_t i = 0; (i) < BLOCK_VECTORS; (i)++)
+#define UNROLLED(i, count) _Pragma("GCC unroll 4") for (size_t i = 0; (i) < (count); (i)++)
+#define EACH_VECTOR(i) UNROLLED(i, BLOCK_VECTORS)
+#define EACH_WORD(i) UNROLLED(i, sizeof(Vector) / sizeof(Word))
 
 ALWAYS_INLINE uint64_t count_vector(const Vector *vector) {
-    return __builtin_popcountll((*vector)[0]) + __builtin_popcountll((*vector)[1]) +
-           __builtin_popcountll((*vector)[2]) + __builtin_popcountll((*vector)[3]);
+    uint64_t count = 0;
+    EACH_WORD(i) count += __builtin_popcountll((*vector)[i]);
+    return count;
 }
 
 /* A full adder for each bit: adds both of `pair` to `sum`. */
@@ -81,7 +95,9 @@ ALWAYS_INLINE size_t span_bytes(const char *bytes, size_t len, uint64_t filler) 
     for (; len - at >= BLOCK_SIZE; at += BLOCK_SIZE) {
         Vector other = {0};
         EACH_VECTOR(i) other |= ((const Vector *)(bytes + at))[i] ^ filler;
-        if (other[0] | other[1] | other[2] | other[3]) break;
+        uint64_t any = 0;
+        EACH_WORD(i) any |= other[i];
+        if (any) break;
     }
     while (len - at >= sizeof(Word) && *(const Word *)(bytes + at) == filler) at += sizeof(Word);
     while (at < len && bytes[at] == (char)filler) at++;
@@ -161,14 +177,6 @@ ALWAYS_INLINE void combine_bytes(BitsOperation operation, char *out, size_t len,
 }
 
 /* ---- The choice of instructions */
-
-#ifdef __x86_64__
-#define FOR_AVX2 __attribute__((target("avx2,popcnt")))
-#define HAS_AVX2 __builtin_cpu_supports("avx2")
-#else
-#define FOR_AVX2
-#define HAS_AVX2 false
-#endif
 
 static bool forced_portable;
 
