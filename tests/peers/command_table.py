@@ -37,7 +37,8 @@ def facts(row: list) -> dict:
 
 
 def listed_as_missing() -> set[str]:
-    text = (Path(__file__).resolve().parents[2] / PAGE).read_text()
+    page = Path(__file__).resolve().parents[2] / PAGE
+    text = page.read_text() if page.exists() else ""
     section = re.search(r"^## Missing commands\n(.*?)(?=^## |\Z)", text, re.M | re.S)
     names = re.findall(r"`([A-Z_][A-Z0-9_.\-\s]*)`", section[1] if section else "")
     return {" ".join(name.split()) for name in names}
