@@ -106,8 +106,9 @@ static bool parse_choice(const Setting *row, Str text, int *index, Buf *error) {
 }
 
 static bool check_string(const Setting *row, const Str *words, size_t count, Buf *error) {
+    int index;
+    if (row->choices && count == 0) return parse_choice(row, STR(""), &index, error);
     for (size_t i = 0; i < count; i++) {
-        int index;
         if (row->choices && !parse_choice(row, words[i], &index, error)) return false;
         /* A path would be cut short there. A password may hold anything. */
         if (!(row->flags & SETTING_SECRET) && memchr(words[i].ptr, '\0', words[i].len))

@@ -16,7 +16,6 @@ static int64_t configured_hz;
 static bool dynamic_hz;
 static uint64_t loop_count;
 
-/* Each client is looked at about once a second, so more ticks mean fewer clients in each. */
 static uint64_t current_hz(void) {
     uint64_t hz = (uint64_t)configured_hz;
     while (dynamic_hz && hz < MAX_HZ && client_count() / hz > CLIENTS_PER_TICK) hz *= 2;
@@ -62,7 +61,7 @@ static const Setting settings[] = {
      .type = SETTING_BOOL,
      .value = &dynamic_hz,
      .initial = "yes",
-     .summary = "Doubles that rate, up to 500, until there are at most 200 clients for each tick "
+     .summary = "Doubles hz, up to 500, until there are at most 200 clients for each tick "
                 "in a second."},
 };
 
