@@ -95,8 +95,8 @@ static void write_client(Buf *out, const Client *client) {
     write_flags(out, client);
     buf_printf(out, " db=%d sub=0 psub=0 ssub=0 multi=-1 watch=0", db_index(client->db));
     buf_printf(out, " qbuf=%zu qbuf-free=%zu multi-mem=0 omem=%zu tot-mem=%zu",
-               connection->input.len, spare_input_bytes(connection),
-               output_size(&client->reply.output), client_memory(client));
+               connection->input.len, spare_input_bytes(connection), client_output_bytes(client),
+               client_memory(client));
     buf_printf(out, " cmd=%s user=" AUTH_DEFAULT_USER " redir=-1 resp=%d lib-name=%s lib-ver=%s",
                client->last_command ? client->last_command->row.name : "NULL",
                client->reply.resp3 ? 3 : 2, or_empty(client->library_name),

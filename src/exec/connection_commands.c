@@ -91,7 +91,7 @@ static void hello(Call *call) {
     if (!parse_greeting(call, &greeting)) return;
     if (greeting.credentials && !log_in(call, greeting.credentials[0], greeting.credentials[1]))
         return;
-    if (!call->client->authenticated && auth_has_password()) {
+    if (!client_is_trusted(call->client)) {
         reply_error(call->reply,
                     "NOAUTH HELLO must be called with the client already authenticated, otherwise "
                     "the HELLO <proto> AUTH <user> <pass> option can be used to authenticate the "

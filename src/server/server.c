@@ -117,6 +117,7 @@ bool server_run(int argc, char **argv) {
         loop_run(loop);
     }
     stop();
+    if (started) store_stop();
     loop_destroy(loop);
     if (started) log_notice("Shrike has stopped");
     return started;

@@ -38,12 +38,10 @@ static bool parse_options(const Call *call, unsigned *options) {
     return !(*options & SAVE && *options & NOSAVE);
 }
 
-static void forget(UNUSED Parking *parking) {}
-
 /* SHUTDOWN [NOSAVE | SAVE] [NOW] [FORCE] [ABORT]. A shutdown waits for nothing, so NOW changes
  * nothing and ABORT never finds one. Success has no reply: the connection closes. */
 static void shutdown_command(Call *call) {
-    static Parking until_exit = {forget};
+    static Parking until_exit;
     unsigned options;
     if (!parse_options(call, &options)) {
         call_syntax_error(call);

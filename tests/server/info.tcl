@@ -1,0 +1,121 @@
+# INFO, TIME and serverCron.
+
+proc headings {args} {
+    lmap {_ name} [regexp -all -inline -line {^# (\w+)} [call INFO {*}$args]] {set name}
+}
+
+test "INFO selects sections, in its own order" {
+    set usual {Server Clients Memory Persistence Stats Replication CPU Cluster Keyspace}
+    foreach request {{} default {DEFAULT cpu}} { expect [headings {*}$request] is $usual }
+    foreach request {all everything {commandstats default}} {
+        expect [headings {*}$request] is [linsert $usual 7 Commandstats]
+    }
+    expect [headings keyspace nothing SERVER server] is {Server Keyspace}
+    expect [call INFO nothing] is ""
+    expect [call INFO cluster replication] matches "# Replication\r\n*\r\n\r\n# Cluster\r\n*:0\r\n"
+}
+
+test "every line of INFO is a heading or a field, and no field comes twice" {
+    set names {}
+    foreach line [split [string map {\r\n \n} [call INFO everything]] \n] {
+        if {$line eq "" || [string match "# *" $line]} continue
+        expect $line matches {[a-z]*:*}
+        lappend names [lindex [split $line :] 0]
+    }
+    expect [lsort $names] is [lsort -unique $names]
+}
+
+test "INFO answers the checks that clients make before they begin" {
+    foreach {field value} {
+        redis_version 8.8.0  server_name shrike  redis_mode standalone  loading 0  role master
+        connected_slaves 0  cluster_enabled 0
+    } {
+        expect [info_field $field] is $value
+    }
+}
+
+test "INFO describes the process" {
+    set server [new_server -config "hz 20"]
+    set client [$server connect]
+    expect [$client info process_id] is [$server pid]
+    expect [$client info tcp_port] is [$server port]
+    expect [$client info config_file] is [$server path redis.conf]
+    expect [regexp {^[0-9a-f]{40}$} [$client info run_id]] is 1
+    expect [$client info run_id] is_not [info_field run_id]
+    wait_until {[$client info uptime_in_seconds] >= 1}
+    expect [$client info used_cpu_user] matches {*.[0-9][0-9][0-9][0-9][0-9][0-9]}
+}
+
+test "a line break in a path cannot forge a field" {
+    set name "a\r\nrole:slave"
+    set port [free_port]
+    set server [new_server -files [list $name ""] -port $port \
+        -args [list $name --port $port --bind 127.0.0.1 --unixsocket $name.sock]]
+    expect [[$server connect] call INFO] lacks "\nrole:slave"
+}
+
+test "the peak of memory outlasts the data, though no INFO saw it" {
+    set client [[new_server] connect]
+    $client call SETRANGE big 20000000 x
+    wait_for_ticks $client 3
+    $client call DEL big
+    wait_until {[$client info used_memory] < 10000000}
+    expect [$client info used_memory_peak] > 20000000
+}
+
+test "sizes are also given for people" {
+    set text [call INFO memory]
+    regexp {used_memory_rss:(\d+)\r\nused_memory_rss_human:(\S+)} $text -> bytes human
+    expect $human is [format %.2fM [expr {$bytes / 1048576.0}]]
+}
+
+test "commandstats count calls, failures and rejections, until RESETSTAT" {
+    call CONFIG RESETSTAT
+    client pipeline {{SELECT 0} {SELECT x} SELECT {CLIENT ID}}
+    expect [info_field cmdstat_select] \
+        matches "calls=2,usec=*,usec_per_call=*.??,rejected_calls=1,failed_calls=1"
+    expect [info_field {cmdstat_client\|id}] matches "calls=1,*"
+    call CONFIG RESETSTAT
+    expect [call INFO commandstats] lacks cmdstat_select
+    expect [call INFO commandstats] lacks cmdstat_client
+}
+
+test "the instantaneous rates follow the traffic, and survive RESETSTAT" {
+    foreach field {ops_per_sec input_kbps output_kbps} {
+        wait_until {[info_field instantaneous_$field] > 0}
+    }
+    client pipeline [lrepeat 1000 PING]
+    wait_for_ticks client 2
+    call CONFIG RESETSTAT
+    wait_for_ticks client 2
+    # A counter that ran backwards would give nearly 2^64.
+    expect [info_field instantaneous_ops_per_sec] < 1e9
+}
+
+test "TIME reads the wall clock" {
+    set before [clock microseconds]
+    lassign [call TIME] seconds microseconds
+    expect $microseconds between 0 999999
+    expect [expr {$seconds * 1000000 + $microseconds}] between $before [clock microseconds]
+}
+
+test "hz is held between 1 and 500" {
+    set client [[new_server -options {--hz 9999}] connect]
+    expect [$client call CONFIG GET hz] is {hz 500}
+    wait_for_ticks $client 100
+    $client call CONFIG SET hz 0
+    expect [$client info configured_hz] is 1
+}
+
+test "dynamic-hz raises the rate for many clients" {
+    set server [new_server -options {--hz 1}]
+    for {set i 0} {$i < 202} {incr i} { set client [$server connect] }
+    expect [$client info hz] is 2
+    $client call CONFIG SET dynamic-hz no
+    expect [$client info hz] is 1
+}
+
+test "at loglevel debug, serverCron reports clients and memory" {
+    set server [new_server -options {--loglevel debug}]
+    $server wait_for_log {[0-9] clients connected (0 replicas), [1-9]* bytes in use}
+}
