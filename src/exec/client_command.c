@@ -77,8 +77,14 @@ static void write_flags(Buf *out, const Client *client) {
     if (out->len == start) buf_append_char(out, 'N');
 }
 
-static size_t spare_input_bytes(const Connection *connection) {
-    return connection->kept.capacity - MIN(connection->kept.capacity, connection->input.len);
+/* Arguments lie in the input, and there is no fixed reply buffer, so argv-mem and obl are 0. */
+static void write_buffers(Buf *out, const Client *client) {
+    size_t input_bytes = client->connection.input.len, capacity = client->connection.kept.capacity;
+    buf_printf(out, " qbuf=%zu qbuf-free=%zu argv-mem=0 multi-mem=0", input_bytes,
+               capacity - MIN(capacity, input_bytes));
+    buf_printf(out, " obl=0 oll=%zu omem=%zu tot-mem=%zu",
+               output_block_count(&client->reply.output), client_output_bytes(client),
+               client_memory(client));
 }
 
 /* No command subscribes, watches, tracks or begins a transaction, so those fields never vary. */
@@ -94,9 +100,7 @@ static void write_client(Buf *out, const Client *client) {
                seconds_since(client->active_ms));
     write_flags(out, client);
     buf_printf(out, " db=%d sub=0 psub=0 ssub=0 multi=-1 watch=0", db_index(client->db));
-    buf_printf(out, " qbuf=%zu qbuf-free=%zu multi-mem=0 omem=%zu tot-mem=%zu",
-               connection->input.len, spare_input_bytes(connection), client_output_bytes(client),
-               client_memory(client));
+    write_buffers(out, client);
     buf_printf(out, " cmd=%s user=" AUTH_DEFAULT_USER " redir=-1 resp=%d lib-name=%s lib-ver=%s",
                client->last_command ? client->last_command->row.name : "NULL",
                client->reply.resp3 ? 3 : 2, or_empty(client->library_name),

@@ -65,6 +65,12 @@ size_t output_size(const Output *output) {
     return output->last ? output->earlier_bytes + unsent_in(output, output->last) : 0;
 }
 
+size_t output_block_count(const Output *output) {
+    size_t count = 0;
+    for (const OutputBlock *block = output->first; block; block = block->next) count++;
+    return count;
+}
+
 /* A broken queue writes to a sink, so that writers need not check for failure. */
 static bool admit(Output *output, size_t extra) {
     static char sink[OUTPUT_RESERVE_MAX];

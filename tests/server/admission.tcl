@@ -50,35 +50,31 @@ test "raising maxclients makes room in the process and in the loop" {
 
 proc cpu_seconds {client} { expr {[$client info used_cpu_sys] + [$client info used_cpu_user]} }
 
-test "out of descriptors, the server waits without spinning and then accepts" {
-    set limit [limited 24 ""]
-    set server [new_server -options {--maxclients 100}]
+# Returns a client that got in first, and a crowd whose last members are still in the backlog.
+proc exhaust_descriptors {server} {
     set admin [$server connect]
     $admin call PING
-    exec {*}$limit --pid [$server pid]
-    set clients [lmap _ [lrepeat 30 x] {$server connect}]
+    exec {*}[limited 24 ""] --pid [$server pid]
+    set crowd [lmap _ [lrepeat 30 x] {$server connect}]
     $server wait_for_log "Cannot accept connections for now"
+    list $admin $crowd
+}
 
+test "out of descriptors, the server waits without spinning and then accepts" {
+    lassign [exhaust_descriptors [new_server]] admin crowd
     set before [cpu_seconds $admin]
     wait_for_ticks $admin 10
     expect [expr {[cpu_seconds $admin] - $before}] < 0.3
 
-    set last [lindex $clients end]
-    foreach client [lrange $clients 0 end-1] { $client close }
-    expect [$last call PING] is PONG
+    foreach client [lrange $crowd 0 end-1] { $client close }
+    expect [[lindex $crowd end] call PING] is PONG
 }
 
 test "a listener that is waiting for descriptors can be rebound" {
-    set limit [limited 24 ""]
     set server [new_server -options {--bind 127.0.0.1}]
-    set admin [$server connect]
-    $admin call PING
-    exec {*}$limit --pid [$server pid]
-    set clients [lmap _ [lrepeat 30 x] {$server connect}]
-    $server wait_for_log "Cannot accept connections for now"
-
+    lassign [exhaust_descriptors $server] admin crowd
     $admin call CONFIG SET port 0
-    foreach client $clients { $client close }
+    foreach client $crowd { $client close }
     wait_for_ticks $admin 3
     $admin call CONFIG SET port [$server port]
     expect [[$server connect] call PING] is PONG

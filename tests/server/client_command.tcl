@@ -53,6 +53,16 @@ test "LIST gives a connection's real state" {
     }
 }
 
+test "LIST shows the replies that a client has not read" {
+    call SETRANGE big 20000000 x
+    set slow [connect]
+    set id [$slow call CLIENT ID]
+    $slow send GET big
+    wait_until {[listed omem ID $id] > 1000000}
+    expect [listed oll ID $id] > 0
+    expect [listed tot-mem ID $id] > 1000000
+}
+
 test "INFO is one line of text about the caller" {
     call HELLO 3
     expect [call CLIENT INFO] matches "id=[call CLIENT ID] addr=* cmd=client|info * resp=3 *\n"
