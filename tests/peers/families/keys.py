@@ -2,10 +2,12 @@
 
 import time
 
+from draw import INT64_MIN
 from generators import command
 from resp import Reply
 from steps import ask_unordered, same_kind, same_time
 
+PATTERN_BYTES = 64  # Shrike refuses some longer patterns as too costly.
 PATTERN_PARTS = (
     *(b"*", b"*", b"*", b"?", b"a", b"b", b"A", b"k:", b"1", b"\0", b"\xff", b"\\", b"\\*"),
     *(b"[ab]", b"[^a]", b"[a-c]", b"[c-a]", b"[a-\xff]", b"[\\]]", b"[", b"]", b"^", b"-"),
@@ -39,7 +41,7 @@ def ask_for_any_key(connection, words):
 
 def pattern(draw):
     if draw.chance(0.1):
-        return draw.key()
+        return draw.key()[:PATTERN_BYTES]
     return b"".join(draw.choices(PATTERN_PARTS, k=draw.among(0, 1, 1, 2, 2, 3, 4, 6)))
 
 
@@ -120,7 +122,9 @@ def scan(draw):
 
 @command("SCAN", weight=0.3, agree=same_kind)
 def scan_from_anywhere(draw):
-    return [draw.integer()]
+    """Redis lets a cursor below the least 64-bit integer wrap around. Shrike refuses it."""
+    cursor = draw.integer()
+    return [max(cursor, INT64_MIN) if isinstance(cursor, int) else cursor]
 
 
 @command("RANDOMKEY", weight=0.5, ask=ask_for_any_key)
