@@ -67,6 +67,13 @@ test "SET refuses a digest of the wrong length" {
     expect [call GET k] is abc
 }
 
+test "SET with GET answers a bad digest with the error alone" {
+    if {![string match *server_name:shrike* [call INFO server]]} { skip "Redis answers twice" }
+    call SET k abc
+    expect [refusal SET k new IFDEQ 78af GET] matches "ERR must be exactly 16 *"
+    expect [call PING] is PONG
+}
+
 test "a lifetime must be positive and end within 64 bits" {
     foreach lifetime {
         {EX 0} {PX -1} {EXAT 0} {EX 9223372036854775} {EXAT 9223372036854776}

@@ -87,6 +87,11 @@ test "BITFIELD checks every operation before it runs any" {
     expect [call EXISTS k] is 0
 }
 
+test "an offset in fields does not wrap around 64 bits" {
+    if {![string match *server_name:shrike* [call INFO server]]} { skip "Redis lets it wrap" }
+    expect [refusal BITFIELD k SET i64 #288230376151711744 1] is $::bad_offset
+}
+
 test "BITFIELD_RO only reads" {
     call SET k a
     expect [call BITFIELD_RO k GET u8 0 GET u4 #1] is {97 1}

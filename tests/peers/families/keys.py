@@ -49,7 +49,14 @@ def expire_arguments(draw, when):
     return [draw.key(), when, *draw.options(draw.flag("NX", "XX"), draw.flag("GT", "LT"))]
 
 
-@command("TYPE", "PERSIST", "OBJECT ENCODING", "OBJECT FREQ")
+def same_encoding(ours, theirs, _slack_ms):
+    """Redis keeps a looser form than it needs after a float increment, or under a shorter name."""
+    looser = {b"int": (b"embstr", b"raw"), b"embstr": (b"raw",)}
+    return ours == theirs or theirs.value in looser.get(ours.value, ())
+
+
+@command("TYPE", "PERSIST", "OBJECT FREQ")
+@command("OBJECT ENCODING", agree=same_encoding)
 @command("OBJECT IDLETIME", "OBJECT REFCOUNT", weight=0.3, agree=same_kind)
 @command("TTL", "EXPIRETIME", agree=same_time(1000))
 @command("PTTL", "PEXPIRETIME", agree=same_time(1))
