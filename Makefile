@@ -47,7 +47,7 @@ OBJECTS := $(SOURCES:%.c=$(OUT)/%.o)
 SHRIKE := $(OUT)/shrike
 ARCHIVE := $(OUT)/libshrike.a
 
-.PHONY: all run test run-tests test-peers lint format docs clean FORCE
+.PHONY: all run test run-tests test-peers measure lint format docs clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 MAKEFLAGS += --no-print-directory --no-builtin-rules
@@ -122,6 +122,12 @@ test-peers:
 	@deps/install-conda $(PEERS)/redis redis-server redis-server=8.8.0
 	@$(MAKE) all
 	@python3 tests/peers --shrike $(SHRIKE) --redis $(PEERS)/redis/bin/redis-server $(ARGS)
+
+$(OUT)/pass_meter.so: tests/measure/pass_meter.c
+	$(call show,CC) $(CC) -O2 $(WARNINGS) -shared -fPIC $< -o $@
+
+measure: $(SHRIKE) $(OUT)/pass_meter.so
+	@PYTHONPATH=tests/peers python3 tests/measure --meter $(OUT)/pass_meter.so $(SHRIKE) $(ARGS)
 
 # ---- Upkeep
 

@@ -1,5 +1,6 @@
 """A server process on a free loopback port, in a temporary folder."""
 
+import os
 import socket
 import subprocess
 import tempfile
@@ -20,8 +21,10 @@ def free_port() -> int:
 
 
 class Server:
-    def __init__(self, program: Path):
+    def __init__(self, program: Path, *options: str):
         self.program = program.absolute()
+        self.options = options
+        self.environment = {}
         self.folder = tempfile.TemporaryDirectory()
         self.log_path = Path(self.folder.name, "log")
         self.process = None
@@ -51,10 +54,14 @@ class Server:
     def start(self):
         self.port = free_port()
         options = ["--port", str(self.port), "--bind", "127.0.0.1", "--save", ""]
-        options += ["--proto-max-bulk-len", str(MAX_STRING)]
+        options += ["--proto-max-bulk-len", str(MAX_STRING), *self.options]
         with self.log_path.open("wb") as log:
             self.process = subprocess.Popen(
-                [self.program, *options], cwd=self.folder.name, stdout=log, stderr=log
+                [self.program, *options],
+                cwd=self.folder.name,
+                env=os.environ | self.environment,
+                stdout=log,
+                stderr=log,
             )
         deadline = time.monotonic() + TIMEOUT_SECONDS
         while self.running() and time.monotonic() < deadline:

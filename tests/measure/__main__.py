@@ -1,0 +1,136 @@
+"""Measures what a load generator does not: stalls, memory and hit rates. Linux only.
+It prints figures and asserts nothing. docs/performance.md explains them."""
+
+import argparse
+import random
+import resource
+import time
+from contextlib import ExitStack
+from functools import partial
+from itertools import accumulate
+from pathlib import Path
+
+from resp import Connection, encode
+from subject import Subject, requests, seconds_until
+
+MILLION = 1_000_000
+
+
+def stalls(start):
+    """The longest loop pass, in ms of CPU."""
+    with start() as server:
+        server.longest_pass_ms()
+        server.fill(range(30 * MILLION))
+        yield "growing to 30 million keys", server.longest_pass_ms()
+        server.call("KEYS", "*none*")
+        yield "KEYS on them", server.longest_pass_ms()
+        server.call("CONFIG", "SET", "maxmemory-policy", "allkeys-lru", "maxmemory", "1gb")
+        seconds_until(lambda: server.info("used_memory_dataset") < 1 << 30, 25, 0.1)
+        time.sleep(5)
+        yield "evicting 40% of them, and compacting", server.longest_pass_ms()
+        server.call("FLUSHALL")
+        time.sleep(2)
+        yield "FLUSHALL", server.longest_pass_ms()
+    with start() as server:
+        server.fill(range(MILLION), 32, "PXAT", int(time.time() * 1000) + 5000)
+        server.longest_pass_ms()
+        seconds_until(lambda: server.keys() == 0, 60, 0.1)
+        time.sleep(2)
+        yield "a million keys expiring at once", server.longest_pass_ms()
+
+
+def expiry(start):
+    """The ms from their deadline until 1,000 keys among a million others are gone, worst of 5."""
+    for name, options in ("others without deadlines", ()), ("others with them", ("EX", 3600)):
+        with start() as server:
+            server.fill(range(MILLION), 32, *options)
+            delays = []
+            for attempt in range(5):
+                deadline = time.time() + 0.3 + attempt * 0.023
+                server.fill(range(MILLION, MILLION + 1000), 32, "PXAT", int(deadline * 1000))
+                time.sleep(deadline - time.time())
+                delays.append(seconds_until(lambda: server.keys() == MILLION, 3))
+            yield name, max(delays) * 1000
+
+
+def shrinking(start):
+    """Resident memory as a percentage of its peak, 30 s after deleting 90% of keys at random."""
+    for count in MILLION, 5 * MILLION:
+        with start() as server:
+            server.fill(range(count))
+            peak = server.resident()
+            doomed = random.Random(1).sample(range(count), count // 10 * 9)
+            server.pipe(requests(["DEL", "key:#########"], doomed))
+            time.sleep(30)
+            yield f"{count:,} keys", 100 * server.resident() / peak
+
+
+def idling(start):
+    """What doing nothing costs."""
+    with start("--maxclients", "10100") as server, ExitStack() as connections:
+        before = server.resident()
+        for _ in range(10000):
+            connections.enter_context(Connection(server.port)).call("PING")
+        time.sleep(3)
+        yield "bytes for each of 10,000 connections", (server.resident() - before) / 10000
+        server.fill(range(MILLION), 32, "EX", 3600)
+        time.sleep(3)
+        before = server.cpu_seconds()
+        time.sleep(10)
+        yield "% of a core, with those and a million keys", (server.cpu_seconds() - before) * 10
+
+
+def overhead(start):
+    """Resident bytes for each key, beyond its 13 bytes and its value."""
+    shapes = [(count, 32) for count in (100_000, 400_000, 1_500_000, 7 * MILLION)]
+    shapes += [(MILLION, size) for size in (8, 20, 64, 100, 200, 500)]
+    shapes += [(300_000, 1000), (100_000, 4096)]
+    for count, size in shapes:
+        with start() as server:
+            server.fill(range(1), size)
+            before = server.resident()
+            server.fill(range(count), size)
+            time.sleep(3)
+            yield f"{count:,} of {size} bytes", (server.resident() - before) / count - 13 - size
+
+
+def hits(start):
+    """The hit rate in %, for a Zipf load on a million keys of which a tenth or less fit."""
+    weights = list(accumulate(1 / rank**0.99 for rank in range(1, MILLION + 1)))
+    load = random.Random(1).choices(range(MILLION), cum_weights=weights, k=3 * MILLION)
+    for policy in "allkeys-lru", "allkeys-lfu", "allkeys-random":
+        for size, limit in (100, "16mb"), (950, "64mb"):
+            with start("--maxmemory", limit, "--maxmemory-policy", policy) as server:
+                # GET's count of hits, and a cache's way of filling, in one command.
+                command = ["SET", "key:#########", "v" * size, "NX", "GET"]
+                pattern = encode(command).replace(b"#" * 9, b"%09d")
+                began = time.monotonic()
+                for at in range(0, len(load), 200):
+                    if at == MILLION:
+                        server.call("CONFIG", "RESETSTAT")
+                    server.client.socket.sendall(b"".join(pattern % n for n in load[at : at + 200]))
+                    for _ in range(200):
+                        server.client.read()
+                    time.sleep(max(began + at / 200_000 - time.monotonic(), 0))
+                found, missed = server.info("keyspace_hits"), server.info("keyspace_misses")
+                yield f"{policy}, {size} bytes in {limit}", 100 * found / (found + missed)
+
+
+def main():
+    groups = {group.__name__: group for group in (stalls, expiry, shrinking, idling, overhead, hits)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("servers", nargs="+", type=Path, help="a column for each")
+    parser.add_argument("--meter", type=Path, required=True, help="pass_meter.so")
+    parser.add_argument("--only", action="append", choices=groups)
+    arguments = parser.parse_args()
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+
+    for name in arguments.only or groups:
+        print(f"\n{name}: {groups[name].__doc__}", flush=True)
+        starts = [partial(Subject, program, arguments.meter) for program in arguments.servers]
+        for row in zip(*[list(groups[name](start)) for start in starts]):
+            print(f"  {row[0][0]:46}" + "".join(f"{figure:10.2f}" for _, figure in row), flush=True)
+
+
+main()
