@@ -1,8 +1,4 @@
-/* The arena. One contiguous range makes a 40-bit offset as good as a pointer.
- *
- * Shrike never forks, so huge pages cost it no copying, and they save most of the TLB misses and
- * page faults of a large data set. A small one does without, or its last chunk would be a large
- * part of its memory. */
+/* The arena. One contiguous range makes a 40-bit offset as good as a pointer. */
 #include "base/arena.h"
 
 #include <errno.h>
@@ -10,8 +6,6 @@
 #include <sys/resource.h>
 
 #include "base/mem.h"
-
-enum { HUGE_FROM_CHUNKS = 16 };
 
 static struct {
     char *base;
@@ -39,6 +33,10 @@ static void reserve(void) {
     size_t misalignment = -(uintptr_t)start % ARENA_CHUNK_BYTES;
     arena.base = start + misalignment;
     arena.size = (size - misalignment) / ARENA_CHUNK_BYTES * ARENA_CHUNK_BYTES;
+#ifdef MADV_NOHUGEPAGE
+    /* The fault that makes a huge page can stall the loop for milliseconds. */
+    madvise(start, size, MADV_NOHUGEPAGE);
+#endif
 }
 
 static char *chunk_at(size_t number) { return arena.base + number * ARENA_CHUNK_BYTES; }
@@ -54,15 +52,14 @@ static size_t extend(void) {
 }
 
 size_t arena_take(void) {
-    size_t number = arena.returned_count ? arena.returned[--arena.returned_count] : extend();
-#ifdef MADV_HUGEPAGE
-    bool huge = arena_chunks_in_use() > HUGE_FROM_CHUNKS;
-    madvise(chunk_at(number), ARENA_CHUNK_BYTES, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
-#endif
-    return number;
+    return arena.returned_count ? arena.returned[--arena.returned_count] : extend();
+}
+
+void arena_discard(size_t number, size_t offset, size_t size) {
+    madvise(chunk_at(number) + offset, size, MADV_DONTNEED);
 }
 
 void arena_give_back(size_t number) {
-    madvise(chunk_at(number), ARENA_CHUNK_BYTES, MADV_DONTNEED);
+    arena_discard(number, 0, ARENA_CHUNK_BYTES);
     arena.returned[arena.returned_count++] = number;
 }

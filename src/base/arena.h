@@ -1,4 +1,4 @@
-/* The address space behind the heap: one reserved range, handed out in chunks of a huge page. */
+/* The address space behind the heap: one reserved range, handed out in chunks. */
 #pragma once
 
 #include "base/core.h"
@@ -13,5 +13,7 @@ bool arena_contains(const void *pointer);
 size_t arena_take(void);
 /* The chunk's memory goes back to the system. */
 void arena_give_back(size_t number);
+/* The same for a part of it, which stays usable. */
+void arena_discard(size_t number, size_t offset, size_t size);
 
 size_t arena_chunks_in_use(void);

@@ -21,6 +21,13 @@ static inline void chain_append(Chain *chain, Link *link) {
     else chain->first = link;
 }
 
+static inline void chain_prepend(Chain *chain, Link *link) {
+    Link *first = chain->first;
+    *link = (Link){.next = first, .previous = first ? first->previous : link};
+    if (first) first->previous = link;
+    chain->first = link;
+}
+
 static inline void chain_remove(Chain *chain, Link *link) {
     (link->next ? link->next : chain->first)->previous = link->previous;
     if (link == chain->first) chain->first = link->next;

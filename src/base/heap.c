@@ -3,7 +3,7 @@
  * Sizes step by 2 bytes up to 256, where a general allocator's steps of 16 would double what a key
  * costs beyond its own bytes. Many sizes mean many half-empty slabs once keys are deleted, so the
  * heap is compacted: sparse chunks stop serving allocations, their blocks are moved out by whoever
- * refers to them, and they go back to the system whole, which keeps huge pages whole too. */
+ * refers to them, and they go back to the system. */
 #include "base/heap.h"
 
 #include "base/arena.h"
@@ -38,7 +38,8 @@ typedef struct {
 typedef struct {
     Link link; /* in `roomy` or `empty` while it has unused slabs, unless it is being emptied */
     size_t number;
-    uint32_t unused_slabs; /* a bit for each */
+    uint32_t unused_slabs;   /* a bit for each */
+    uint32_t resident_slabs; /* those used since their memory was last given back */
     uint32_t live_bytes;
     Slab slabs[SLABS_PER_CHUNK];
 } Chunk;
@@ -144,6 +145,7 @@ static NOINLINE void slab_open(size_t block_size) {
     Chunk *chunk = chunk_with_room();
     size_t index = (size_t)__builtin_ctz(chunk->unused_slabs);
     chunk_update(chunk, chunk->unused_slabs & ~(1U << index), false);
+    chunk->resident_slabs |= 1U << index;
     Slab *slab = &chunk->slabs[index];
     *slab = (Slab){.start = heap_deref(chunk->number * ARENA_CHUNK_BYTES + index * SLAB_BYTES),
                    .block_size = (uint16_t)block_size,
@@ -172,6 +174,7 @@ void *heap_alloc(size_t size) {
     char *block = slab->start + (reuses ? slab->first_free : slab->live * size);
     ASAN_UNPOISON_MEMORY_REGION(block, size);
     if (reuses) memcpy(&slab->first_free, block, sizeof slab->first_free);
+    if (slab->first_free != NO_BLOCK) __builtin_prefetch(slab->start + slab->first_free);
     if (++slab->live == slab->capacity) chain_remove(class, &slab->link);
 
     chunk_of(block)->live_bytes += size;
@@ -198,18 +201,32 @@ void heap_free(void *block, size_t size) {
     slab->first_free = (uint16_t)((char *)block - slab->start);
     if (--slab->live == 0) slab_close(chunk, slab);
     else if (!chain_is_linked(&slab->link) && !heap.emptying[chunk->number])
-        chain_append(class_of(size), &slab->link);
+        chain_prepend(class_of(size), &slab->link); /* the block is in the cache: use it next */
+}
+
+static void discard_unused_slabs(Chunk *chunk) {
+    for (uint64_t slabs; (slabs = chunk->unused_slabs & chunk->resident_slabs);) {
+        size_t first = (size_t)__builtin_ctzl(slabs);
+        size_t count = (size_t)__builtin_ctzl(~(slabs >> first));
+        arena_discard(chunk->number, first * SLAB_BYTES, count * SLAB_BYTES);
+        chunk->resident_slabs &= ~(uint32_t)(((1UL << count) - 1) << first);
+    }
 }
 
 bool heap_release(Slice slice) {
-    while (heap.empty.first && !slice_is_over(slice)) {
-        Chunk *chunk = CONTAINER_OF(heap.empty.first, Chunk, link);
+    CHAIN_EACH (Chunk, chunk, &heap.empty, link) {
+        if (slice_is_over(slice)) return false;
         chain_remove(&heap.empty, &chunk->link);
         arena_give_back(chunk->number);
         heap.chunks[chunk->number] = NULL;
         mem_free(chunk);
     }
-    return !heap.empty.first;
+    CHAIN_EACH (Chunk, chunk, &heap.roomy, link) {
+        if (!(chunk->unused_slabs & chunk->resident_slabs)) continue;
+        discard_unused_slabs(chunk);
+        if (slice_is_over(slice)) return false;
+    }
+    return true;
 }
 
 /* ---- Compaction ---- */

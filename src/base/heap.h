@@ -37,5 +37,5 @@ bool heap_should_move(const void *block);
 MUST_USE void *heap_relocate(void *block);
 bool heap_end_round(Slice slice);
 
-/* Gives empty regions back to the system. Returns true when none is left. */
+/* Gives unused memory back to the system. Returns true when none is left. */
 bool heap_release(Slice slice);

@@ -10,9 +10,10 @@ static void dbsize(Call *call) { reply_integer(call->reply, (int64_t)db_size(cal
 
 /* RANDOMKEY */
 static void randomkey(Call *call) {
-    const Record *record = db_random(call->db);
+    const Record *record = db_random(call->db, slice_begin());
     if (record) reply_bulk(call->reply, record_key(record));
-    else reply_null(call->reply);
+    else if (db_size(call->db) == 0) reply_null(call->reply);
+    else call->again = true;
 }
 
 static bool parse_index(Call *call, Str text, const char *which) {

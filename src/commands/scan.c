@@ -6,25 +6,9 @@
 #include "base/mem.h"
 #include "commands/families.h"
 #include "event/cron.h"
+#include "exec/draft.h"
 #include "exec/limits.h"
 #include "store/listing.h"
-
-/* The keys of a reply whose length is not yet known. */
-typedef struct {
-    Reply draft;
-    size_t count;
-} Found;
-
-static void found_add(Str key, void *context) {
-    Found *found = context;
-    reply_bulk(&found->draft, key);
-    found->count++;
-}
-
-static void found_reply(Found *found, Reply *reply) {
-    reply_array(reply, found->count);
-    output_splice(&reply->output, &found->draft.output);
-}
 
 /* ---- SCAN ---- */
 
@@ -33,7 +17,7 @@ enum { SCAN_DEFAULT_COUNT = 10 };
 typedef struct {
     const Str *pattern, *type; /* NULL for any */
     int64_t count;
-    Found found;
+    Draft found;
 } Scan;
 
 /* As lenient as strtoull, which is what Redis uses. */
@@ -76,7 +60,7 @@ static void scan_visit(const Record *record, void *context) {
     Scan *scan = context;
     if (scan->type && !str_is(*scan->type, record_type_name(record))) return;
     if (scan->pattern && !glob_match(*scan->pattern, record_key(record))) return;
-    found_add(record_key(record), &scan->found);
+    draft_add(&scan->found, record_key(record));
 }
 
 /* SCAN cursor [MATCH pattern] [COUNT count] [TYPE type] */
@@ -84,10 +68,11 @@ static void scan(Call *call) {
     uint64_t cursor;
     Scan scan = {.count = SCAN_DEFAULT_COUNT};
     if (!parse_cursor(call, call->argv[1], &cursor) || !parse_scan_options(call, &scan)) return;
+    draft_begin(&scan.found, call->client);
     cursor = db_scan(call->db, cursor, (size_t)scan.count, scan_visit, &scan);
     reply_array(call->reply, 2);
     reply_bulk_integer(call->reply, (int64_t)cursor);
-    found_reply(&scan.found, call->reply);
+    draft_finish(&scan.found, call->reply);
 }
 
 /* ---- KEYS ---- */
@@ -95,7 +80,7 @@ static void scan(Call *call) {
 typedef struct {
     Client *client;
     Listing *listing;
-    Found found;
+    Draft found;
     Parking parking;
     Link link;
 } Search;
@@ -105,14 +90,16 @@ static Chain searches; /* those that did not finish in their first slice */
 static void search_free(Search *search) {
     if (chain_is_linked(&search->link)) chain_remove(&searches, &search->link);
     listing_end(search->listing);
-    output_clear(&search->found.draft.output);
+    draft_discard(&search->found);
     mem_free(search);
 }
+
+static void search_add(Str key, void *context) { draft_add(context, key); }
 
 static void search_cancel(Parking *parking) { search_free(CONTAINER_OF(parking, Search, parking)); }
 
 static void search_finish(Search *search) {
-    found_reply(&search->found, &search->client->reply);
+    draft_finish(&search->found, &search->client->reply);
     search_free(search);
 }
 
@@ -136,12 +123,13 @@ static void keys(Call *call) {
     if (!call_check_pattern(call, call->argv[1])) return;
     Search *search = mem_zalloc(sizeof *search);
     search->client = call->client;
-    search->listing = listing_begin(call->db, call->argv[1], found_add, &search->found);
+    draft_begin(&search->found, call->client);
+    search->listing = listing_begin(call->db, call->argv[1], search_add, &search->found);
     if (listing_continue(search->listing, slice_begin())) {
         search_finish(search);
         return;
     }
-    search->parking = (Parking){search_cancel, &search->found.draft.output};
+    search->parking.cancel = search_cancel;
     client_park(call->client, &search->parking);
     chain_append(&searches, &search->link);
     cron_start(&job);

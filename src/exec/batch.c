@@ -9,7 +9,7 @@
 
 enum {
     MAX_REQUESTS = 32,
-    ENOUGH_ARGUMENTS = 128,
+    ENOUGH_ARGUMENTS = 96,
     MAX_PREFETCHES = 1024,
     ARGUMENTS_KEPT = 16 * KIB, /* the arrays of a longer request are freed after it */
     TURN_US = 2 * SLICE_US,

@@ -16,6 +16,7 @@ struct Call {
     Reply *reply;
     Client *client;
     Command *command;
+    bool again; /* set by a handler that has not answered, to be run anew in a later turn */
 };
 
 /* The argument at `index`, as a key. */

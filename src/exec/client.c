@@ -13,7 +13,7 @@
 #include "exec/limits.h"
 #include "exec/traffic.h"
 
-enum { REVIEW_PERIOD_MS = 500, TRIM_IDLE_MS = 2000 };
+enum { REVIEW_PERIOD_MS = 900, TRIM_IDLE_MS = 2000 };
 
 static int64_t timeout_seconds;
 
@@ -34,8 +34,7 @@ bool client_is_trusted(const Client *client) {
 }
 
 size_t client_output_bytes(const Client *client) {
-    const Output *draft = client->parking ? client->parking->draft : NULL;
-    return output_size(&client->reply.output) + (draft ? output_size(draft) : 0);
+    return output_size(&client->reply.output) + (client->draft ? output_size(client->draft) : 0);
 }
 
 size_t client_memory(const Client *client) {
@@ -74,6 +73,7 @@ void client_close(Client *client) {
     client->halt |= HALT_CLOSED;
     Parking *parking = client->parking;
     client->parking = NULL;
+    client->draft = NULL;
     if (parking && parking->cancel) parking->cancel(parking);
 
     traffic_remove(client);

@@ -19,7 +19,6 @@ typedef enum {
 /* What a parked client waits for. `cancel` is called if the client is closed first. */
 typedef struct Parking {
     void (*cancel)(struct Parking *parking);
-    const Output *draft; /* optional: the answer so far, which counts towards the client's limits */
 } Parking;
 
 struct Client {
@@ -30,6 +29,7 @@ struct Client {
     unsigned halt;
     bool authenticated;
     bool input_ended;
+    bool needs_room; /* its next command waits for eviction */
     const Command *last_command;
     uint64_t commands_run;
     int64_t active_ms; /* on the frozen clock, as is created_ms */
@@ -39,6 +39,7 @@ struct Client {
     int64_t over_soft_limit_ms;                  /* since when, or 0 */
     char *name, *library_name, *library_version; /* owned, or NULL */
     Parking *parking;
+    const Output *draft; /* a reply being built elsewhere, which counts towards its limits */
     Link listed, runnable, unsent;
 };
 

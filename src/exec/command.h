@@ -96,6 +96,7 @@ enum { COMMAND_MAX_KEY_SPECS = 2 };
  * In `syntax`, an upper-case word is a keyword and a lower-case one a value, [a] is optional,
  * <a | b> and [a | b] are choices, and "..." repeats the item before it. A value is a key if it is
  * called key; otherwise a suffix gives any type but string: :key :int :double :time :pattern. */
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): rows read best in this order
 typedef struct {
     const char *name;            /* in lower case; a subcommand's is "config|get" */
     void (*handler)(Call *call); /* NULL in a container that needs a subcommand */

@@ -46,13 +46,17 @@ bool dispatch(Call *call) {
         return reject(call, "NOAUTH Authentication required.");
     if (command->row.flags & CMD_DENYOOM) {
         RoomResult room = evict_make_room();
-        if (UNLIKELY(room == ROOM_UNFINISHED)) return false;
+        if (UNLIKELY(room == ROOM_UNFINISHED)) {
+            client->needs_room = true;
+            return false;
+        }
         if (UNLIKELY(room == ROOM_IMPOSSIBLE))
             return reject(call, "OOM command not allowed when used memory > 'maxmemory'.");
     }
 
     uint64_t errors = reply_error_count();
     command->row.handler(call);
+    if (UNLIKELY(call->again)) return false;
     if (UNLIKELY(reply_error_count() > errors)) command->stats.failed++;
     command->stats.calls++;
     client->commands_run++;

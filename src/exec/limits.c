@@ -15,6 +15,7 @@ enum {
     PAUSE_BYTES = 32 * MIB,
     UNTRUSTED_PAUSE_BYTES = 32 * KIB,
     UNTRUSTED_INPUT_BYTES = 256 * KIB,
+    MIN_TOTAL_BYTES = 128 * KIB, /* so that CONFIG SET can still be answered */
     AUTO_SHARE_DIVISOR = 4,
 };
 
@@ -50,7 +51,8 @@ static void close_for(Client *client, uint64_t *counter, const char *limit) {
 static size_t max_total_bytes(void) {
     size_t amount = (size_t)total_limit.amount;
     if (total_limit.unit == TOTAL_AUTO) return machine_bytes / AUTO_SHARE_DIVISOR;
-    return total_limit.unit == TOTAL_BYTES ? amount : evict_limit() / 100 * amount;
+    size_t bytes = total_limit.unit == TOTAL_BYTES ? amount : evict_limit() / 100 * amount;
+    return bytes ? MAX(bytes, MIN_TOTAL_BYTES) : 0;
 }
 
 /* Closes the largest clients until `asker` can have `extra` bytes more, or is closed itself. */

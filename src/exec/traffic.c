@@ -8,6 +8,7 @@
 
 #include "exec/batch.h"
 #include "exec/limits.h"
+#include "store/evict.h"
 
 enum { ENOUGH_CLIENTS = 32, ENOUGH_BYTES = KIB };
 
@@ -97,6 +98,11 @@ static void gather(Client *client) {
 static void on_readable(Loop *loop, int fd, void *context) {
     Client *client = context;
     if (UNLIKELY(chain_is_linked(&client->runnable))) return;
+    if (UNLIKELY(client->parking) && client->connection.input.len >= CONNECTION_READ_BYTES) {
+        loop_unwatch(loop, fd, LOOP_READABLE); /* until its next turn */
+        return;
+    }
+    client->active_ms = clock_now_ms();
     IoResult result = connection_receive(&client->connection, &traffic.room);
     if (UNLIKELY(result == IO_FAILED)) client_close(client);
     if (UNLIKELY(result == IO_ENDED)) {
@@ -113,6 +119,13 @@ static void serve_backlog(void) {
     for (; waiting > 0 && traffic.backlog.first; waiting--) {
         Client *client = CONTAINER_OF(traffic.backlog.first, Client, runnable);
         chain_remove(&traffic.backlog, &client->runnable);
+        /* Waiting here spares parsing the request anew for every slice. */
+        if (client->needs_room && evict_make_room() == ROOM_UNFINISHED) {
+            chain_append(&traffic.backlog, &client->runnable);
+            continue;
+        }
+        client->needs_room = false;
+        if (!client->input_ended && !traffic_add(client)) client_close(client);
         gather(client);
         serve_gathered();
     }

@@ -4,7 +4,7 @@
 #include "event/cron.h"
 #include "store/store_private.h"
 
-enum { PERIOD_MS = DEBUG_BUILD ? CRON_EVERY_TICK : 500 };
+enum { PERIOD_MS = DEBUG_BUILD ? CRON_EVERY_TICK : 400 };
 
 static struct {
     enum { IDLE, PLANNING, MOVING, ENDING } phase;

@@ -46,10 +46,12 @@ const Record *db_read(Db *db, Key key) {
     return record;
 }
 
-const Record *db_random(Db *db) {
+const Record *db_random(Db *db, Slice slice) {
     Record *record;
-    while ((record = keyspace_random(db->keyspace)) && is_expired(record))
+    while ((record = keyspace_random(db->keyspace)) && is_expired(record)) {
         expire_key(db, key_named(record_key(record)), record);
+        if (slice_is_over(slice)) return NULL;
+    }
     return record;
 }
 
@@ -133,5 +135,5 @@ void db_start(void) {
 }
 
 void db_stop(void) {
-    for (int i = 0; i < database_count; i++) flush_release(databases[i].keyspace);
+    for (int i = 0; i < database_count; i++) flush_keyspace(databases[i].keyspace);
 }

@@ -27,8 +27,8 @@ size_t db_size(const Db *db);
 const Record *db_read(Db *db, Key key);
 const Record *db_peek(Db *db, Key key);
 
-/* NULL if the database is empty. */
-const Record *db_random(Db *db);
+/* NULL if the database is empty, or if the slice was spent on deleting expired keys. */
+const Record *db_random(Db *db, Slice slice);
 
 typedef void RecordVisitor(const Record *record, void *context);
 

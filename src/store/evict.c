@@ -38,7 +38,7 @@ static const Policy policies[] = {POLICIES(AS_POLICY){SAMPLE_ANY, ACCESS_BY_USE,
 enum { NO_EVICTION = COUNT_OF(policies) - 1 };
 
 enum {
-    SAMPLE_SIZE = 128,
+    SAMPLE_SIZE = 100,
     SAMPLE_MAX_TRIES = 64,
     STEPS_BETWEEN_CLOCK_READS = 4,
     GRADUAL_BYTES = 4 * MIB, /* a smaller excess is not worth leaving to the cron job */
@@ -161,19 +161,18 @@ static void evict_unless_changed(Victim victim) {
 
 /* ---- Making room ---- */
 
-/* Returns false if there is nothing left to free. */
-static bool step(void) {
-    if (flush_has_garbage()) flush_collect_step();
-    else if (state.queued > 0) evict_unless_changed(state.queue[--state.queued]);
-    else return refill_queue();
-    return true;
-}
-
-/* Most calls need a step or two, so the slice begins only after those. */
+/* Flushed keys go before live ones. Most calls need a step or two, so the slice begins after those.
+ */
 static NOINLINE RoomResult shrink_below(size_t bound_bytes) {
     Slice slice = {0};
     for (size_t steps = 1; heap_used() >= bound_bytes; steps++) {
-        if (!step()) return ROOM_IMPOSSIBLE;
+        if (flush_has_garbage()) {
+            if (!flush_collect_step()) return ROOM_UNFINISHED;
+        } else if (state.queued > 0) {
+            evict_unless_changed(state.queue[--state.queued]);
+        } else if (!refill_queue()) {
+            return ROOM_IMPOSSIBLE;
+        }
         if (steps == STEPS_BETWEEN_CLOCK_READS) slice = slice_begin();
         else if (steps % STEPS_BETWEEN_CLOCK_READS == 0 && slice_is_over(slice))
             return ROOM_UNFINISHED;

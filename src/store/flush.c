@@ -1,4 +1,4 @@
-/* The queue of keyspaces that nobody holds any longer. */
+/* The queue of keyspaces to be freed. It waits while someone is still walking the first. */
 #include "store/flush.h"
 
 #include "event/cron.h"
@@ -13,19 +13,27 @@ static struct {
 
 bool flush_has_garbage(void) { return garbage.freed < garbage.queued; }
 
-void flush_collect_step(void) {
+static bool can_collect(void) {
+    const Keyspace *next = CHAIN_ITEM(garbage.keyspaces.first, Keyspace, discarded);
+    return garbage.current || (next && next->walkers == 0);
+}
+
+bool flush_collect_step(void) {
+    if (!can_collect()) return false;
     if (!garbage.current) {
         garbage.current = CONTAINER_OF(garbage.keyspaces.first, Keyspace, discarded);
         garbage.position = (KeyspacePosition){0};
         chain_remove(&garbage.keyspaces, &garbage.current->discarded);
     }
-    if (keyspace_dismantle(garbage.current, &garbage.position)) return;
-    garbage.current = NULL;
-    garbage.freed++;
+    if (!keyspace_dismantle(garbage.current, &garbage.position)) {
+        garbage.current = NULL;
+        garbage.freed++;
+    }
+    return true;
 }
 
 bool flush_collect(Slice slice) {
-    while (flush_has_garbage() && !slice_is_over(slice)) flush_collect_step();
+    while (flush_collect_step() && !slice_is_over(slice)) continue;
     return !flush_has_garbage();
 }
 
@@ -37,22 +45,28 @@ static JobResult collect(Slice slice) {
         flush_cancel_wait(waiter);
         waiter->done(waiter);
     }
-    return flush_has_garbage() ? JOB_UNFINISHED : JOB_DONE;
+    return can_collect() ? JOB_UNFINISHED : JOB_DONE;
 }
 
-void flush_release(Keyspace *keyspace) {
-    static CronJob job = {.run = collect, .period_ms = CRON_ON_DEMAND};
-    if (--keyspace->holders > 0) return;
+static CronJob job = {.run = collect, .period_ms = CRON_ON_DEMAND};
+
+void flush_keyspace(Keyspace *keyspace) {
     chain_append(&garbage.keyspaces, &keyspace->discarded);
     garbage.queued++;
     cron_start(&job);
+}
+
+void flush_hold(Keyspace *keyspace) { keyspace->walkers++; }
+
+void flush_let_go(Keyspace *keyspace) {
+    if (--keyspace->walkers == 0 && chain_is_linked(&keyspace->discarded)) cron_start(&job);
 }
 
 void flush_db(Db *db) {
     Keyspace *old = db->keyspace;
     if (old->count == 0) return;
     db->keyspace = keyspace_create(old->table_count);
-    flush_release(old);
+    flush_keyspace(old);
 }
 
 void flush_wait(FlushWaiter *waiter) {

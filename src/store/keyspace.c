@@ -7,7 +7,7 @@
 Keyspace *keyspace_create(size_t table_count) {
     ASSERT(__builtin_popcountl(table_count) == 1 && table_count <= 1 << TABLE_SPARE_HASH_BITS);
     Keyspace *keyspace = mem_zalloc(sizeof *keyspace + table_count * sizeof(Table));
-    keyspace->holders = 1;
+
     keyspace->table_count = table_count;
     for (size_t i = 0; i < table_count; i++) keyspace->tables[i].kind = &record_table_kind;
     return keyspace;

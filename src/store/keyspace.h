@@ -15,7 +15,7 @@ typedef struct {
 typedef struct Keyspace {
     size_t count, timed_count;
     __uint128_t deadline_sum;
-    size_t holders;
+    size_t walkers;
     Link discarded;
     size_t table_count; /* a power of two */
     Table tables[];

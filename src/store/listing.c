@@ -11,7 +11,7 @@
 
 struct Listing {
     Keyspace *keyspace;
-    Keyspace *newcomers; /* their names only */
+    Keyspace *newcomers; /* their names only; NULL until there is one */
     KeyspacePosition position;
     Deadline instant;
     GateWatcher watcher;
@@ -30,7 +30,7 @@ static void visit(void *item, void *context) {
     Listing *listing = context;
     Str key = record_key(item);
     if (!matches(listing, key) || record_deadline(item) < listing->instant) return;
-    if (listing->newcomers->count && keyspace_find(listing->newcomers, key_named(key))) return;
+    if (listing->newcomers && keyspace_find(listing->newcomers, key_named(key))) return;
     listing->sink(key, listing->context);
 }
 
@@ -42,11 +42,12 @@ static void before_change(GateWatcher *watcher, const Change *change) {
         !matches(listing, key.name))
         return;
     if (change->kind == CHANGE_CREATE) {
+        if (!listing->newcomers) listing->newcomers = keyspace_create(1);
         keyspace_insert(listing->newcomers, key.hash,
                         record_create_string(key.name, STR(""), NO_DEADLINE));
         return;
     }
-    Record *newcomer = keyspace_find(listing->newcomers, key);
+    Record *newcomer = listing->newcomers ? keyspace_find(listing->newcomers, key) : NULL;
     if (newcomer) {
         keyspace_remove(listing->newcomers, key.hash, newcomer);
         record_free(newcomer);
@@ -58,7 +59,7 @@ static void before_change(GateWatcher *watcher, const Change *change) {
 Listing *listing_begin(Db *db, Str pattern, ListingSink *sink, void *context) {
     Listing *listing = mem_alloc(sizeof *listing + pattern.len);
     *listing = (Listing){.keyspace = db->keyspace,
-                         .newcomers = keyspace_create(1),
+
                          .instant = (Deadline)clock_now_ms(),
                          .watcher.before_change = before_change,
                          .sink = sink,
@@ -66,7 +67,7 @@ Listing *listing_begin(Db *db, Str pattern, ListingSink *sink, void *context) {
                          .wants_all = str_equal(pattern, STR("*")),
                          .pattern_len = pattern.len};
     str_copy(listing->pattern, pattern);
-    listing->keyspace->holders++;
+    flush_hold(listing->keyspace);
     gate_watch(&listing->watcher);
     return listing;
 }
@@ -79,7 +80,7 @@ bool listing_continue(Listing *listing, Slice slice) {
 
 void listing_end(Listing *listing) {
     gate_unwatch(&listing->watcher);
-    flush_release(listing->newcomers);
-    flush_release(listing->keyspace);
+    if (listing->newcomers) flush_keyspace(listing->newcomers);
+    flush_let_go(listing->keyspace);
     mem_free(listing);
 }

@@ -46,6 +46,6 @@ void store_start(void) {
 void store_stop(void) {
     if (!DEBUG_BUILD) return;
     db_stop();
-    while (flush_has_garbage()) flush_collect_step();
+    while (flush_collect_step()) continue;
     ASSERT(heap_used() == 0);
 }

@@ -34,10 +34,12 @@ void expire_key(Db *db, Key key, Record *record);
 void evict_register(void);
 void evict_start(size_t baseline_bytes);
 
-/* Lets go of a keyspace. When its last holder does, it is freed in slices. */
-void flush_release(Keyspace *keyspace);
+/* Frees a keyspace in slices, once nobody holds it for a walk. */
+void flush_keyspace(Keyspace *keyspace);
+void flush_hold(Keyspace *keyspace);
+void flush_let_go(Keyspace *keyspace);
 bool flush_has_garbage(void);
-/* Frees a little of it. */
-void flush_collect_step(void);
+/* Frees a little of it. Returns false if it cannot. */
+bool flush_collect_step(void);
 
 void compact_start(void);

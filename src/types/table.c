@@ -1,9 +1,11 @@
 /* Finding, adding and removing items, and the resizing that follows. */
 #include "base/mem.h"
+#include "base/random.h"
 #include "types/table_private.h"
 
-/* Loads, in items for 100 buckets. */
-enum { LOAD_MAX = 880, LOAD_AFTER_RESIZE = 780, LOAD_MIN = 350 };
+/* Loads, in items for 100 buckets. The load after a resize is drawn from a range, so that segments
+ * fall out of step: the table then has one load at every size, and resizes at a steady rate. */
+enum { LOAD_MAX = 900, LOAD_RESIZED_MIN = 640, LOAD_RESIZED_MAX = 800, LOAD_MIN = 350 };
 
 enum {
     SPLIT_AT_AVERAGE = 1024, /* items a segment; unsplit ones then hold up to twice as many */
@@ -71,6 +73,7 @@ const void *table_prefetch_step(TablePrefetch *prefetch) {
     const Bucket *bucket = prefetch->bucket;
     unsigned slots = bucket_match(bucket, hash_tag(prefetch->hash));
     prefetch->bucket = NULL;
+    if (UNLIKELY(slots & (slots - 1))) item_prefetch(bucket_item(bucket, slots & (slots - 1)));
     if (slots) return bucket_item(bucket, slots);
     /* The key may lie further on, or be about to. */
     if (bucket != prefetch->last &&
@@ -85,10 +88,8 @@ const void *table_prefetch_step(TablePrefetch *prefetch) {
 
 static Segment segment_create(size_t items) {
     if (items == 0) return (Segment){.earliest = NO_DEADLINE};
-    size_t buckets = (items * 100 + LOAD_AFTER_RESIZE - 1) / LOAD_AFTER_RESIZE;
-    /* While small it grows by a quarter; later the heap's sizes are that far apart anyway. */
-    size_t size =
-        heap_block_size((buckets < 64 ? buckets + buckets / 8 : buckets) * sizeof(Bucket));
+    size_t load = LOAD_RESIZED_MIN + random_below(LOAD_RESIZED_MAX - LOAD_RESIZED_MIN);
+    size_t size = heap_block_size((items * 100 + load - 1) / load * sizeof(Bucket));
     return (Segment){.buckets = memset(heap_alloc(size), 0, size),
                      .bucket_count = (uint32_t)(size / sizeof(Bucket)),
                      .earliest = NO_DEADLINE};
@@ -109,17 +110,17 @@ static void segment_note_deadline(Segment *segment, size_t index, Deadline deadl
     segment->earliest = MIN(segment->earliest, deadline);
 }
 
-/* The segment must have room. */
-ALWAYS_INLINE void segment_put(Segment *segment, uint64_t hash, void *item, Deadline deadline) {
-    size_t index = segment_home(segment, hash_offset(hash));
-    unsigned free_slots;
-    while (!(free_slots = bucket_match(&segment->buckets[index], 0))) {
-        uint8_t *spilled = &segment->buckets[index].spilled[hash_lane(hash)];
-        *spilled += *spilled < UINT8_MAX;
-        index = segment_next(segment, index);
-    }
-    segment->buckets[index].tags[__builtin_ctz(free_slots)] = hash_tag(hash);
-    bucket_set_item(&segment->buckets[index], free_slots, item);
+static size_t spill(Segment *segment, size_t index, uint64_t hash) {
+    uint8_t *spilled = &segment->buckets[index].spilled[hash_lane(hash)];
+    *spilled += *spilled < UINT8_MAX;
+    return segment_next(segment, index);
+}
+
+ALWAYS_INLINE void put(Segment *segment, size_t index, unsigned slots, uint64_t hash, void *item,
+                       Deadline deadline) {
+    Bucket *bucket = &segment->buckets[index];
+    bucket->tags[__builtin_ctz(slots)] = hash_tag(hash);
+    bucket_set_item(bucket, slots, item);
     segment->count++;
     if (deadline != NO_DEADLINE) segment_note_deadline(segment, index, deadline);
 }
@@ -156,8 +157,19 @@ static void pile_take(Pile *pile, Segment *segment) {
 
 /* Deals the items to `segments[0]`, or to `segments[1]` if their hash has `bit`. Frees the pile. */
 static void pile_deal(Pile *pile, Segment *segments, uint64_t bit) {
-    for (const struct Loose *loose = pile->items; loose < pile->items + pile->count; loose++)
-        segment_put(&segments[(loose->hash & bit) != 0], loose->hash, loose->item, loose->deadline);
+    /* Counting slots is much faster than searching tags that have only just been written. */
+    size_t lower_buckets = segments[0].bucket_count;
+    uint8_t *taken = mem_zalloc(lower_buckets + (bit ? segments[1].bucket_count : 0));
+    for (const struct Loose *loose = pile->items, *end = loose + pile->count; loose < end;
+         loose++) {
+        size_t half = (loose->hash & bit) != 0;
+        Segment *segment = &segments[half];
+        uint8_t *counts = taken + half * lower_buckets;
+        size_t index = segment_home(segment, hash_offset(loose->hash));
+        while (UNLIKELY(counts[index] == BUCKET_SLOTS)) index = spill(segment, index, loose->hash);
+        put(segment, index, 1U << counts[index]++, loose->hash, loose->item, loose->deadline);
+    }
+    mem_free(taken);
     mem_free(pile);
 }
 
@@ -261,7 +273,11 @@ void table_insert(Table *table, uint64_t hash, void *item, Deadline deadline) {
     Segment *segment = table_node(table, number);
     if (UNLIKELY(is_full(segment))) resize(table, number, segment->count + 1);
     bool is_earliest = deadline < segment->earliest;
-    segment_put(segment, hash, item, deadline);
+    size_t index = segment_home(segment, hash_offset(hash));
+    unsigned free_slots;
+    while (!(free_slots = bucket_match(&segment->buckets[index], 0)))
+        index = spill(segment, index, hash);
+    put(segment, index, free_slots, hash, item, deadline);
     if (is_earliest) table_update_ancestors(table, number);
     table->count++;
 

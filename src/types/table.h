@@ -72,7 +72,7 @@ bool table_dismantle(Table *table, uint64_t *from, TableVisitor *release, void *
 /* Each item is about equally likely. NULL if the table is empty. */
 void *table_random(const Table *table);
 
-enum { TABLE_SAMPLE_MAX = 10 };
+enum { TABLE_SAMPLE_MAX = 40 };
 
 typedef enum {
     SAMPLE_ANY,     /* some random items, which it starts to load */

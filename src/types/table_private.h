@@ -6,8 +6,8 @@
  * Segments are the leaves of a complete binary tree over the range of hashes, numbered as in a
  * binary heap: with m segments, nodes m to 2m - 1. The table grows by splitting node m and shrinks
  * by undoing that, which is linear hashing. Its usual fault, that unsplit leaves hold twice as
- * much, is harmless here, because each segment is resized on its own, in small steps, to stay 70 to
- * 88% full. That also copes with keys that come or go in the order of their hashes, as after a
+ * much, is harmless here, because each segment is resized on its own, in small steps, to stay 60 to
+ * 90% full. That also copes with keys that come or go in the order of their hashes, as after a
  * SCAN.
  *
  * The tree's inner nodes keep the earliest deadline below them, and a segment with deadlines keeps
@@ -24,7 +24,7 @@
 #endif
 
 enum {
-    BUCKET_SLOTS = TABLE_SAMPLE_MAX,
+    BUCKET_SLOTS = 10,
     ALL_SLOTS = (1 << BUCKET_SLOTS) - 1,
     REF_BYTES = 5,
     SPILL_LANES = 4,

@@ -2,18 +2,18 @@
 #include "base/random.h"
 #include "types/table_private.h"
 
-/* NULL if the chosen segment is empty. */
-static const Bucket *random_bucket(const Table *table) {
-    uint64_t hash = random_next();
-    const Segment *segment = table_node(table, table_leaf(table, hash));
-    return segment->buckets ? &segment->buckets[segment_home(segment, hash_offset(hash))] : NULL;
+static const Segment *random_segment(const Table *table) {
+    return table_node(table, table_leaf(table, random_next()));
 }
 
 void *table_random(const Table *table) {
     while (table->count > 0) {
-        const Bucket *bucket = random_bucket(table);
-        uint64_t slot = random_below(BUCKET_SLOTS);
-        if (bucket && bucket->tags[slot]) return bucket_item(bucket, 1U << slot);
+        const Segment *segment = random_segment(table);
+        if (!segment->buckets) continue;
+        uint64_t slot = random_below((uint64_t)segment->bucket_count * BUCKET_SLOTS);
+        const Bucket *bucket = &segment->buckets[slot / BUCKET_SLOTS];
+        if (bucket->tags[slot % BUCKET_SLOTS])
+            return bucket_item(bucket, 1U << slot % BUCKET_SLOTS);
     }
     return NULL;
 }
@@ -65,7 +65,12 @@ static size_t sample_timed(Table *table, bool soonest, void **items) {
     Segment *segment = table_node(table, number);
     Deadline before = soonest ? segment->earliest + 1 : NO_DEADLINE;
     size_t index = random_below(segment->bucket_count);
-    while (segment->deadlines[index] >= before) index = segment_next(segment, index);
+    for (size_t left = segment->bucket_count; segment->deadlines[index] >= before;) {
+        index = segment_next(segment, index);
+        if (--left > 0) continue;
+        tighten_segment(table, number); /* table_find_due has left its bound too low */
+        return 0;
+    }
 
     Deadline bound = segment->deadlines[index];
     bucket_prefetch_items(&segment->buckets[index]);
@@ -75,16 +80,27 @@ static size_t sample_timed(Table *table, bool soonest, void **items) {
     return count;
 }
 
-size_t table_sample(Table *table, SampleKind kind, void *items[TABLE_SAMPLE_MAX]) {
-    if (kind != SAMPLE_ANY) return sample_timed(table, kind == SAMPLE_SOONEST, items);
-    const Bucket *bucket = table->count ? random_bucket(table) : NULL;
-    size_t count = 0;
-    if (bucket)
-        EACH_SLOT (slots, bucket_occupied(bucket)) {
-            items[count] = bucket_item(bucket, slots);
-            __builtin_prefetch(items[count++]);
+/* Neighbouring buckets are as good as any, and far cheaper to load. */
+static size_t sample_any(const Table *table, void **items) {
+    const Segment *segment = random_segment(table);
+    size_t buckets = MIN(segment->bucket_count, TABLE_SAMPLE_MAX / BUCKET_SLOTS), count = 0;
+    size_t index = random_below(segment->bucket_count);
+
+    for (; buckets > 0; buckets--, index = segment_next(segment, index)) {
+        const Bucket *bucket = &segment->buckets[index];
+        for (unsigned slot = 0; slot < BUCKET_SLOTS; slot++) {
+            items[count] = bucket_item(bucket, 1U << slot);
+            count += bucket->tags[slot] != 0;
         }
+    }
+    for (size_t i = 0; i < count; i++) __builtin_prefetch(items[i]);
     return count;
+}
+
+size_t table_sample(Table *table, SampleKind kind, void *items[TABLE_SAMPLE_MAX]) {
+    if (table->count == 0) return 0;
+    return kind == SAMPLE_ANY ? sample_any(table, items)
+                              : sample_timed(table, kind == SAMPLE_SOONEST, items);
 }
 
 size_t table_find_due(Table *table, Deadline now, void *items[TABLE_DUE_MAX]) {

@@ -1,7 +1,7 @@
 /* Going through a table in steps, between which it may change in any way. */
 #include "types/table_private.h"
 
-enum { OFFSET_END = 1 << OFFSET_BITS, LOAD_ROOMY = 600 };
+enum { OFFSET_END = 1 << OFFSET_BITS, LOAD_ROOMY = 500 };
 
 static uint64_t first_hash_of(size_t number) { return number << 1 << (63 - node_depth(number)); }
 

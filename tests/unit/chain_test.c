@@ -22,7 +22,11 @@ static void random_changes_keep_the_order(UNUSED void **state) {
         size_t place = 0;
         while (place < count && order[place] != chosen) place++;
         assert_int_equal(chain_is_linked(&chosen->link), place < count);
-        if (place == count) {
+        if (place == count && random_below(2)) {
+            chain_prepend(&chain, &chosen->link);
+            for (count++; place > 0; place--) order[place] = order[place - 1];
+            order[0] = chosen;
+        } else if (place == count) {
             chain_append(&chain, &chosen->link);
             order[count++] = chosen;
         } else {

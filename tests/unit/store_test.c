@@ -176,7 +176,7 @@ static void a_listing_gives_the_keys_of_its_first_instant(UNUSED void **state) {
 
 static void sampling_spans_the_tables(UNUSED void **state) {
     set(100, 1, NO_DEADLINE);
-    assert_int_equal(index_of(record_key(db_random(db))), 100);
+    assert_int_equal(index_of(record_key(db_random(db, one_step))), 100);
     Deadline soon = (Deadline)clock_now_ms() + 3600000;
     for (size_t i = 200; i < 300; i++) set(i, 1, soon + i);
     void *items[TABLE_SAMPLE_MAX];
@@ -207,7 +207,7 @@ static void cron_deletes_due_keys_and_no_others(UNUSED void **state) {
 
 static int set_up(void **state) {
     random_seed(1);
-    flush_release(db->keyspace);
+    flush_keyspace(db->keyspace);
     db->keyspace = keyspace_create((size_t)*state);
     return 0;
 }

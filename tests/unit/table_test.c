@@ -126,7 +126,8 @@ static void it_survives_hashes_that_collide(UNUSED void **state) {
 static void it_stays_well_filled_while_growing(UNUSED void **state) {
     for (uint64_t key = 0; key < KEYS; key++) {
         add(key, NO_DEADLINE);
-        if (key > 1000) assert_true(heap_used() - table.count * sizeof(Item) < table.count * 10);
+        size_t tenths_each = (heap_used() - table.count * sizeof(Item)) * 10 / table.count;
+        if (key > 1000) assert_in_range(tenths_each, 64, key > 20000 ? 95 : 130);
     }
 }
 

@@ -14,7 +14,7 @@ def echo(draw):
 
 
 # The error quotes the start of the arguments, within a budget and with line breaks blanked.
-@command("NOSUCH", "GETT", "GE", "OBJECT|ENCODING", "NO\0SUCH", "N" * 150, weight=0.1)
+@command("NOSUCH", "GETT", "GE", "OBJECT|NOSUCH", "NO\0SUCH", "N" * 150, weight=0.1)
 def unknown_command(draw):
     return draw.several(lambda: draw.among(draw.junk(), draw.value()), 8)[1:]
 
