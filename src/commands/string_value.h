@@ -1,6 +1,7 @@
 /* What the families that work on string values share. A NULL record is a missing key. */
 #pragma once
 
+#include "commands/span.h"
 #include "exec/call.h"
 
 /* Looks up the key at `index` for reading. Has replied WRONGTYPE when it returns false. */
@@ -18,18 +19,10 @@ static inline void string_reply(Reply *reply, const Record *record) {
     else reply_null(reply);
 }
 
-/* From `start` up to but not including `end`. */
-typedef struct {
-    uint64_t start, end;
-} Span;
-
 /* The part of `len` bytes or bits from `first` to `last`, where a negative position counts from the
  * end. Unlike in a list, a `last` that lies before the beginning means the first item. */
 static inline Span string_span(int64_t first, int64_t last, uint64_t len) {
-    if (first < 0) first = MAX(first + (int64_t)len, 0);
-    if (last < 0) last = MAX(last + (int64_t)len, 0);
-    Span span = {(uint64_t)first, MIN((uint64_t)last + 1, len)};
-    return span.start < span.end ? span : (Span){0, 0};
+    return span_between(first, last < -(int64_t)len ? 0 : last, len);
 }
 
 /* The same, except that two negative positions in the wrong order never meet at the first item. */
