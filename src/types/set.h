@@ -1,0 +1,25 @@
+/* Sets of byte strings. A member that a function hands out lasts only until that function, or the
+ * visitor that was given it, returns: a small set of integers keeps no text. */
+#pragma once
+
+#include "types/dict.h"
+
+extern const ValueClass set_class;
+
+size_t set_count(const Value *set);
+bool set_contains(const Value *set, Str member);
+
+/* Takes up to SET_BATCH members, and returns false to end the visit. It must not change the set. */
+enum { SET_BATCH = DICT_PREFETCH_MANY };
+typedef bool SetVisitor(const Str *members, size_t count, void *context);
+
+/* Gives every member once: small sets of integers in rising order, other small sets in the order of
+ * their arrival. */
+void set_visit(const Value *set, SetVisitor *visit, void *context);
+
+/* Tests up to SET_BATCH members, and returns a bit for each that is there. On a large set this is
+ * several times as fast as set_contains. */
+uint32_t set_contains_many(const Value *set, const Str *members, size_t count);
+
+/* The large form, whose values are empty, or NULL while the set is small. */
+static inline Dict *set_dict(const Value *set) { return (Dict *)set->large; }
