@@ -8,7 +8,7 @@ from pathlib import Path
 
 import command_table
 from differential import Comparison, check_family
-from generators import load_families
+from generators import GENERATORS, load_families
 from server import Server
 
 
@@ -20,21 +20,25 @@ def parse_options(families):
     add("--seed", type=int, default=1, help="the first scenario's seed (%(default)s)")
     add("--scenarios", type=int, default=150, help="for each family and protocol (%(default)s)")
     add("--only", choices=[*families, "table"], help="one family, or the command table's checks")
-    add("--without", action="append", default=[], metavar="COMMAND", help="never generate this")
+    add("--without", action="append", default=[], metavar="NAME", help="skip a command or family")
+    add("--alone", action="store_true", help="mix in no other family but strings and keys")
     return parser.parse_args()
 
 
 def run_checks(options, families, shrike, redis):
     """Yields each check's name and its problems."""
+    ours, theirs = tables = command_table.read_table(shrike), command_table.read_table(redis)
     if options.only in (None, "table"):
-        tables = command_table.read_table(shrike), command_table.read_table(redis)
         yield "every command is built or listed as missing", command_table.check_missing(*tables)
         yield "COMMAND INFO agrees", command_table.check_info(*tables)
         yield "every command on keys has a generator", command_table.check_generators(*tables)
 
     seeds = range(options.seed, options.seed + options.scenarios)
-    without = set(options.without)
-    for family in (family for family in families if options.only in (None, family)):
+    without = set(options.without) | (theirs.keys() - ours.keys())
+    if options.alone:
+        without |= set(families) - {options.only, "strings", "keys"}
+    usable = {g.family for g in GENERATORS if not {g.name, g.family} & without}
+    for family in (f for f in families if f in usable and options.only in (None, f)):
         for resp in (2, 3):
             problems = check_family(Comparison(shrike, redis, resp), family, seeds, without)
             yield f"{family} in RESP{resp}", problems

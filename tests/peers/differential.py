@@ -7,16 +7,17 @@ import itertools
 import time
 from typing import NamedTuple
 
-from draw import Draw
-from generators import GENERATORS, VALUE_READERS
-from resp import Connection, Reply
+from contents import final_checks
+from draw import DEFAULT_LIMITS, Draw
+from generators import GENERATORS
+from resp import Reply, to_bytes
 from server import Server
-from steps import Command, ask_unordered, same_time, without_chunks
+from steps import Command, without_chunks
 
-DATABASES = 16
 SCENARIO_STEPS = 150
 SHRINK_SECONDS = 20
-FOCUS = 6  # how much likelier than usual the commands of the family under test are
+FOCUS = 0.7  # the share of a scenario that goes to the family under test
+OTHER_FAMILIES = 3  # how many share the rest, beside the commands on keys
 
 
 class Difference(NamedTuple):
@@ -26,15 +27,21 @@ class Difference(NamedTuple):
     theirs: Reply
 
 
-def final_checks(reference: Connection):
-    """Commands that read all the data, as one list for each thing that could differ."""
-    for database in range(DATABASES):
-        select = Command((b"SELECT", b"%d" % database))
-        yield [select]
-        yield [select, Command((b"KEYS", b"*"), ask=ask_unordered)]
-        for key in reference.call("KEYS", "*").plain():
-            yield [select, VALUE_READERS[reference.call("TYPE", key).value](key)]
-            yield [select, Command((b"PEXPIRETIME", key), agree=same_time(1))]
+def configure(settings: dict) -> Command:
+    return Command((b"CONFIG", b"SET", *map(to_bytes, itertools.chain(*settings.items()))))
+
+
+def choose_generators(draw: Draw, family: str, without: set[str]) -> list:
+    usable = [g for g in GENERATORS if not {g.name, g.family} & without]
+    names = sorted({g.family for g in usable} - {family})
+    others = {"keys", *draw.sample(names, min(len(names), OTHER_FAMILIES))} - {family}
+    chosen = []
+    for families, share in (({family}, FOCUS), (others, 1 - FOCUS)):
+        if group := [g for g in usable if g.family in families]:
+            weights = [g.weight for g in group]
+            chosen += draw.choices(group, weights, k=round(share * SCENARIO_STEPS))
+    draw.shuffle(chosen)
+    return chosen
 
 
 class Comparison:
@@ -58,6 +65,7 @@ class Comparison:
 
             for connection in (shrike, redis):
                 connection.call("FLUSHALL")
+                configure(DEFAULT_LIMITS).run(connection)
                 connection.call("HELLO", self.resp)
             played = []
             for step in make_steps(redis):
@@ -76,13 +84,11 @@ class Comparison:
         return Reply("no reply: ", str(problem).encode())
 
     def try_scenario(self, seed: str, family: str, without: set[str]) -> Difference | None:
-        generators = [g for g in GENERATORS if g.name not in without]
-        weights = (g.weight * (FOCUS if g.family == family else 1) for g in generators)
-        totals = list(itertools.accumulate(weights))
-
         def make_steps(reference):
             draw = Draw(seed, reference)
-            for generator in draw.choices(generators, cum_weights=totals, k=SCENARIO_STEPS):
+            if draw.limits != DEFAULT_LIMITS:
+                yield from (configure({name: limit}) for name, limit in draw.limits.items())
+            for generator in choose_generators(draw, family, without):
                 yield generator.make(draw)
 
         return self.play(make_steps)

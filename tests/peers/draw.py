@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import random
 
+from manners import FIXED_DEADLINES_MS
 from resp import Connection, to_bytes
 from server import MAX_STRING
-from steps import FIXED_DEADLINES_MS
 
 INT64_MAX = (1 << 63) - 1
 INT64_MIN = -(1 << 63)
@@ -35,6 +35,27 @@ ODD_FLOATS = (
     *(b"0x1p4", b"0.1234567890123456789012", b"1." + b"0" * 5200),
 )
 
+PATTERN_BYTES = 64  # Shrike refuses some longer patterns as too costly.
+PATTERN_PARTS = (
+    *(b"*", b"*", b"*", b"?", b"a", b"b", b"A", b"k:", b"1", b"\0", b"\xff", b"\\", b"\\*"),
+    *(b"[ab]", b"[^a]", b"[a-c]", b"[c-a]", b"[a-\xff]", b"[\\]]", b"[", b"]", b"^", b"-"),
+)
+
+# The limits of collections' small forms: the default, then what half the scenarios choose from.
+FORM_LIMITS = {
+    "hash-max-listpack-entries": (512, 0, 2, 5),
+    "hash-max-listpack-value": (64, 4, 64),
+    "set-max-intset-entries": (512, 0, 3, 6),
+    "set-max-listpack-entries": (128, 0, 2, 5),
+    "set-max-listpack-value": (64, 4, 64),
+    "zset-max-listpack-entries": (128, 0, 2, 5),
+    "zset-max-listpack-value": (64, 4, 64),
+    "list-max-listpack-size": (-2, -1, 1, 4),
+    "hll-sparse-max-bytes": (3000, 0, 40, 200),
+    "stream-node-max-entries": (100, 1, 3, 5),
+}
+DEFAULT_LIMITS = {name: choices[0] for name, choices in FORM_LIMITS.items()}
+
 
 class Draw(random.Random):
     """The source of one scenario, whose commands meet on a few keys."""
@@ -43,7 +64,13 @@ class Draw(random.Random):
         super().__init__(seed)
         self.reference = reference
         self.keys = [self.new_key() for _ in range(self.randint(2, 7))]
+        self.typed_keys = []  # those that key_of has given so far
         self.lifetimes = set()
+        self.limits = DEFAULT_LIMITS
+        if self.chance(0.5):
+            self.limits = {name: self.choice(choices[1:]) for name, choices in FORM_LIMITS.items()}
+        self.numeric_members = self.chance(0.25)
+        self.members = [self.new_member() for _ in range(self.randint(3, 14))]
 
     def __new__(cls, seed, _reference):
         return super().__new__(cls, seed)
@@ -81,7 +108,15 @@ class Draw(random.Random):
         return self.choice(ODD_KEYS if self.chance(0.25) else SHORT_KEYS)
 
     def key(self) -> bytes:
+        """A key of any type, and most often a string."""
+        if self.typed_keys and self.chance(0.3):
+            return self.choice(self.typed_keys)
         return self.new_key() if self.chance(0.03) else self.choice(self.keys)
+
+    def pattern(self) -> bytes:
+        if self.chance(0.1):
+            return self.key()[:PATTERN_BYTES]
+        return b"".join(self.choices(PATTERN_PARTS, k=self.among(0, 1, 1, 2, 2, 3, 4, 6)))
 
     def counter(self) -> bytes:
         """Mostly a key that other commands leave alone, so that it stays a number."""
@@ -101,6 +136,38 @@ class Draw(random.Random):
         """One of the keywords, in any case."""
         keyword = self.choice(keywords)
         return self.among(keyword.lower(), keyword.title()) if self.chance(0.2) else keyword
+
+    # ---- Collections
+
+    def key_of(self, kind: str) -> bytes:
+        """Mostly one of three keys that are meant for this kind of value."""
+        if self.chance(0.07):
+            return self.key()
+        key = f"{kind}:{self.among(1, 1, 1, 2, 2, 3)}".encode()
+        if key not in self.typed_keys:
+            self.typed_keys.append(key)
+        return key
+
+    def new_member(self) -> bytes:
+        if self.chance(0.98 if self.numeric_members else 0.2):
+            return to_bytes(self.integer() if self.chance(0.3) else self.randint(-3, 30))
+        if self.chance(0.1):
+            return self.text(self.size())
+        return self.choice(ODD_KEYS if self.chance(0.2) else SHORT_KEYS)
+
+    def member(self) -> bytes:
+        """An element, member or field, mostly from a small pool, so that commands meet on it."""
+        return self.new_member() if self.chance(0.1) else self.choice(self.members)
+
+    def crowd(self) -> list[bytes]:
+        """Distinct members: about as many as a small form holds by default, or far more."""
+        count = self.among(20, 127, 129, 511, 513, 1500) + self.randint(-1, 1)
+        form, first = b"%d" if self.numeric_members else b"m%d", self.among(0, 0, 100)
+        return [form % i for i in self.sample(range(first, first + count), count)]
+
+    def timeout(self):
+        """In seconds, for a command that is asked without waiting."""
+        return self.number(self.among(0, 1, "0.001", "2.5"), -1, "-0.5", "inf", "nan", "1e300")
 
     # ---- Numbers
 

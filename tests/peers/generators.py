@@ -18,9 +18,6 @@ class Generator(NamedTuple):
 
 GENERATORS: list[Generator] = []
 
-# For each answer of TYPE, a function from a key to the command that reads the whole value.
-VALUE_READERS: dict[bytes, Callable] = {}
-
 
 def register(function, name: str, weight: float, make):
     GENERATORS.append(Generator(function.__module__.split(".")[-1], name, weight, make))

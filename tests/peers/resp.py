@@ -47,13 +47,22 @@ class Connection:
         self.port = port
         self.socket = socket.create_connection(("127.0.0.1", port), TIMEOUT_SECONDS)
         self.input = self.socket.makefile("rb")
+        self.companions = {}
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
+        for companion in self.companions.values():
+            companion.__exit__()
         self.input.close()
         self.socket.close()
+
+    def companion(self, name: str) -> Connection:
+        """Another connection to the same server, which is made once and closed with this one."""
+        if name not in self.companions:
+            self.companions[name] = Connection(self.port)
+        return self.companions[name]
 
     def call(self, *arguments) -> Reply:
         self.socket.sendall(encode(arguments))

@@ -5,47 +5,8 @@ from __future__ import annotations
 import dataclasses
 from typing import Callable
 
+from manners import ask_once, equal
 from resp import Connection, Reply, quote
-
-# Absolute deadlines are drawn from here, early in 2100. Relative ones never land in this range.
-FIXED_DEADLINES_MS = range(4_102_444_800_000, 4_102_445_800_000)
-
-# ---- Ways to ask
-
-
-def ask_once(connection: Connection, words) -> Reply:
-    return connection.call(*words)
-
-
-def ask_unordered(connection: Connection, words) -> Reply:
-    kind, value = reply = connection.call(*words)
-    return Reply(kind, tuple(sorted(value))) if isinstance(value, tuple) else reply
-
-
-# ---- Ways to agree. `slack_ms` bounds how far apart the two servers read their clocks.
-
-
-def equal(ours: Reply, theirs: Reply, _slack_ms: int) -> bool:
-    return ours == theirs
-
-
-def same_kind(ours: Reply, theirs: Reply, _slack_ms: int) -> bool:
-    """For replies that depend on the server's insides, or are in its own words."""
-    return ours == theirs or (ours.kind == theirs.kind and ours.kind != "-")
-
-
-def same_time(unit_ms: int):
-    """Times agree within the slack, but codes and fixed deadlines agree exactly."""
-
-    def agree(ours: Reply, theirs: Reply, slack_ms: int) -> bool:
-        if ours == theirs or not ours.kind == theirs.kind == ":":
-            return ours == theirs
-        a, b = int(ours.value), int(theirs.value)
-        if min(a, b) < 0 or b * unit_ms in FIXED_DEADLINES_MS:
-            return False
-        return abs(a - b) <= slack_ms // unit_ms + 1
-
-    return agree
 
 
 @dataclasses.dataclass(frozen=True)

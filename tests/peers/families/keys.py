@@ -4,14 +4,10 @@ import time
 
 from draw import INT64_MIN
 from generators import command
+from manners import ask_unordered, ask_whole_scan, same_kind, same_time
 from resp import Reply
-from steps import ask_unordered, same_kind, same_time
 
-PATTERN_BYTES = 64  # Shrike refuses some longer patterns as too costly.
-PATTERN_PARTS = (
-    *(b"*", b"*", b"*", b"?", b"a", b"b", b"A", b"k:", b"1", b"\0", b"\xff", b"\\", b"\\*"),
-    *(b"[ab]", b"[^a]", b"[a-c]", b"[c-a]", b"[a-\xff]", b"[\\]]", b"[", b"]", b"^", b"-"),
-)
+TYPES = ("STRING", "STRING", "LIST", "SET", "HASH", "ZSET", "STREAM", "NOTHING")
 
 
 def ask_and_outwait(connection, words):
@@ -21,28 +17,9 @@ def ask_and_outwait(connection, words):
     return reply
 
 
-def ask_whole_scan(connection, words):
-    """Follows the cursor to its end. The order and the repeats of keys are unspecified."""
-    keys = set()
-    reply = connection.call(*words)
-    while reply.kind == "*":
-        cursor, page = reply.value
-        keys.update(page.value)
-        if cursor.value == b"0":
-            return Reply("*", (cursor, Reply(page.kind, tuple(sorted(keys)))))
-        reply = connection.call(words[0], cursor.value, *words[2:])
-    return reply
-
-
 def ask_for_any_key(connection, words):
     reply = connection.call(*words)
     return Reply("$", b"(a key)") if reply in connection.call("KEYS", "*").value else reply
-
-
-def pattern(draw):
-    if draw.chance(0.1):
-        return draw.key()[:PATTERN_BYTES]
-    return b"".join(draw.choices(PATTERN_PARTS, k=draw.among(0, 1, 1, 2, 2, 3, 4, 6)))
 
 
 def expire_arguments(draw, when):
@@ -50,9 +27,17 @@ def expire_arguments(draw, when):
 
 
 def same_encoding(ours, theirs, _slack_ms):
-    """Redis keeps a looser form than it needs after a float increment, or under a shorter name."""
+    """Redis keeps a looser form than it needs after a float increment, or under a shorter name.
+
+    A collection's form depends on its history, differently in each. The Tcl tests cover those.
+    """
     looser = {b"int": (b"embstr", b"raw"), b"embstr": (b"raw",)}
-    return ours == theirs or theirs.value in looser.get(ours.value, ())
+    forms = {b"listpack", b"listpackex", b"intset", b"quicklist", b"hashtable", b"skiplist"}
+    return (
+        ours == theirs
+        or theirs.value in looser.get(ours.value, ())
+        or {ours.value, theirs.value} <= forms
+    )
 
 
 @command("TYPE", "PERSIST", "OBJECT FREQ")
@@ -112,17 +97,17 @@ def fall_due(draw):
 
 @command("KEYS", weight=3, ask=ask_unordered)
 def keys_matching(draw):
-    return [pattern(draw)]
+    return [draw.pattern()]
 
 
-@command("SCAN", weight=2, ask=ask_whole_scan)
+@command("SCAN", weight=2, ask=ask_whole_scan(1))
 def scan(draw):
     return [
         0,
         *draw.options(
-            lambda: [draw.word("MATCH"), pattern(draw)],
+            lambda: [draw.word("MATCH"), draw.pattern()],
             lambda: [draw.word("COUNT"), draw.number(draw.randint(1, 20), 0, -1, 1 << 40)],
-            lambda: [draw.word("TYPE"), draw.word("STRING", "STRING", "LIST", "NOTHING")],
+            lambda: [draw.word("TYPE"), draw.word(*TYPES)],
         ),
     ]
 

@@ -1,11 +1,8 @@
 """The string commands."""
 
 from draw import INT64_MAX
-from generators import VALUE_READERS, command
+from generators import command
 from server import MAX_STRING
-from steps import Command
-
-VALUE_READERS[b"string"] = lambda key: Command((b"GET", key))
 
 
 def ask_past_stray_reply(connection, words):

@@ -1,0 +1,47 @@
+"""Reads all that a server holds, for the comparison that ends each scenario."""
+
+from manners import (
+    ask_ignoring,
+    ask_unordered,
+    ask_unordered_pairs,
+    pairs,
+    same_instants,
+    same_time,
+)
+from resp import Connection, Reply
+from steps import Command
+
+DATABASES = 16
+
+
+def ask_with_field_deadlines(connection: Connection, words) -> Reply:
+    reply = ask_unordered_pairs(connection, words)
+    fields = [field.value for field, _ in pairs(reply)]
+    deadlines = connection.call("HPEXPIRETIME", words[1], "FIELDS", len(fields), *fields)
+    return Reply("*", (reply, deadlines))
+
+
+ask_for_stream = ask_ignoring("radix-tree-keys", "radix-tree-nodes")
+
+# For each answer of TYPE, a function from a key to the command that reads the whole value.
+VALUE_READERS = {
+    b"string": lambda key: Command((b"GET", key)),
+    b"list": lambda key: Command((b"LRANGE", key, b"0", b"-1")),
+    b"set": lambda key: Command((b"SMEMBERS", key), ask_unordered),
+    b"hash": lambda key: Command((b"HGETALL", key), ask_with_field_deadlines, same_time(1)),
+    b"zset": lambda key: Command((b"ZRANGE", key, b"0", b"-1", b"WITHSCORES")),
+    b"stream": lambda key: Command(
+        (b"XINFO", b"STREAM", key, b"FULL", b"COUNT", b"0"), ask_for_stream, same_instants
+    ),
+}
+
+
+def final_checks(reference: Connection):
+    """Commands that read all the data, as one list for each thing that could differ."""
+    for database in range(DATABASES):
+        select = Command((b"SELECT", b"%d" % database))
+        yield [select]
+        yield [select, Command((b"KEYS", b"*"), ask=ask_unordered)]
+        for key in reference.call("KEYS", "*").plain():
+            yield [select, VALUE_READERS[reference.call("TYPE", key).value](key)]
+            yield [select, Command((b"PEXPIRETIME", key), agree=same_time(1))]
