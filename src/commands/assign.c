@@ -13,7 +13,8 @@ typedef struct {
     Comparison comparison;
     bool get;
     Lifetime lifetime;
-    Deadline deadline; /* what the lifetime comes to */
+    Deadline deadline;   /* what the lifetime comes to */
+    bool deadline_first; /* MSETEX announces the deadline before the value, and SET after it */
 } SetOptions;
 
 static const SetOptions no_options = {.deadline = NO_DEADLINE};
@@ -42,6 +43,7 @@ static bool take_single_key_option(SetOptions *options, const Call *call, size_t
 
 static bool parse_options(Call *call, size_t first, bool single_key, SetOptions *options) {
     *options = no_options;
+    options->deadline_first = !single_key;
     for (size_t i = first; i < call->argc; i++) {
         if (lifetime_take(&options->lifetime, call, &i, LIFETIME_KEEPTTL) ||
             take_presence(options, call->argv[i]) ||
@@ -57,16 +59,34 @@ static bool presence_allows(Presence presence, const Record *record) {
     return presence != (record ? PRESENCE_MISSING : PRESENCE_EXISTING);
 }
 
-static void assign(Entry *entry, Str value, const SetOptions *options) {
+static NOINLINE void assign_aloud(Entry *entry, Str value, Deadline deadline,
+                                  const SetOptions *options) {
+    bool existed = entry->record;
+    ValueType old_type = existed ? record_type(entry->record) : TYPE_STRING;
+    entry_set_string(entry, value, deadline);
+    if (!entry->record) {
+        if (existed) lifetime_announce(entry);
+        return;
+    }
+    bool expires = options->deadline != NO_DEADLINE;
+    if (existed) entry_announce_overwrite(entry, old_type);
+    if (expires && options->deadline_first) lifetime_announce(entry);
+    entry_announce(entry, EVENT_STRING, "set");
+    if (expires && !options->deadline_first) lifetime_announce(entry);
+}
+
+ALWAYS_INLINE void assign(Entry *entry, Str value, const SetOptions *options) {
     bool keeps_deadline = options->lifetime.kind == LIFETIME_KEEPTTL;
-    entry_set_string(entry, value, keeps_deadline ? entry_deadline(entry) : options->deadline);
+    Deadline deadline = keeps_deadline ? entry_deadline(entry) : options->deadline;
+    if (UNLIKELY(gate_is_watched())) assign_aloud(entry, value, deadline, options);
+    else entry_set_string(entry, value, deadline);
 }
 
 /* ---- One key */
 
-static void set_always(Call *call, Str value, Deadline deadline) {
+ALWAYS_INLINE void set_always(Call *call, Str value, const SetOptions *options) {
     Entry entry = call_open(call, 1);
-    entry_set_string(&entry, value, deadline);
+    assign(&entry, value, options);
     reply_ok(call->reply);
 }
 
@@ -91,7 +111,7 @@ static void set_with(Call *call, const SetOptions *options) {
 /* SET key value [option ...] */
 static void set(Call *call) {
     SetOptions options;
-    if (LIKELY(call->argc == 3)) set_always(call, call->argv[2], NO_DEADLINE);
+    if (LIKELY(call->argc == 3)) set_always(call, call->argv[2], &no_options);
     else if (parse_options(call, 3, true, &options)) set_with(call, &options);
 }
 
@@ -103,9 +123,9 @@ static unsigned set_key_flags(const Str *argv, size_t argc) {
 
 /* SETEX key seconds value, and PSETEX */
 static void set_expiring(Call *call, LifetimeKind kind) {
-    Deadline deadline;
-    if (lifetime_deadline(call, (Lifetime){kind, call->argv[2]}, &deadline))
-        set_always(call, call->argv[3], deadline);
+    SetOptions options = {.lifetime = {kind, call->argv[2]}};
+    if (lifetime_deadline(call, options.lifetime, &options.deadline))
+        set_always(call, call->argv[3], &options);
 }
 
 static void setex(Call *call) { set_expiring(call, LIFETIME_EX); }
@@ -120,7 +140,7 @@ static void getset(Call *call) {
 static void setnx(Call *call) {
     Entry entry = call_open(call, 1);
     bool missing = !entry.record;
-    if (missing) entry_set_string(&entry, call->argv[2], NO_DEADLINE);
+    if (missing) assign(&entry, call->argv[2], &no_options);
     reply_integer(call->reply, missing);
 }
 

@@ -33,21 +33,31 @@ static int64_t read_field(const Record *record, Field field) {
     return wrap(field, bits_get(string_or_empty(record), field.offset, field.width));
 }
 
+typedef struct {
+    Bitmap bitmap;
+    bool has_grown, has_changed;
+} Bitmap;
+
 /* Leaves the key a bitmap of at least `len` bytes. Neither this nor write_field passes the write
  * gate needlessly, so that setting a bit that is already set is not a change. */
-static bool open_bitmap(Call *call, size_t len, Entry *entry) {
-    *entry = call_open(call, 1);
-    const Record *record = entry->record;
+static bool open_bitmap(Call *call, size_t len, Bitmap *bitmap) {
+    *bitmap = (Bitmap){.entry = call_open(call, 1)};
+    const Record *record = bitmap->entry.record;
     if (!call_check_type(call, record, TYPE_STRING)) return false;
-    if (!record || record_string(record).len < len || !record_was_edited(record))
-        entry_edit_string(entry, len);
+    bitmap->has_grown = !record || record_string(record).len < len;
+    if (bitmap->has_grown || !record_was_edited(record)) entry_edit_string(&bitmap->entry, len);
     return true;
 }
 
-static void write_field(Entry *entry, Field field, int64_t old, int64_t value) {
+static void write_field(Bitmap *bitmap, Field field, int64_t old, int64_t value) {
+    bitmap->has_changed |= bitmap->has_grown || value != old;
     if (value == old) return;
-    char *bytes = entry_edit_string(entry, bytes_to_hold(field));
+    char *bytes = entry_edit_string(&bitmap->entry, bytes_to_hold(field));
     bits_put(bytes, field.offset, field.width, (uint64_t)value);
+}
+
+static void close_bitmap(const Bitmap *bitmap) {
+    if (bitmap->has_changed) entry_announce(&bitmap->entry, EVENT_STRING, "setbit");
 }
 
 /* GETBIT key offset */
@@ -67,10 +77,11 @@ static void setbit(Call *call) {
         reply_error(call->reply, "ERR bit is not an integer or out of range");
         return;
     }
-    Entry entry;
-    if (!open_bitmap(call, bytes_to_hold(bit), &entry)) return;
-    int64_t old = read_field(entry.record, bit);
-    write_field(&entry, bit, old, value);
+    Bitmap bitmap;
+    if (!open_bitmap(call, bytes_to_hold(bit), &bitmap)) return;
+    int64_t old = read_field(bitmap.entry.record, bit);
+    write_field(&bitmap, bit, old, value);
+    close_bitmap(&bitmap);
     reply_integer(call->reply, old);
 }
 
@@ -159,12 +170,12 @@ static bool compute(const Operation *operation, int64_t old, int64_t *value) {
     return operation->overflow != OVERFLOW_FAIL || *value == exact;
 }
 
-static void run_operation(Call *call, Entry *entry, const Operation *operation) {
-    int64_t old = read_field(entry->record, operation->field), value;
+static void run_operation(Call *call, Bitmap *bitmap, const Operation *operation) {
+    int64_t old = read_field(bitmap->entry.record, operation->field), value;
     if (operation->verb == VERB_GET) {
         reply_integer(call->reply, old);
     } else if (compute(operation, old, &value)) {
-        write_field(entry, operation->field, old, value);
+        write_field(bitmap, operation->field, old, value);
         reply_integer(call->reply, operation->verb == VERB_SET ? old : value);
     } else {
         reply_null(call->reply);
@@ -184,19 +195,20 @@ static void bitfield(Call *call) {
 
     Entry entry;
     if (written_len == 0) {
-        entry = entry_open_read(call->db, call_key(call, 1));
-        if (!call_check_type(call, entry.record, TYPE_STRING)) return;
+        bitmap = (Bitmap){.entry = entry_open_read(call->db, call_key(call, 1))};
+        if (!call_check_type(call, bitmap.entry.record, TYPE_STRING)) return;
     } else if (call->command->row.flags & CMD_READONLY) {
         reply_error(call->reply, "ERR BITFIELD_RO only supports the GET subcommand");
         return;
-    } else if (!open_bitmap(call, written_len, &entry)) {
+    } else if (!open_bitmap(call, written_len, &bitmap)) {
         return;
     }
 
     reply_array(call->reply, replies);
     operation.overflow = OVERFLOW_WRAP;
     for (size_t at = 2; at < call->argc && take_operation(call, &at, &operation);)
-        if (operation.verb != VERB_OVERFLOW) run_operation(call, &entry, &operation);
+        if (operation.verb != VERB_OVERFLOW) run_operation(call, &bitmap, &operation);
+    close_bitmap(&bitmap);
 }
 
 static unsigned bitfield_key_flags(const Str *argv, size_t argc) {

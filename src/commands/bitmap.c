@@ -119,12 +119,14 @@ static void bitop(Call *call) {
     if (read_sources(call, sources, count, &len)) {
         Entry destination = call_open(call, 2);
         if (len > 0) {
+            entry_announce_overwrite(&destination, TYPE_STRING);
             char *out = prepare_destination(&destination, len);
             for (size_t i = 0; i < count; i++)
                 if (str_equal(call->argv[FIRST_SOURCE + i], call->argv[2])) sources[i].ptr = out;
             bits_combine(operation, out, len, sources, count);
+            entry_announce(&destination, EVENT_STRING, "set");
         } else if (destination.record) {
-            entry_delete(&destination);
+            entry_delete_aloud(&destination);
         }
         reply_integer(call->reply, (int64_t)len);
     }

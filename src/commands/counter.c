@@ -30,12 +30,12 @@ static bool read_float(Call *call, const Record *record, long double *value) {
                        parse_float_or(call, record_string(record), value, NOT_A_FLOAT));
 }
 
-static void store_integer(Entry *entry, int64_t value, Deadline deadline) {
-    char text[NUMBER_MAX_LEN];
-    entry_set_string(entry, (Str){text, number_format(text, value)}, deadline);
-}
-
 /* ---- INCR and its like */
+
+static void store(Entry *entry, Str text, const char *event) {
+    entry_set_string(entry, text, entry_deadline(entry));
+    entry_announce(entry, EVENT_STRING, event);
+}
 
 static void add(Call *call, int64_t increment) {
     Entry entry = call_open(call, 1);
@@ -45,7 +45,8 @@ static void add(Call *call, int64_t increment) {
         reply_error(call->reply, "ERR increment or decrement would overflow");
         return;
     }
-    store_integer(&entry, value, entry_deadline(&entry));
+    char text[NUMBER_MAX_LEN];
+    store(&entry, (Str){text, number_format(text, value)}, "incrby");
     reply_integer(call->reply, value);
 }
 
@@ -80,7 +81,7 @@ static void incrbyfloat(Call *call) {
     }
     char buffer[DECIMAL_BUFFER_SIZE];
     Str text = decimal_format(buffer, value);
-    entry_set_string(&entry, text, entry_deadline(&entry));
+    store(&entry, text, "incrbyfloat");
     reply_bulk(call->reply, text);
 }
 
@@ -142,10 +143,19 @@ static bool finish_options(Call *call, Increx *increx, bool bounds_cross) {
     return lifetime_deadline(call, increx->lifetime, &increx->deadline);
 }
 
-static Deadline next_deadline(const Increx *increx, const Entry *entry) {
-    Deadline current = entry_deadline(entry);
-    bool stays = increx->enx ? current != NO_DEADLINE : increx->lifetime.kind == LIFETIME_UNSAID;
-    return stays ? current : increx->deadline;
+static void store_with_lifetime(Entry *entry, Str text, const Increx *increx) {
+    const char *event = increx->by == BY_FLOAT ? "incrbyfloat" : "incrby";
+    bool existed = entry->record, has_deadline = entry_deadline(entry) != NO_DEADLINE;
+    bool deadline_changes = lifetime_has_time(increx->lifetime.kind)
+                                ? !(increx->enx && has_deadline)
+                                : increx->lifetime.kind == LIFETIME_PERSIST && has_deadline;
+    if (!deadline_changes) {
+        store(entry, text, event);
+        return;
+    }
+    entry_set_string(entry, text, increx->deadline);
+    if (entry->record) entry_announce(entry, EVENT_STRING, event);
+    if (entry->record || existed) lifetime_announce(entry);
 }
 
 static void increx_integer(Call *call, Increx *increx) {
@@ -168,7 +178,8 @@ static void increx_integer(Call *call, Increx *increx) {
         reply_error(call->reply, "ERR applied increment would overflow");
         return;
     }
-    if (applies) store_integer(&entry, value, next_deadline(increx, &entry));
+    char text[NUMBER_MAX_LEN];
+    if (applies) store_with_lifetime(&entry, (Str){text, number_format(text, value)}, increx);
     reply_array(call->reply, 2);
     reply_integer(call->reply, value);
     reply_integer(call->reply, applied);
@@ -199,7 +210,7 @@ static void increx_float(Call *call, Increx *increx) {
     }
     char buffer[DECIMAL_BUFFER_SIZE];
     Str text = decimal_format(buffer, value);
-    if (applies) entry_set_string(&entry, text, next_deadline(increx, &entry));
+    if (applies) store_with_lifetime(&entry, text, increx);
     reply_array(call->reply, 2);
     reply_double_text(call->reply, text);
     reply_double_text(call->reply, decimal_format(buffer, applied));

@@ -8,7 +8,7 @@ static void del(Call *call) {
     for (size_t i = 1; i < call->argc; i++) {
         Entry entry = call_open(call, i);
         if (!entry.record) continue;
-        entry_delete(&entry);
+        entry_delete_aloud(&entry);
         deleted++;
     }
     reply_integer(call->reply, deleted);
@@ -36,22 +36,41 @@ static bool open_existing(Call *call, Entry *entry) {
     return entry->record != NULL;
 }
 
+typedef struct {
+    const char *from, *to; /* events. With none for `from`, that key stays and is copied. */
+} Transfer;
+
+static const Transfer renaming = {"rename_from", "rename_to"}, moving = {"move_from", "move_to"},
+                      copying = {NULL, "copy_to"};
+
+/* As in Redis, the destination counts as a new key even where it replaces one. */
+static void transfer(Entry *from, Entry *to, const Transfer *events) {
+    bool replaces = to->record;
+    ValueType old_type = record_type(replaces ? to->record : from->record);
+    if (events->from) entry_move(from, to);
+    else entry_copy(from->record, to);
+    if (replaces) entry_announce(to, EVENT_NEW, "new");
+    if (events->from) entry_announce(from, EVENT_GENERIC, events->from);
+    entry_announce(to, EVENT_GENERIC, events->to);
+    if (replaces) entry_announce_overwrite(to, old_type);
+}
+
 /* RENAME key newkey */
 static void rename_always(Call *call) {
     Entry from;
     if (!open_existing(call, &from)) return;
     if (!str_equal(call->argv[1], call->argv[2])) {
         Entry to = call_open(call, 2);
-        entry_move(&from, &to);
+        transfer(&from, &to, &renaming);
     }
     reply_ok(call->reply);
 }
 
 /* `key` may be that of `from`, and is then taken. */
-static bool move_unless_taken(Entry *from, Db *db, Key key) {
+static bool move_unless_taken(Entry *from, Db *db, Key key, const Transfer *events) {
     Entry to = entry_open(db, key);
     if (to.record) return false;
-    entry_move(from, &to);
+    transfer(from, &to, events);
     return true;
 }
 
@@ -59,7 +78,8 @@ static bool move_unless_taken(Entry *from, Db *db, Key key) {
 static void renamenx(Call *call) {
     Entry from;
     if (open_existing(call, &from))
-        reply_integer(call->reply, move_unless_taken(&from, call->db, call_key(call, 2)));
+        reply_integer(call->reply,
+                      move_unless_taken(&from, call->db, call_key(call, 2), &renaming));
 }
 
 static bool check_destination(Call *call, const Db *db, Str name) {
@@ -74,7 +94,7 @@ static void move(Call *call) {
     if (!call_parse_db(call, call->argv[2], &db) || !check_destination(call, db, call->argv[1]))
         return;
     Entry from = call_open(call, 1);
-    reply_integer(call->reply, from.record && move_unless_taken(&from, db, from.key));
+    reply_integer(call->reply, from.record && move_unless_taken(&from, db, from.key, &moving));
 }
 
 /* COPY source destination [DB destination-db] [REPLACE] */
@@ -92,12 +112,12 @@ static void copy(Call *call) {
         }
     }
     if (!check_destination(call, db, call->argv[2])) return;
-    const Record *from = db_read(call->db, call_key(call, 1));
-    bool copies = from != NULL;
+    Entry from = entry_open_read(call->db, call_key(call, 1));
+    bool copies = from.record != NULL;
     if (copies) {
         Entry to = entry_open(db, call_key(call, 2));
         copies = replace || !to.record;
-        if (copies) entry_copy(from, &to);
+        if (copies) transfer(&from, &to, &copying);
     }
     reply_integer(call->reply, copies);
 }

@@ -22,6 +22,16 @@ bool lifetime_take(Lifetime *lifetime, const Call *call, size_t *at, LifetimeKin
     return true;
 }
 
+void lifetime_announce(const Entry *entry) {
+    const char *event = entry_deadline(entry) == NO_DEADLINE ? "persist" : "expire";
+    entry_announce(entry, EVENT_GENERIC, entry->record ? event : "del");
+}
+
+void lifetime_apply(Entry *entry, Deadline deadline) {
+    entry_set_deadline(entry, deadline);
+    lifetime_announce(entry);
+}
+
 static bool resolve(Call *call, Lifetime lifetime, int64_t least, Deadline *deadline) {
     int64_t time, ms;
     if (!call_parse_integer(call, lifetime.time, &time)) return false;

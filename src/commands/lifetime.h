@@ -31,6 +31,11 @@ static inline bool lifetime_has_time(LifetimeKind kind) { return kind >= LIFETIM
  * Returns false, with no reply, if there is nothing that it can take. */
 bool lifetime_take(Lifetime *lifetime, const Call *call, size_t *at, LifetimeKind bare);
 
+/* Gives an existing key that deadline, which may be past or none, and announces what came of it. */
+void lifetime_apply(Entry *entry, Deadline deadline);
+/* The announcement alone, after the key has got its deadline in some other way. */
+void lifetime_announce(const Entry *entry);
+
 /* Both have replied with an error when they return false. */
 
 /* The time must be positive. An option without one gives NO_DEADLINE. */

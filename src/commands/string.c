@@ -39,7 +39,7 @@ static void getex(Call *call) {
     reply_bulk(call->reply, record_string(entry.record));
     bool changes = lifetime.kind == LIFETIME_PERSIST ? entry_deadline(&entry) != NO_DEADLINE
                                                      : lifetime_has_time(lifetime.kind);
-    if (changes) entry_set_deadline(&entry, deadline);
+    if (changes) lifetime_apply(&entry, deadline);
 }
 
 /* GETDEL key */
@@ -47,7 +47,7 @@ static void getdel(Call *call) {
     Entry entry = entry_open_read(call->db, call_key(call, 1));
     if (!call_check_type(call, entry.record, TYPE_STRING)) return;
     string_reply(call->reply, entry.record);
-    if (entry.record) entry_delete(&entry);
+    if (entry.record) entry_delete_aloud(&entry);
 }
 
 static bool test_delex_condition(Call *call, const Record *record, bool *holds) {
@@ -70,7 +70,7 @@ static void delex(Call *call) {
     Entry entry = conditional ? entry_open_read(call->db, call_key(call, 1)) : call_open(call, 1);
     bool deletes = entry.record != NULL;
     if (deletes && conditional && !test_delex_condition(call, entry.record, &deletes)) return;
-    if (deletes) entry_delete(&entry);
+    if (deletes) entry_delete_aloud(&entry);
     reply_integer(call->reply, deletes);
 }
 
@@ -110,12 +110,13 @@ static void getrange(Call *call) {
 }
 
 /* Writes into a string or a missing key, and replies with the new length. */
-static void write_at(Call *call, Entry *entry, uint64_t offset, Str bytes) {
+static void write_at(Call *call, Entry *entry, uint64_t offset, Str bytes, const char *event) {
     if (offset + bytes.len > call_max_string_len()) {
         reply_error(call->reply, "ERR string exceeds maximum allowed size (proto-max-bulk-len)");
         return;
     }
     memcpy(entry_edit_string(entry, offset + bytes.len) + offset, bytes.ptr, bytes.len);
+    entry_announce(entry, EVENT_STRING, event);
     reply_integer(call->reply, (int64_t)record_string(entry->record).len);
 }
 
@@ -129,7 +130,7 @@ static void setrange(Call *call) {
     }
     Entry entry = call_open(call, 1);
     if (!call_check_type(call, entry.record, TYPE_STRING)) return;
-    if (call->argv[3].len > 0) write_at(call, &entry, (uint64_t)offset, call->argv[3]);
+    if (call->argv[3].len > 0) write_at(call, &entry, (uint64_t)offset, call->argv[3], "setrange");
     else reply_integer(call->reply, (int64_t)string_or_empty(entry.record).len);
 }
 
@@ -138,9 +139,10 @@ static void append(Call *call) {
     Entry entry = call_open(call, 1);
     if (!entry.record) {
         entry_set_string(&entry, call->argv[2], NO_DEADLINE);
+        entry_announce(&entry, EVENT_STRING, "append");
         reply_integer(call->reply, (int64_t)call->argv[2].len);
     } else if (call_check_type(call, entry.record, TYPE_STRING)) {
-        write_at(call, &entry, record_string(entry.record).len, call->argv[2]);
+        write_at(call, &entry, record_string(entry.record).len, call->argv[2], "append");
     }
 }
 
