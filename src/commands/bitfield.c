@@ -34,7 +34,7 @@ static int64_t read_field(const Record *record, Field field) {
 }
 
 typedef struct {
-    Bitmap bitmap;
+    Entry entry;
     bool has_grown, has_changed;
 } Bitmap;
 
@@ -193,7 +193,7 @@ static void bitfield(Call *call) {
             written_len = MAX(written_len, bytes_to_hold(operation.field));
     }
 
-    Entry entry;
+    Bitmap bitmap;
     if (written_len == 0) {
         bitmap = (Bitmap){.entry = entry_open_read(call->db, call_key(call, 1))};
         if (!call_check_type(call, bitmap.entry.record, TYPE_STRING)) return;
