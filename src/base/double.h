@@ -5,8 +5,8 @@
 
 enum { DOUBLE_MAX_LEN = 32 };
 
-/* Accepts what strtod does, infinities included, but not empty text, leading space, NaN, or a number
- * that overflows or underflows to zero. */
+/* Accepts what strtod does, infinities included, but not empty text, leading space, NaN, or a
+ * number that overflows or underflows to zero. */
 MUST_USE bool double_parse(Str text, double *value);
 
 /* As Redis reads the ends of a range: of those, only NaN is refused, and the text ends at a NUL. */
