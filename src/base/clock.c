@@ -17,6 +17,8 @@ int64_t clock_monotonic_us(void) { return read_us(CLOCK_MONOTONIC); }
 
 int64_t clock_wall_us(void) { return read_us(CLOCK_REALTIME); }
 
+int64_t clock_thread_cpu_us(void) { return read_us(CLOCK_THREAD_CPUTIME_ID); }
+
 int64_t clock_now_ms(void) { return frozen_ms; }
 
 void clock_advance(void) { frozen_ms = clock_wall_us() / 1000; }

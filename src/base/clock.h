@@ -6,6 +6,7 @@
 
 int64_t clock_monotonic_us(void);
 int64_t clock_wall_us(void);
+int64_t clock_thread_cpu_us(void);
 
 /* The frozen wall clock, which stands still between calls of clock_advance so that a command sees
  * one instant. For the executor's thread only. */
@@ -30,6 +31,8 @@ typedef struct {
 } Slice;
 
 enum { SLICE_US = 250 };
+
+#define SLICE_ENDLESS ((Slice){INT64_MAX})
 
 static inline Slice slice_begin(void) { return (Slice){clock_monotonic_us() + SLICE_US}; }
 static inline bool slice_is_over(Slice slice) { return clock_monotonic_us() >= slice.end_us; }

@@ -10,3 +10,11 @@ void hash_init(void);
 void hash_init_seeded(uint64_t seed);
 
 uint64_t hash_bytes(Str bytes);
+
+/* A name together with its hash, so that the hash is computed once. */
+typedef struct {
+    Str name;
+    uint64_t hash;
+} Key;
+
+static inline Key key_named(Str name) { return (Key){name, hash_bytes(name)}; }

@@ -1,9 +1,9 @@
 /* The heap. Each chunk of the arena is cut into 32 slabs, and a slab into blocks of one size.
  *
- * Sizes step by 2 bytes up to 256, where a general allocator's steps of 16 would double what a key
- * costs beyond its own bytes. Many sizes mean many half-empty slabs once keys are deleted, so the
- * heap is compacted: sparse chunks stop serving allocations, their blocks are moved out by whoever
- * refers to them, and they go back to the system. */
+ * Small sizes step by a byte or two, where a general allocator's steps of 16 would double what a
+ * key costs beyond its own bytes. Many sizes mean many half-empty slabs once keys are deleted, so
+ * the heap is compacted: sparse chunks stop serving allocations, their blocks are moved out by
+ * whoever refers to them, and they go back to the system. */
 #include "base/heap.h"
 
 #include "base/arena.h"
@@ -22,7 +22,8 @@ enum {
     SLAB_BYTES = 64 * KIB,
     SLABS_PER_CHUNK = ARENA_CHUNK_BYTES / SLAB_BYTES,
     MAX_CHUNKS = 1 << (ARENA_ADDRESS_BITS - ARENA_CHUNK_BITS),
-    FINE_MAX = 256,        /* sizes up to here step by 2, */
+    EXACT_MAX = 64,        /* sizes up to here step by 1, */
+    FINE_MAX = 256,        /* up to here by 2, */
     STEPPED_MAX = 4 * KIB, /* up to here by a 64th, and beyond it they are fractions of a slab */
     NO_BLOCK = UINT16_MAX,
     FREE_ELSEWHERE_BYTES = 256 * KIB,
@@ -49,8 +50,8 @@ _Static_assert(SLABS_PER_CHUNK == 32, "one bit of unused_slabs for each");
 static struct {
     size_t used_bytes, slab_bytes;
     Chain roomy, empty;
-    size_t chunk_end; /* above every number in use */
-    Chain classes[HEAP_SMALL_MAX / 2 + 1];
+    size_t chunk_end;                  /* above every number in use */
+    Chain classes[HEAP_SMALL_MAX + 1]; /* by block size */
     bool emptying[MAX_CHUNKS]; /* apart from Chunk, since a round asks it about every block */
     Chunk *chunks[MAX_CHUNKS];
 } heap;
@@ -74,7 +75,8 @@ size_t heap_used_in_slabs(void) { return heap.slab_bytes; }
 size_t heap_slab_footprint(void) { return arena_chunks_in_use() * ARENA_CHUNK_BYTES; }
 
 size_t heap_block_size(size_t size) {
-    if (LIKELY(size <= FINE_MAX)) return (size + 1) & ~(size_t)1;
+    if (size <= EXACT_MAX) return MAX(size, sizeof(uint16_t));
+    if (size <= FINE_MAX) return (size + 1) & ~(size_t)1;
     if (size <= STEPPED_MAX) {
         size_t step = ((size_t)1 << (63 - __builtin_clzl(size - 1))) / 64;
         return (size + step - 1) & ~(step - 1);
@@ -112,7 +114,7 @@ static Slab *slab_of(const void *block) {
     return &chunk_of(block)->slabs[heap_ref(block) / SLAB_BYTES % SLABS_PER_CHUNK];
 }
 
-static Chain *class_of(size_t block_size) { return &heap.classes[block_size / 2]; }
+static Chain *class_of(size_t block_size) { return &heap.classes[block_size]; }
 
 static Chain *chain_for(const Chunk *chunk) {
     if (chunk->unused_slabs == UINT32_MAX) return &heap.empty;

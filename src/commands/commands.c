@@ -15,4 +15,5 @@ void commands_register(void) {
     object_commands_register();
     scan_commands_register();
     database_commands_register();
+    memory_commands_register();
 }

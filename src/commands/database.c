@@ -10,7 +10,7 @@ static void dbsize(Call *call) { reply_integer(call->reply, (int64_t)db_size(cal
 
 /* RANDOMKEY */
 static void randomkey(Call *call) {
-    const Record *record = db_random(call->db, slice_begin());
+    const Record *record = db_random(call->db, call_slice(call));
     if (record) reply_bulk(call->reply, record_key(record));
     else if (db_size(call->db) == 0) reply_null(call->reply);
     else call->again = true;
@@ -60,7 +60,7 @@ static void flush(Call *call, int first, int end) {
         return;
     }
     for (int i = first; i < end; i++) flush_db(db_at(i));
-    if (async || flush_collect(slice_begin())) {
+    if (async || flush_collect(slice_begin()) || call->atomic) {
         reply_ok(call->reply);
         return;
     }

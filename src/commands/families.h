@@ -10,5 +10,6 @@ void bitmap_commands_register(void);
 void key_commands_register(void);
 void expire_commands_register(void);
 void object_commands_register(void);
+void memory_commands_register(void);
 void scan_commands_register(void);
 void database_commands_register(void);

@@ -26,8 +26,11 @@ static const char *string_encoding(const Record *record) {
 static void encoding(Call *call) {
     const Record *record = peek(call);
     if (!record) return;
-    switch (record_type(record)) {
-    case TYPE_STRING: reply_bulk_text(call->reply, string_encoding(record)); break;
+    if (record_type(record) == TYPE_STRING) {
+        reply_bulk_text(call->reply, string_encoding(record));
+    } else {
+        Value value = record_value(record);
+        reply_bulk_text(call->reply, value_class(record_type(record))->encoding(&value));
     }
 }
 

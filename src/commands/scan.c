@@ -1,9 +1,6 @@
 /* Finding keys by pattern: SCAN and KEYS. */
-#include <errno.h>
-#include <stdlib.h>
-
-#include "base/glob.h"
 #include "base/mem.h"
+#include "commands/cursor.h"
 #include "commands/families.h"
 #include "event/cron.h"
 #include "exec/draft.h"
@@ -12,67 +9,18 @@
 
 /* ---- SCAN ---- */
 
-enum { SCAN_DEFAULT_COUNT = 10 };
-
-typedef struct {
-    const Str *pattern, *type; /* NULL for any */
-    int64_t count;
-    Draft found;
-} Scan;
-
-/* As lenient as strtoull, which is what Redis uses. */
-static bool parse_cursor(Call *call, Str text, uint64_t *cursor) {
-    char digits[64] = {0}, *end = digits;
-    if (text.len < sizeof digits) {
-        str_copy(digits, text);
-        errno = 0;
-        *cursor = strtoull(digits, &end, 10);
-        if (!errno && end > digits && !*end && (digits[0] != '-' || *cursor == 0)) return true;
-    }
-    reply_error(call->reply, "ERR invalid cursor");
-    return false;
-}
-
-static bool parse_scan_options(Call *call, Scan *scan) {
-    for (const Str *word = call->argv + 2, *end = call->argv + call->argc; word < end; word += 2) {
-        bool is_valid = word + 1 < end;
-        if (is_valid && str_is(*word, "count")) {
-            if (!call_parse_integer(call, word[1], &scan->count)) return false;
-            is_valid = scan->count > 0;
-        } else if (is_valid && str_is(*word, "match")) {
-            scan->pattern = &word[1];
-        } else if (is_valid && str_is(*word, "type")) {
-            scan->type = &word[1];
-        } else if (str_is(*word, "novalues")) {
-            reply_error(call->reply, "ERR NOVALUES option can only be used in HSCAN");
-            return false;
-        } else {
-            is_valid = false;
-        }
-        if (is_valid) continue;
-        call_syntax_error(call);
-        return false;
-    }
-    return !scan->pattern || call_check_pattern(call, *scan->pattern);
-}
-
 static void scan_visit(const Record *record, void *context) {
     Scan *scan = context;
     if (scan->type && !str_is(*scan->type, record_type_name(record))) return;
-    if (scan->pattern && !glob_match(*scan->pattern, record_key(record))) return;
-    draft_add(&scan->found, record_key(record));
+    if (scan_matches(scan, record_key(record))) draft_add(&scan->found, record_key(record));
 }
 
 /* SCAN cursor [MATCH pattern] [COUNT count] [TYPE type] */
 static void scan(Call *call) {
-    uint64_t cursor;
-    Scan scan = {.count = SCAN_DEFAULT_COUNT};
-    if (!parse_cursor(call, call->argv[1], &cursor) || !parse_scan_options(call, &scan)) return;
-    draft_begin(&scan.found, call->client);
-    cursor = db_scan(call->db, cursor, (size_t)scan.count, scan_visit, &scan);
-    reply_array(call->reply, 2);
-    reply_bulk_integer(call->reply, (int64_t)cursor);
-    draft_finish(&scan.found, call->reply);
+    Scan scan;
+    if (scan_parse_cursor(call, call->argv[1], &scan) &&
+        scan_begin(call, 2, SCAN_TAKES_TYPE, &scan))
+        scan_finish(call, &scan, db_scan(call->db, scan.cursor, scan.count, scan_visit, &scan));
 }
 
 /* ---- KEYS ---- */
@@ -125,7 +73,7 @@ static void keys(Call *call) {
     search->client = call->client;
     draft_begin(&search->found, call->client);
     search->listing = listing_begin(call->db, call->argv[1], search_add, &search->found);
-    if (listing_continue(search->listing, slice_begin())) {
+    if (listing_continue(search->listing, call_slice(call))) {
         search_finish(search);
         return;
     }

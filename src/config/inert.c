@@ -272,8 +272,6 @@ static const Setting features[] = {
     INTEGER("slowlog-log-slower-than", 10000, -1, INT64_MAX,
             .alias = "commandlog-execution-slower-than"),
     INTEGER("slowlog-max-len", 128, 0, INT64_MAX, .alias = "commandlog-slow-execution-max-len"),
-    INTEGER("stream-idmp-duration", 100, 1, 86400),
-    INTEGER("stream-idmp-maxsize", 100, 1, 10000),
     INTEGER("tracking-table-max-keys", 1000000, 0, INT64_MAX),
 };
 
@@ -308,11 +306,8 @@ static const Setting internals[] = {
     INTEGER("events-per-io-thread", 2, 0, INT64_MAX),
     BOOL("extended-redis-compatibility", "no"),
     BOOL("gopher-enabled", "no"),
-    INTEGER("hash-max-listpack-entries", 512, 0, INT64_MAX, .alias = "hash-max-ziplist-entries"),
-    BYTES("hash-max-listpack-value", 64, 0, INT64_MAX, .alias = "hash-max-ziplist-value"),
     STRING("hash-seed", "", .flags = FIXED | SECRET),
     BOOL("hide-user-data-from-log", "no"),
-    BYTES("hll-sparse-max-bytes", 3000, 0, INT64_MAX),
     STRING("ignore-warnings", ""),
     BOOL("io-threads-always-active", "no"),
     BOOL("io-threads-do-reads", "no"),
@@ -326,7 +321,6 @@ static const Setting internals[] = {
     BOOL("lazyfree-lazy-user-del", "no"),
     BOOL("lazyfree-lazy-user-flush", "no"),
     INTEGER("list-compress-depth", 0, 0, INT32_MAX),
-    INTEGER("list-max-listpack-size", -2, INT32_MIN, INT32_MAX, .alias = "list-max-ziplist-size"),
     INTEGER("list-max-ziplist-entries", 512, 0, INT64_MAX),
     INTEGER("list-max-ziplist-value", 64, 0, INT64_MAX),
     INTEGER("loading-process-events-interval-bytes", 524288, 1024, INT32_MAX),
@@ -355,17 +349,10 @@ static const Setting internals[] = {
     BOOL("replica-lazy-flush", "no", .alias = "slave-lazy-flush"),
     ENUM("sanitize-dump-payload", "no", OF("no", "yes", "clients")),
     STRING("server-cpulist", "", .alias = "server_cpulist", .flags = FIXED),
-    INTEGER("set-max-intset-entries", 512, 0, INT64_MAX),
-    INTEGER("set-max-listpack-entries", 128, 0, INT64_MAX),
-    INTEGER("set-max-listpack-value", 64, 0, INT64_MAX),
     BOOL("set-proc-title", "yes", .flags = FIXED),
-    BYTES("stream-node-max-bytes", 4096, 0, INT64_MAX),
-    INTEGER("stream-node-max-entries", 100, 0, INT64_MAX),
     BOOL("use-exit-on-panic", "no"),
     BOOL("vset-force-single-threaded-execution", "no"),
     INTEGER("watchdog-period", 0, 0, INT32_MAX),
-    INTEGER("zset-max-listpack-entries", 128, 0, INT64_MAX, .alias = "zset-max-ziplist-entries"),
-    BYTES("zset-max-listpack-value", 64, 0, INT64_MAX, .alias = "zset-max-ziplist-value"),
 };
 
 #define NO_PERSISTENCE "Data is kept in memory only, and is lost when the server stops."

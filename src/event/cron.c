@@ -2,15 +2,15 @@
  * between loop passes. */
 #include "event/cron.h"
 
-/* On a busy server, background work gets this share of the time and up to this many slices in a
- * row, so that long passes cannot starve it. */
-enum { SHARE_DIVISOR = 4, MAX_SLICES_IN_A_ROW = 3 };
+/* After a long pass, background work goes on for this share of the CPU time that the pass took, so
+ * that no load can make garbage faster than it is freed. */
+enum { SHARE_DIVISOR = 3 };
 
 static struct {
     Loop *loop;
     Chain jobs, waiting;
     bool timer_is_set;
-    int64_t last_slice_end_us;
+    int64_t paused_cpu_us;
 } cron;
 
 void cron_init(Loop *loop) { cron.loop = loop; }
@@ -19,8 +19,7 @@ void cron_register(CronJob *job) { chain_append(&cron.jobs, &job->registered); }
 
 static int64_t run_waiting_jobs(UNUSED Loop *loop, UNUSED void *context) {
     int64_t now_us = clock_monotonic_us();
-    int64_t share_us = (now_us - cron.last_slice_end_us) / SHARE_DIVISOR;
-    int64_t last_start_us = now_us + MIN(share_us, (int64_t)(MAX_SLICES_IN_A_ROW - 1) * SLICE_US);
+    int64_t last_start_us = now_us + (clock_thread_cpu_us() - cron.paused_cpu_us) / SHARE_DIVISOR;
     clock_advance();
     while (cron.waiting.first && now_us <= last_start_us) {
         CronJob *job = CONTAINER_OF(cron.waiting.first, CronJob, waiting);
@@ -28,7 +27,7 @@ static int64_t run_waiting_jobs(UNUSED Loop *loop, UNUSED void *context) {
         if (job->run(slice_begin()) == JOB_UNFINISHED) cron_start(job);
         now_us = clock_monotonic_us();
     }
-    cron.last_slice_end_us = now_us;
+    cron.paused_cpu_us = clock_thread_cpu_us();
     cron.timer_is_set = cron.waiting.first != NULL;
     return cron.timer_is_set ? 0 : TIMER_DONE;
 }
@@ -37,7 +36,7 @@ void cron_start(CronJob *job) {
     if (!chain_is_linked(&job->waiting)) chain_append(&cron.waiting, &job->waiting);
     if (cron.timer_is_set) return;
     cron.timer_is_set = true;
-    cron.last_slice_end_us = clock_monotonic_us();
+    cron.paused_cpu_us = clock_thread_cpu_us();
     loop_add_timer(cron.loop, 0, run_waiting_jobs, NULL, NULL);
 }
 

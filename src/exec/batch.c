@@ -25,6 +25,7 @@ typedef struct {
 struct Batch {
     size_t count;
     Request requests[MAX_REQUESTS];
+    bool looks_into_values;
     Arguments arguments;
     uint64_t *hashes; /* beside the arguments */
     size_t hash_capacity;
@@ -53,7 +54,7 @@ void batch_free(Batch *batch) {
     mem_free(batch);
 }
 
-static void prefetch(Batch *batch) {
+static void prefetch_keys(Batch *batch) {
     if (UNLIKELY(batch->hash_capacity < batch->arguments.capacity)) {
         batch->hash_capacity = batch->arguments.capacity;
         batch->hashes = mem_resize_array(batch->hashes, batch->hash_capacity, sizeof(uint64_t));
@@ -66,6 +67,7 @@ static void prefetch(Batch *batch) {
          request++) {
         if (UNLIKELY(!request->command)) continue;
         const Str *argv = batch->arguments.items + request->first;
+        batch->looks_into_values |= request->command->row.prefetch != NULL;
         const KeySpec *specs = request->command->row.keys;
         for (const KeySpec *spec = specs; spec < specs + COMMAND_MAX_KEY_SPECS && spec->first;
              spec++) {
@@ -79,6 +81,45 @@ static void prefetch(Batch *batch) {
     db_prefetch_finish(batch->prefetches, count);
 }
 
+/* The large value that a request will look into, if its command can prefetch there. */
+static const Large *large_for(const Batch *batch, const Request *request) {
+    const Command *command = request->command;
+    if (!command || !command->row.prefetch || !command_accepts(command, request->argc)) return NULL;
+    const Str *argv = batch->arguments.items + request->first;
+    KeyRange keys = command_key_range(command->row.keys, argv, request->argc);
+    if (keys.first >= keys.end) return NULL;
+    Key key = {argv[keys.first], batch->hashes[request->first + keys.first]};
+    return db_glance_large(request->client->db, key, command->row.prefetch_type);
+}
+
+/* Each round takes one stage for every request that has one left. */
+static NOINLINE void prefetch_values(const Batch *batch) {
+    struct {
+        Prefetch prefetch;
+        const Request *request;
+    } pending[MAX_REQUESTS], *live[MAX_REQUESTS];
+    size_t count = 0;
+    for (const Request *request = batch->requests; request < batch->requests + batch->count;
+         request++) {
+        const Large *large = large_for(batch, request);
+        if (!large) continue;
+        live[count] = &pending[count];
+        live[count]->prefetch = (Prefetch){.large = large};
+        live[count++]->request = request;
+    }
+    while (count > 0) {
+        size_t unfinished = 0;
+        for (size_t i = 0; i < count; i++) {
+            const Request *request = live[i]->request;
+            const Str *argv = batch->arguments.items + request->first;
+            if (!request->command->row.prefetch(&live[i]->prefetch, argv, request->argc)) continue;
+            live[i]->prefetch.stage++;
+            live[unfinished++] = live[i];
+        }
+        count = unfinished;
+    }
+}
+
 /* The clock stands still for a turn, and a turn ends with the command that outlasts it. */
 static uint64_t begin_turn(Batch *batch) {
     clock_advance();
@@ -90,13 +131,8 @@ static uint64_t begin_turn(Batch *batch) {
 /* Returns false if the request is to be tried again. */
 static bool execute_one(const Batch *batch, const Request *request) {
     Client *client = request->client;
-    Call call = {.argv = batch->arguments.items + request->first,
-                 .argc = request->argc,
-                 .hashes = batch->hashes + request->first,
-                 .db = client->db,
-                 .reply = &client->reply,
-                 .client = client,
-                 .command = request->command};
+    Call call = client_call(client, request->command, batch->arguments.items + request->first,
+                            request->argc, batch->hashes + request->first);
     if (LIKELY(call.argc > 0) && UNLIKELY(!dispatch(&call))) return false;
     Str *input = &client->connection.input;
     *input = str_skip(*input, (size_t)(request->end - input->ptr));
@@ -125,10 +161,12 @@ static void execute(Batch *batch) {
 
 static void run(Batch *batch) {
     if (batch->count > 0) {
-        prefetch(batch);
+        prefetch_keys(batch);
+        if (batch->looks_into_values && batch->count > 1) prefetch_values(batch);
         execute(batch);
     }
     batch->count = batch->arguments.count = 0;
+    batch->looks_into_values = false;
     batch->arguments.words = batch->words;
     if (UNLIKELY(batch->arguments.capacity > ARGUMENTS_KEPT)) free_arguments(batch);
 }

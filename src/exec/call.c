@@ -7,13 +7,13 @@
 #include "base/number.h"
 #include "exec/limits.h"
 
+enum { MAX_REPEATS = 1 << 24 };
 enum { ECHO_MAX = 128 }; /* of a client's text in an error */
 
 void call_syntax_error(Call *call) { reply_error(call->reply, "ERR syntax error"); }
 
 void call_arity_error(Call *call) {
-    reply_error(call->reply, "ERR wrong number of arguments for '%s' command",
-                call->command->row.name);
+    reply_error(call->reply, CALL_ARITY_ERROR, call->command->row.name);
 }
 
 static void blame_subcommand(Call *call, const char *cause) {
@@ -46,6 +46,26 @@ void call_unknown_error(Call *call) {
 bool call_check_type(Call *call, const Record *record, ValueType type) {
     if (LIKELY(!record || record_type(record) == type)) return true;
     reply_error(call->reply, "WRONGTYPE Operation against a key holding the wrong kind of value");
+    return false;
+}
+
+bool call_read(Call *call, size_t index, ValueType type, Value *value) {
+    const Record *record = db_read(call->db, call_key(call, index));
+    if (!call_check_type(call, record, type)) return false;
+    *value = record_value(record);
+    return true;
+}
+
+bool call_edit(Call *call, size_t index, ValueType type, Edit *edit) {
+    Entry entry = call_open(call, index);
+    if (!call_check_type(call, entry.record, type)) return false;
+    edit_open(edit, entry, type);
+    return true;
+}
+
+bool call_check_repeats(Call *call, uint64_t count) {
+    if (count <= MAX_REPEATS) return true;
+    reply_error(call->reply, "ERR value is out of range");
     return false;
 }
 

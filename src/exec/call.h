@@ -3,7 +3,7 @@
 
 #include "exec/command.h"
 #include "resp/reply.h"
-#include "store/entry.h"
+#include "store/edit.h"
 
 typedef struct Client Client;
 
@@ -16,7 +16,8 @@ struct Call {
     Reply *reply;
     Client *client;
     Command *command;
-    bool again; /* set by a handler that has not answered, to be run anew in a later turn */
+    bool atomic; /* it is part of a transaction, so it can neither wait nor be run again */
+    bool again;  /* set by a handler that has not answered, to be run anew in a later turn */
 };
 
 /* The argument at `index`, as a key. */
@@ -29,6 +30,13 @@ static inline Entry call_open(const Call *call, size_t index) {
     return entry_open(call->db, call_key(call, index));
 }
 
+/* How long the handler may work before it lets others have a turn. */
+static inline Slice call_slice(const Call *call) {
+    return call->atomic ? SLICE_ENDLESS : slice_begin();
+}
+
+#define CALL_ARITY_ERROR "ERR wrong number of arguments for '%s' command"
+
 void call_syntax_error(Call *call);
 void call_arity_error(Call *call);
 /* For a request that names no command, or no subcommand of its container. */
@@ -40,6 +48,14 @@ void call_subcommand_error(Call *call);
 
 /* A missing key passes. */
 MUST_USE bool call_check_type(Call *call, const Record *record, ValueType type);
+
+/* Looks up the collection at argument `index`. A missing key gives the empty collection. */
+MUST_USE bool call_read(Call *call, size_t index, ValueType type, Value *value);
+/* The same, in order to change it. */
+MUST_USE bool call_edit(Call *call, size_t index, ValueType type, Edit *edit);
+
+/* For a count of repeated random items, whose reply no collection's size bounds. */
+MUST_USE bool call_check_repeats(Call *call, uint64_t count);
 
 MUST_USE bool call_parse_integer(Call *call, Str text, int64_t *value);
 /* The same, with an error of the caller's own. */

@@ -13,14 +13,16 @@
 #include "exec/limits.h"
 #include "exec/traffic.h"
 
-enum { REVIEW_PERIOD_MS = 900, TRIM_IDLE_MS = 2000 };
+enum { REVIEW_PERIOD_MS = 900, TRIM_IDLE_MS = 2000, MAX_RESET_HOOKS = 8 };
 
 static int64_t timeout_seconds;
 
 static struct {
     Chain open, closed;
     size_t count;
-    size_t closed_input_bytes;
+    size_t closed_input_bytes, held_bytes;
+    void (*reset_hooks[MAX_RESET_HOOKS])(Client *client);
+    size_t reset_hook_count;
     uint64_t last_id;
     Link *next_to_review;
 } clients;
@@ -38,11 +40,28 @@ size_t client_output_bytes(const Client *client) {
 }
 
 size_t client_memory(const Client *client) {
-    return sizeof *client + client->connection.kept.capacity + client_output_bytes(client);
+    return sizeof *client + client->connection.kept.capacity + client->held_bytes +
+           client_output_bytes(client);
 }
 
 size_t client_total_buffer_bytes(void) {
-    return output_total_bytes() + connection_total_input_bytes() - clients.closed_input_bytes;
+    return output_total_bytes() + connection_total_input_bytes() + clients.held_bytes -
+           clients.closed_input_bytes;
+}
+
+void client_set_held_bytes(Client *client, size_t bytes) {
+    if (client->halt & HALT_CLOSED) bytes = 0;
+    clients.held_bytes += bytes - client->held_bytes;
+    client->held_bytes = bytes;
+}
+
+void client_on_reset(void (*forget)(Client *client)) {
+    ASSERT(clients.reset_hook_count < MAX_RESET_HOOKS);
+    clients.reset_hooks[clients.reset_hook_count++] = forget;
+}
+
+void client_reset(Client *client) {
+    for (size_t i = 0; i < clients.reset_hook_count; i++) clients.reset_hooks[i](client);
 }
 
 static bool output_may_grow(Output *output, size_t extra) {
@@ -71,10 +90,8 @@ void client_create(int fd, bool is_unix) {
 void client_close(Client *client) {
     if (client->halt & HALT_CLOSED) return;
     client->halt |= HALT_CLOSED;
-    Parking *parking = client->parking;
-    client->parking = NULL;
-    client->draft = NULL;
-    if (parking && parking->cancel) parking->cancel(parking);
+    client_cancel_parking(client);
+    client_set_held_bytes(client, 0);
 
     traffic_remove(client);
     connection_close(&client->connection);
@@ -96,6 +113,7 @@ void client_close_after_reply(Client *client) {
 
 void client_free_closed(void) {
     CHAIN_EACH (Client, client, &clients.closed, listed) {
+        client_reset(client);
         connection_free(&client->connection);
         mem_free(client->name);
         mem_free(client->library_name);
@@ -117,6 +135,13 @@ void client_park(Client *client, Parking *parking) {
     client->halt |= HALT_PARKED;
 }
 
+void client_cancel_parking(Client *client) {
+    Parking *parking = client->parking;
+    client->parking = NULL;
+    client->draft = NULL;
+    if (parking) parking->cancel(parking);
+}
+
 void client_resume(Client *client) {
     client->parking = NULL;
     client->active_ms = clock_now_ms();
@@ -125,7 +150,8 @@ void client_resume(Client *client) {
 
 static void review(Client *client) {
     int64_t idle_ms = clock_now_ms() - client->active_ms;
-    if (timeout_seconds && idle_ms > timeout_seconds * 1000 && !client->parking) {
+    bool may_idle = client->parking || client->mode & MODE_SUBSCRIBED;
+    if (timeout_seconds && idle_ms > timeout_seconds * 1000 && !may_idle) {
         log_verbose("Closing idle client");
         client_close(client);
         return;

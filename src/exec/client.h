@@ -16,9 +16,16 @@ typedef enum {
     HALT_CLOSED = 1 << 4,  /* it only waits to be freed */
 } ClientHalt;
 
+/* The states in which dispatch treats a client's commands differently. */
+typedef enum {
+    MODE_MULTI = 1 << 0,
+    MODE_SUBSCRIBED = 1 << 1, /* its output limits are the pubsub class's, and it is never paused */
+} ClientMode;
+
 /* What a parked client waits for. `cancel` is called if the client is closed first. */
 typedef struct Parking {
     void (*cancel)(struct Parking *parking);
+    bool waits_for_others; /* so it may never end, and is given up at the end of input */
 } Parking;
 
 struct Client {
@@ -26,7 +33,7 @@ struct Client {
     Connection connection;
     RequestParser parser;
     Db *db;
-    unsigned halt;
+    unsigned halt, mode;
     bool authenticated;
     bool input_ended;
     bool needs_room; /* its next command waits for eviction */
@@ -38,8 +45,11 @@ struct Client {
     int64_t created_ms;
     int64_t over_soft_limit_ms;                  /* since when, or 0 */
     char *name, *library_name, *library_version; /* owned, or NULL */
+    struct Transaction *transaction;             /* these two are NULL until they are needed */
+    struct Subscriptions *subscriptions;
     Parking *parking;
     const Output *draft; /* a reply being built elsewhere, which counts towards its limits */
+    size_t held_bytes;   /* in queued or waiting commands */
     Link listed, runnable, unsent;
 };
 
@@ -55,6 +65,11 @@ void client_create(int fd, bool is_unix);
 void client_close(Client *client);
 void client_close_after_reply(Client *client);
 
+/* Registers a function that drops what a subsystem keeps for a client. Each is called at RESET, and
+ * before the client is freed. Until then a closed client stays valid, and drops what it is sent. */
+void client_on_reset(void (*forget)(Client *client));
+void client_reset(Client *client);
+
 /* Call only between loop passes. */
 void client_free_closed(void);
 
@@ -64,6 +79,19 @@ void client_close_all(void);
 /* The open clients, oldest first, linked by `listed`. */
 Chain *client_list(void);
 size_t client_count(void);
+
+static inline Call client_call(Client *client, Command *command, const Str *argv, size_t argc,
+                               const uint64_t *hashes) {
+    return (Call){.argv = argv,
+                  .argc = argc,
+                  .hashes = hashes,
+                  .db = client->db,
+                  .reply = &client->reply,
+                  .client = client,
+                  .command = command};
+}
+
+void client_set_held_bytes(Client *client, size_t bytes);
 
 /* Whether it has authenticated, or need not. */
 bool client_is_trusted(const Client *client);
@@ -76,3 +104,4 @@ size_t client_total_buffer_bytes(void);
 /* Lets a handler answer later. The client runs nothing more until client_resume. */
 void client_park(Client *client, Parking *parking);
 void client_resume(Client *client);
+void client_cancel_parking(Client *client);

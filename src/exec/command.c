@@ -78,6 +78,8 @@ static void add(const char *group, const CommandRow *row) {
     Command *command = mem_alloc(sizeof *command);
     *command = (Command){.row = *row, .group = group};
     command->row.categories |= implied_categories(row);
+    if (row->flags & CMD_PUBSUB && row->flags & CMD_NOSCRIPT)
+        command->row.flags |= CMD_FOR_SUBSCRIBERS;
 
     Str name = {row->name, strcspn(row->name, "|")};
     struct Slot *slot = slot_for(name);
@@ -107,9 +109,17 @@ static KeyRange counted_range(const KeySpec *spec, const Str *argv, size_t argc)
     return (KeyRange){first, first + ((size_t)count - 1) * step + 1, step};
 }
 
+static KeyRange keyword_range(const KeySpec *spec, const Str *argv, size_t argc) {
+    size_t first = (size_t)spec->first + 1;
+    while (first < argc && !str_is(argv[first - 1], spec->keyword)) first++;
+    if (first >= argc) return (KeyRange){.step = 1};
+    return (KeyRange){first, first + (spec->kind == SPEC_HALF ? (argc - first) / 2 : 1), 1};
+}
+
 KeyRange command_key_range(const KeySpec *spec, const Str *argv, size_t argc) {
     if (spec->first == 0 || (size_t)spec->first >= argc) return (KeyRange){.step = 1};
-    if (UNLIKELY(spec->counted)) return counted_range(spec, argv, argc);
+    if (UNLIKELY(spec->kind != SPEC_RANGE))
+        return spec->keyword ? keyword_range(spec, argv, argc) : counted_range(spec, argv, argc);
     size_t end = spec->last < 0 ? argc + 1 - (size_t)-spec->last : (size_t)spec->last + 1;
     return (KeyRange){(size_t)spec->first, MIN(end, argc), (size_t)spec->step};
 }

@@ -2,7 +2,7 @@
  * all work from it. */
 #pragma once
 
-#include "base/str.h"
+#include "types/value.h"
 
 typedef struct Call Call;
 
@@ -56,6 +56,7 @@ typedef struct Call Call;
     X(UPDATE, "update")                                                                            \
     X(INSERT, "insert")                                                                            \
     X(DELETE, "delete")                                                                            \
+    X(NOT_KEY, "not_key")                                                                          \
     X(VARIABLE, "variable_flags")
 
 #define AS_COMMAND_BIT(id, name) CMD_##id##_BIT,
@@ -66,29 +67,46 @@ typedef struct Call Call;
 #define AS_KEY_FLAG(id, name) KEY_##id = 1 << KEY_##id##_BIT,
 enum { COMMAND_FLAGS(AS_COMMAND_BIT) };
 enum { COMMAND_FLAGS(AS_COMMAND_FLAG) };
+/* Flags that COMMAND does not show. */
+enum {
+    CMD_UNQUEUED = 1 << 28,        /* runs at once even after MULTI */
+    CMD_RUNS_QUEUE = 1 << 29,      /* EXEC */
+    CMD_FOR_SUBSCRIBERS = 1 << 30, /* allowed to a RESP2 client with subscriptions */
+};
 enum { ACL_CATEGORIES(AS_ACL_BIT) };
 enum { ACL_CATEGORIES(AS_ACL_FLAG) };
 enum { KEY_FLAGS(AS_KEY_BIT) };
 enum { KEY_FLAGS(AS_KEY_FLAG) };
 
+typedef enum {
+    SPEC_UNUSED,
+    SPEC_RANGE,      /* arguments `first` to `last`, which if negative counts from the end */
+    SPEC_COUNTED,    /* argument `first` says how many keys follow it */
+    SPEC_AFTER_WORD, /* the argument after `keyword`, which is sought from `first` on */
+    SPEC_HALF,       /* likewise, the first half of the arguments after it */
+    SPEC_UNKNOWN,    /* only the row's `find_key` can tell */
+} KeySpecKind;
+
 /* A run of keys among the arguments. */
 typedef struct {
+    uint8_t kind;
+    int8_t first, last, step;
     uint16_t flags;
-    int8_t first; /* 0 in an unused spec */
-    int8_t last;  /* negative counts from the end */
-    int8_t step;
-    bool counted; /* argument `first` says how many keys follow it, and `last` is unused */
+    const char *keyword;
 } KeySpec;
 
 // clang-format off
-#define KEY_AT(index, flags) {flags, index, index, 1, false}
-#define KEY_RANGE(first, last, step, flags) {flags, first, last, step, false}
-#define KEY_COUNTED(index, step, flags) {flags, index, 0, step, true}
+#define KEY_AT(index, flags) {SPEC_RANGE, index, index, 1, flags, NULL}
+#define KEY_RANGE(first, last, step, flags) {SPEC_RANGE, first, last, step, flags, NULL}
+#define KEY_COUNTED(index, step, flags) {SPEC_COUNTED, index, 0, step, flags, NULL}
+#define KEY_AFTER(keyword, from, flags) {SPEC_AFTER_WORD, from, 0, 1, flags, keyword}
+#define KEY_HALF_AFTER(keyword, from, flags) {SPEC_HALF, from, -1, 1, flags, keyword}
+#define KEY_UNKNOWN(flags) {SPEC_UNKNOWN, 0, 0, 1, flags, NULL}
 #define KEYS(...) .keys = {__VA_ARGS__}
 #define NO_KEYS .keys = {{0}}
 // clang-format on
 
-enum { COMMAND_MAX_KEY_SPECS = 2 };
+enum { COMMAND_MAX_KEY_SPECS = 3 };
 
 /*   {"getrange", getrange, 4, CMD_READONLY, ACL_STRING, "2.4.0", "key start:int end:int",
  *    "Returns part of a string.", KEYS(KEY_AT(1, KEY_RO | KEY_ACCESS))},
@@ -110,6 +128,12 @@ typedef struct {
     const char *tips; /* optional: COMMAND's hints for cluster clients, with spaces between */
     /* Where `keys` says KEY_VARIABLE: the flags that these arguments come to. */
     unsigned (*key_flags)(const Str *argv, size_t argc);
+    /* Where the last of `keys` is SPEC_UNKNOWN: the argument that is that key, or 0. */
+    size_t (*find_key)(const Str *argv, size_t argc);
+    /* Optional: loads what the handler will need inside its first key's value. It is called only
+     * for a large value of type `prefetch_type`, and again and again until it returns false. */
+    bool (*prefetch)(Prefetch *prefetch, const Str *argv, size_t argc);
+    ValueType prefetch_type;
 } CommandRow;
 
 typedef struct {

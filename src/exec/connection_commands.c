@@ -133,7 +133,7 @@ enum {
 };
 
 static const CommandRow rows[] = {
-    {"ping", ping, -1, CMD_FAST, ACL_CONNECTION, "1.0.0", "[message]",
+    {"ping", ping, -1, CMD_FOR_SUBSCRIBERS | CMD_FAST, ACL_CONNECTION, "1.0.0", "[message]",
      "Answers PONG, or the message.", NO_KEYS,
      .tips = "request_policy:all_shards response_policy:all_succeeded"},
     {"echo", echo, 2, ANY_TIME, ACL_CONNECTION, "1.0.0", "message", "Answers with the message.",
@@ -146,9 +146,9 @@ static const CommandRow rows[] = {
      NO_KEYS},
     {"select", select_db, 2, ANY_TIME, ACL_CONNECTION, "1.0.0", "index:int",
      "Moves the connection to another database.", NO_KEYS},
-    {"reset", reset, 1, HANDSHAKE, ACL_CONNECTION, "6.2.0", "",
+    {"reset", reset, 1, CMD_FOR_SUBSCRIBERS | CMD_UNQUEUED | HANDSHAKE, ACL_CONNECTION, "6.2.0", "",
      "Makes the connection as new: database 0, RESP2, no name, logged out.", NO_KEYS},
-    {"quit", quit, -1, HANDSHAKE, ACL_CONNECTION, "1.0.0", "",
+    {"quit", quit, -1, CMD_FOR_SUBSCRIBERS | CMD_UNQUEUED | HANDSHAKE, ACL_CONNECTION, "1.0.0", "",
      "Ends the connection once its replies are sent.", NO_KEYS},
 };
 

@@ -26,7 +26,7 @@ void describe_key_flags(Reply *reply, unsigned flags) { reply_names(reply, key_f
 
 static size_t spec_count(const CommandRow *row) {
     size_t count = 0;
-    while (count < COMMAND_MAX_KEY_SPECS && row->keys[count].first) count++;
+    while (count < COMMAND_MAX_KEY_SPECS && row->keys[count].kind) count++;
     return count;
 }
 
@@ -40,7 +40,7 @@ static bool single_range(const CommandRow *row, KeySpec *range) {
     for (size_t i = 0; i < spec_count(row); i++) {
         const KeySpec *spec = &row->keys[i];
         bool extends = range->step == 1 && spec->step == 1 && spec->first == range->last + 1;
-        if (spec->counted || (range->first && !extends)) is_whole = false;
+        if (spec->kind != SPEC_RANGE || (range->first && !extends)) is_whole = false;
         else if (extends) range->last = spec->last;
         else *range = *spec;
     }
@@ -60,18 +60,29 @@ static void reply_key_spec(Reply *reply, const KeySpec *spec) {
     reply_map(reply, 3);
     reply_bulk_text(reply, "flags");
     describe_key_flags(reply, spec->flags);
-    reply_search(reply, "begin_search", "index", 1);
-    reply_integer_field(reply, "index", spec->first);
-    if (spec->counted) {
+    if (spec->kind == SPEC_UNKNOWN) {
+        reply_search(reply, "begin_search", "unknown", 0);
+        reply_search(reply, "find_keys", "unknown", 0);
+        return;
+    }
+    if (spec->keyword) {
+        reply_search(reply, "begin_search", "keyword", 2);
+        reply_text_field(reply, "keyword", spec->keyword);
+        reply_integer_field(reply, "startfrom", spec->first);
+    } else {
+        reply_search(reply, "begin_search", "index", 1);
+        reply_integer_field(reply, "index", spec->first);
+    }
+    if (spec->kind == SPEC_COUNTED) {
         reply_search(reply, "find_keys", "keynum", 3);
         reply_integer_field(reply, "keynumidx", 0);
         reply_integer_field(reply, "firstkey", 1);
         reply_integer_field(reply, "keystep", spec->step);
     } else {
         reply_search(reply, "find_keys", "range", 3);
-        reply_integer_field(reply, "lastkey", spec->last - (spec->last < 0 ? 0 : spec->first));
+        reply_integer_field(reply, "lastkey", spec->last - (spec->last <= 0 ? 0 : spec->first));
         reply_integer_field(reply, "keystep", spec->step);
-        reply_integer_field(reply, "limit", 0);
+        reply_integer_field(reply, "limit", spec->kind == SPEC_HALF ? 2 : 0);
     }
 }
 

@@ -7,4 +7,22 @@
  * can see, if the command must be tried again later. */
 MUST_USE bool dispatch(Call *call);
 
+/* Both skip the checks: for a command of a transaction, and for one that has waited and was
+ * counted. */
+void dispatch_nested(Call *call);
+void dispatch_again(Call *call);
+
+/* The client whose command is running, or NULL. */
+Client *dispatch_current_client(void);
+
+/* Work that must wait until the running command, or the whole of its transaction, is over. */
+typedef struct Sequel {
+    void (*run)(void);
+    Link link;
+} Sequel;
+
+/* Outside a command, it runs before the loop sleeps. Asking twice runs it once. */
+void dispatch_add_sequel(Sequel *sequel);
+void dispatch_run_sequels(void);
+
 void dispatch_register(void);

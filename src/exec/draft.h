@@ -1,5 +1,6 @@
-/* An array reply whose length is known only at its end. It is built aside, and meanwhile counts
- * towards the client's limits. */
+/* An array reply whose length is known only at its end. It is built aside, with draft_add or by
+ * writing to its `reply` and raising its `count`, and meanwhile counts towards the client's limits.
+ */
 #pragma once
 
 #include "exec/client.h"
@@ -11,7 +12,7 @@ typedef struct {
 } Draft;
 
 static inline void draft_begin(Draft *draft, Client *client) {
-    *draft = (Draft){.client = client};
+    *draft = (Draft){.client = client, .reply.resp3 = client->reply.resp3};
     client->draft = &draft->reply.output;
 }
 

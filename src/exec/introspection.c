@@ -101,12 +101,17 @@ static const char *find_keys(const Command *command, const Str *argv, size_t arg
                              KeyRange *ranges) {
     if (!command) return "Invalid command specified";
     const KeySpec *specs = command->row.keys;
-    if (!specs[0].first) return "The command has no key arguments";
+    if (!specs[0].kind || specs[0].flags & KEY_NOT_KEY) return "The command has no key arguments";
     if (!command_accepts(command, argc)) return "Invalid number of arguments specified for command";
 
-    for (size_t i = 0; i < COMMAND_MAX_KEY_SPECS && specs[i].first; i++) {
+    for (size_t i = 0; i < COMMAND_MAX_KEY_SPECS && specs[i].kind; i++) {
         ranges[i] = command_key_range(&specs[i], argv, argc);
-        if (ranges[i].first >= ranges[i].end) return "Invalid arguments specified for command";
+        bool is_last = i + 1 == COMMAND_MAX_KEY_SPECS || !specs[i + 1].kind;
+        size_t found = is_last && command->row.find_key ? command->row.find_key(argv, argc) : 0;
+        if (found) ranges[i] = (KeyRange){found, found + 1, 1};
+        bool is_optional = specs[i].kind == SPEC_AFTER_WORD || specs[i].kind == SPEC_UNKNOWN;
+        if (ranges[i].first >= ranges[i].end && !is_optional)
+            return "Invalid arguments specified for command";
     }
     return NULL;
 }

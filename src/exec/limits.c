@@ -70,6 +70,7 @@ static void check_total(Client *asker, size_t extra) {
 /* A client that writes a whole pipeline before it reads must be able to finish writing, so a long
  * input lets the output be as long. */
 static bool should_pause(const Client *client) {
+    if (client->mode & MODE_SUBSCRIBED) return false;
     size_t unsent = output_size(&client->reply.output);
     if (!client_is_trusted(client)) return unsent > UNTRUSTED_PAUSE_BYTES;
     return unsent > PAUSE_BYTES && unsent > client->connection.input.len;
@@ -82,7 +83,9 @@ void limits_review_pause(Client *client) {
 
 void limits_check_input(Client *client) {
     bool trusted = client_is_trusted(client);
-    if (client->connection.input.len > (trusted ? (size_t)max_input_bytes : UNTRUSTED_INPUT_BYTES))
+    if (client->halt & HALT_CLOSED) return;
+    if (client->connection.input.len + client->held_bytes >
+        (trusted ? (size_t)max_input_bytes : UNTRUSTED_INPUT_BYTES))
         close_for(client, &closed_for.input,
                   trusted ? "client-query-buffer-limit" : "the input allowed before AUTH");
     check_total(client, 0);
@@ -90,7 +93,8 @@ void limits_check_input(Client *client) {
 }
 
 static bool is_over_output_limit(Client *client, size_t bytes) {
-    const OutputLimit *limit = &output_limits[CLASS_NORMAL];
+    const OutputLimit *limit =
+        &output_limits[client->mode & MODE_SUBSCRIBED ? CLASS_PUBSUB : CLASS_NORMAL];
     if (limit->hard_bytes && bytes >= (size_t)limit->hard_bytes) return true;
     if (!limit->soft_bytes || bytes < (size_t)limit->soft_bytes) {
         client->over_soft_limit_ms = 0;

@@ -7,6 +7,7 @@
 #include "exec/traffic.h"
 
 #include "exec/batch.h"
+#include "exec/dispatch.h"
 #include "exec/limits.h"
 #include "store/evict.h"
 
@@ -68,6 +69,17 @@ static void send_all(void) {
 
 /* ---- Requests ---- */
 
+static bool waits_for_others(const Client *client) {
+    return client->parking && client->parking->waits_for_others;
+}
+
+/* A client that has gone must not take an item that it will never read. */
+static void close_if_finished(Client *client) {
+    if (waits_for_others(client)) client_cancel_parking(client);
+    else if (client->halt || chain_is_linked(&client->runnable)) return;
+    client_close_after_reply(client);
+}
+
 static void end_turn(Client *client) {
     Connection *connection = &client->connection;
     if (UNLIKELY(client->halt & HALT_CLOSED)) return;
@@ -75,7 +87,7 @@ static void end_turn(Client *client) {
     connection_keep_input(connection);
     client->active_ms = clock_now_ms();
     if (UNLIKELY(client->halt & HALT_YIELDED)) traffic_wake(client, HALT_YIELDED);
-    else if (UNLIKELY(client->input_ended && !client->halt)) client_close_after_reply(client);
+    else if (UNLIKELY(client->input_ended)) close_if_finished(client);
     if (UNLIKELY(connection->input.len > 0)) limits_check_input(client);
 }
 
@@ -98,7 +110,8 @@ static void gather(Client *client) {
 static void on_readable(Loop *loop, int fd, void *context) {
     Client *client = context;
     if (UNLIKELY(chain_is_linked(&client->runnable))) return;
-    if (UNLIKELY(client->parking) && client->connection.input.len >= CONNECTION_READ_BYTES) {
+    if (UNLIKELY(client->parking) && !waits_for_others(client) &&
+        client->connection.input.len >= CONNECTION_READ_BYTES) {
         loop_unwatch(loop, fd, LOOP_READABLE); /* until its next turn */
         return;
     }
@@ -107,6 +120,7 @@ static void on_readable(Loop *loop, int fd, void *context) {
     if (UNLIKELY(result == IO_FAILED)) client_close(client);
     if (UNLIKELY(result == IO_ENDED)) {
         client->input_ended = true;
+        if (waits_for_others(client)) close_if_finished(client);
         loop_unwatch(loop, fd, LOOP_READABLE);
     }
     gather(client);
@@ -132,6 +146,7 @@ static void serve_backlog(void) {
 }
 
 static void before_sleep(Loop *loop, UNUSED void *context) {
+    dispatch_run_sequels();
     serve_gathered();
     client_free_closed();
     if (traffic.backlog.first) loop_stay_awake(loop);

@@ -76,6 +76,15 @@ void reply_null(Reply *reply) {
     else write_literal(reply, STR("$-1\r\n"));
 }
 
+void reply_null_array(Reply *reply) {
+    if (reply->resp3) reply_null(reply);
+    else write_literal(reply, STR("*-1\r\n"));
+}
+
+void reply_push(Reply *reply, size_t count) {
+    write_header(reply, reply->resp3 ? '>' : '*', (int64_t)count);
+}
+
 void reply_double_text(Reply *reply, Str number) {
     if (reply->resp3) write_line(reply, STR(","), number);
     else reply_bulk(reply, number);

@@ -15,6 +15,8 @@ void reply_bulk(Reply *reply, Str value);
 void reply_bulk_text(Reply *reply, const char *text);
 void reply_bulk_integer(Reply *reply, int64_t value);
 void reply_null(Reply *reply);
+/* The same in RESP3. In RESP2, the null that stands for an array. */
+void reply_null_array(Reply *reply);
 
 /* A number that is already text: a double in RESP3, a bulk string in RESP2. */
 void reply_double_text(Reply *reply, Str number);
@@ -26,6 +28,7 @@ void reply_verbatim(Reply *reply, Str text);
 void reply_array(Reply *reply, size_t count);
 void reply_set(Reply *reply, size_t count);
 void reply_map(Reply *reply, size_t pairs);
+void reply_push(Reply *reply, size_t count);
 
 /* The text begins with its code: "ERR syntax error". Line breaks in it become spaces. */
 PRINTF_LIKE(2) void reply_error(Reply *reply, const char *format, ...);

@@ -14,10 +14,12 @@
 #include "event/cron.h"
 #include "exec/admission.h"
 #include "exec/auth.h"
+#include "exec/blocking.h"
 #include "exec/client.h"
 #include "exec/client_command.h"
 #include "exec/connection_commands.h"
 #include "exec/introspection.h"
+#include "exec/transaction.h"
 #include "net/listener.h"
 #include "server/config_command.h"
 #include "server/crash.h"
@@ -38,6 +40,8 @@ void server_register(void) {
     commands_register();
     connection_commands_register();
     client_command_register();
+    transaction_register();
+    blocking_register();
 
     process_register();
     listener_register();
@@ -80,6 +84,7 @@ static bool start(Loop *loop) {
     process_start();
     cron_init(loop);
     client_start(loop);
+    blocking_start(loop);
     if (!shutdown_start(loop) || !admission_start(loop) || !listener_start(loop, admission_accept))
         return false;
     memory_start();

@@ -7,8 +7,9 @@
 enum { PERIOD_MS = DEBUG_BUILD ? CRON_EVERY_TICK : 400 };
 
 static struct {
-    enum { IDLE, PLANNING, MOVING, ENDING } phase;
+    enum { IDLE, PLANNING, MOVING, MOVING_LARGE, ENDING } phase;
     int db;
+    bool in_parts;
     KeyspacePosition position;
 } round_state;
 
@@ -17,8 +18,11 @@ static struct {
 static bool move_records(Slice slice) {
     while (round_state.db < db_count()) {
         if (slice_is_over(slice)) return false;
-        if (keyspace_compact(db_at(round_state.db)->keyspace, &round_state.position)) continue;
-        round_state.db++;
+        Keyspace *keyspace = db_at(round_state.db)->keyspace;
+        if (round_state.in_parts) keyspace = keyspace->parts;
+        if (keyspace && keyspace_compact(keyspace, &round_state.position)) continue;
+        round_state.db += round_state.in_parts;
+        round_state.in_parts = !round_state.in_parts;
         round_state.position = (KeyspacePosition){0};
     }
     round_state.db = 0;
@@ -36,7 +40,12 @@ static JobResult compact(Slice slice) {
         if (heap_plan_round(slice)) round_state.phase = MOVING;
         break;
     case MOVING:
-        if (move_records(slice)) round_state.phase = ENDING;
+        if (move_records(slice)) round_state.phase = MOVING_LARGE;
+        break;
+    case MOVING_LARGE:
+        while (large_compact_step())
+            if (slice_is_over(slice)) return JOB_UNFINISHED;
+        round_state.phase = ENDING;
         break;
     case ENDING:
         if (!heap_end_round(slice)) break;

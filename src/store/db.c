@@ -27,16 +27,36 @@ static bool is_expired(const Record *record) {
 
 __attribute__((flatten)) Record *db_find(Db *db, Key key) {
     Record *record = keyspace_find(db->keyspace, key);
-    if (LIKELY(!record || !is_expired(record))) return record;
-    expire_key(db, key, record);
-    return NULL;
+    if (!record) return NULL;
+    if (UNLIKELY(is_expired(record))) {
+        expire_key(db, key, record);
+        return NULL;
+    }
+    if (UNLIKELY(db->keyspace->parts) && record_part_deadline(record) < (Deadline)clock_now_ms())
+        return expire_parts(db, key, record);
+    return record;
 }
 
-void db_count_lookup(bool hit) { ++*(hit ? &hits : &misses); }
+const Record *db_settle(Db *db, Key key) { return db_find(db, key); }
+
+__attribute__((flatten)) const Record *db_glance(Db *db, Key key) {
+    const Record *record = keyspace_find(db->keyspace, key);
+    return record && !is_expired(record) ? record : NULL;
+}
+
+const Large *db_glance_large(Db *db, Key key, ValueType type) {
+    const Record *record = db_glance(db, key);
+    return record && record_type(record) == type ? record_value(record).large : NULL;
+}
+
+void db_count_lookup(Db *db, Key key, bool hit) {
+    ++*(hit ? &hits : &misses);
+    if (!hit) gate_announce(db, key, (Event){.class = EVENT_KEY_MISS, .name = "keymiss"});
+}
 
 const Record *db_peek(Db *db, Key key) {
     const Record *record = db_find(db, key);
-    db_count_lookup(record);
+    db_count_lookup(db, key, record);
     return record;
 }
 
@@ -98,6 +118,9 @@ void db_prefetch_finish(TablePrefetch *prefetches, size_t count) {
 }
 
 void db_swap(Db *a, Db *b) {
+    if (a == b) return;
+    gate_replace(a, b);
+    gate_replace(b, a);
     Keyspace *keyspace = a->keyspace;
     a->keyspace = b->keyspace;
     b->keyspace = keyspace;
@@ -109,8 +132,9 @@ static void write_keyspace_lines(Buf *out) {
         if (keyspace->count == 0) continue;
         size_t timed = keyspace->timed_count;
         int64_t mean_deadline = timed ? (int64_t)(keyspace->deadline_sum / timed) : 0;
-        buf_printf(out, "db%d:keys=%zu,expires=%zu,avg_ttl=%lld,subexpiry=0\r\n", i,
-                   keyspace->count, timed, (long long)MAX(mean_deadline - clock_now_ms(), 0));
+        buf_printf(out, "db%d:keys=%zu,expires=%zu,avg_ttl=%lld,subexpiry=%zu\r\n", i,
+                   keyspace->count, timed, (long long)MAX(mean_deadline - clock_now_ms(), 0),
+                   keyspace->parts ? keyspace->parts->count : 0);
     }
 }
 

@@ -10,13 +10,6 @@
 
 typedef struct Db Db;
 
-typedef struct {
-    Str name;
-    uint64_t hash;
-} Key;
-
-static inline Key key_named(Str name) { return (Key){name, hash_bytes(name)}; }
-
 int db_count(void);
 Db *db_at(int index);
 int db_index(const Db *db);
@@ -26,6 +19,10 @@ size_t db_size(const Db *db);
  * in the eyes of eviction. */
 const Record *db_read(Db *db, Key key);
 const Record *db_peek(Db *db, Key key);
+/* These count nothing. The first removes what has expired, as those above do, and the second has no
+ * effect at all, so a gate watcher may use it. */
+const Record *db_settle(Db *db, Key key);
+const Record *db_glance(Db *db, Key key);
 
 /* NULL if the database is empty, or if the slice was spent on deleting expired keys. */
 const Record *db_random(Db *db, Slice slice);
@@ -39,5 +36,8 @@ uint64_t db_scan(Db *db, uint64_t cursor, size_t count, RecordVisitor *visit, vo
  * then finish them together, with no change to the store in between. */
 TablePrefetch db_prefetch_start(const Db *db, uint64_t hash);
 void db_prefetch_finish(TablePrefetch *prefetches, size_t count);
+
+/* The key's large form, if it has one of that type. Also without effect. */
+const Large *db_glance_large(Db *db, Key key, ValueType type);
 
 void db_swap(Db *a, Db *b);

@@ -12,29 +12,25 @@ Entry entry_open(Db *db, Key key) {
 
 Entry entry_open_read(Db *db, Key key) {
     Entry entry = entry_open(db, key);
-    db_count_lookup(entry.record);
+    db_count_lookup(db, key, entry.record);
     return entry;
 }
 
-/* Returns the deadline so far, for finish_write. */
+void entry_announce(const Entry *entry, EventClass class, const char *name) {
+    gate_announce(entry->db, entry->key, (Event){.class = class, .name = name});
+}
+
+void entry_announce_overwrite(const Entry *entry, ValueType type) {
+    if (LIKELY(!gate_is_watched()) || !entry->record) return;
+    entry_announce(entry, EVENT_OVERWRITTEN, "overwritten");
+    if (record_type(entry->record) != type)
+        entry_announce(entry, EVENT_TYPE_CHANGED, "type_changed");
+}
+
+/* Returns the deadline so far. */
 static Deadline begin_write(const Entry *entry) {
     gate_pass(entry->record ? CHANGE_UPDATE : CHANGE_CREATE, entry->db, entry->key, entry->record);
     return entry_deadline(entry);
-}
-
-/* Puts a new record in the place of the entry's, which `release` then frees. */
-static void install(Entry *entry, Record *record, void (*release)(Record *old)) {
-    Keyspace *keyspace = entry->db->keyspace;
-    Record *old = entry->record;
-    uint64_t hash = entry->key.hash;
-    entry->record = record;
-    record_set_access(record, old ? record_access(old) : access_initial());
-    if (old) {
-        table_replace(keyspace_table(keyspace, hash), hash, old, record);
-        release(old);
-    } else {
-        keyspace_insert(keyspace, hash, record);
-    }
 }
 
 /* Ends a write to a key that existed before it. */
@@ -44,12 +40,37 @@ static void finish_update(const Entry *entry, Deadline old_deadline) {
         keyspace_change_deadline(entry->db->keyspace, entry->key.hash, entry->record, old_deadline);
 }
 
-/* Gives the entry a new record, whether or not it has one. */
-static void replace(Entry *entry, Record *record, Deadline old_deadline,
-                    void (*release)(Record *old)) {
-    bool existed = entry->record;
-    install(entry, record, release);
-    if (existed) finish_update(entry, old_deadline);
+void entry_install(Entry *entry, Record *record, void (*release)(Record *old)) {
+    Keyspace *keyspace = entry->db->keyspace;
+    Record *old = entry->record;
+    uint64_t hash = entry->key.hash;
+    entry->record = record;
+    record_set_access(record, old ? record_access(old) : access_initial());
+    if (old) {
+        table_replace(keyspace_table(keyspace, hash), hash, old, record);
+        finish_update(entry, record_deadline(old));
+        release(old);
+    } else {
+        keyspace_insert(keyspace, hash, record);
+        entry_announce(entry, EVENT_NEW, "new");
+    }
+}
+
+/* The key's value is about to give way to that of `record`, or with NULL, to nothing. */
+static void update_part_deadline(const Entry *entry, const Record *record) {
+    Deadline deadline = record_part_deadline(record);
+    if (UNLIKELY(deadline != record_part_deadline(entry->record)))
+        keyspace_set_part_deadline(entry->db->keyspace, entry->key, deadline);
+}
+
+static void replace_value(Entry *entry, Record *record) {
+    update_part_deadline(entry, record);
+    entry_install(entry, record, record_free);
+}
+
+void entry_set_record(Entry *entry, Record *record) {
+    begin_write(entry);
+    replace_value(entry, record);
 }
 
 static bool has_passed(Deadline deadline) { return deadline <= (Deadline)clock_now_ms(); }
@@ -63,16 +84,14 @@ void entry_set_string(Entry *entry, Str value, Deadline deadline) {
     Deadline old_deadline = begin_write(entry);
     if (entry->record && record_try_set_string(entry->record, value, deadline))
         finish_update(entry, old_deadline);
-    else
-        replace(entry, record_create_string(entry->key.name, value, deadline), old_deadline,
-                record_free);
+    else replace_value(entry, record_create_string(entry->key.name, value, deadline));
 }
 
 char *entry_edit_string(Entry *entry, size_t len) {
     Deadline deadline = begin_write(entry);
     Record *record = record_extend_string(entry->record, entry->key.name, len);
     if (record == entry->record) finish_update(entry, deadline);
-    else replace(entry, record, deadline, record_free_shell);
+    else entry_install(entry, record, record_free_shell);
     return (char *)record_string(record).ptr;
 }
 
@@ -82,15 +101,16 @@ void entry_set_deadline(Entry *entry, Deadline deadline) {
         return;
     }
     Deadline old_deadline = begin_write(entry);
-    if (!record_try_set_deadline(entry->record, deadline))
-        install(entry, record_take_value(entry->record, entry->key.name, deadline),
-                record_free_shell);
-    finish_update(entry, old_deadline);
+    if (record_try_set_deadline(entry->record, deadline)) finish_update(entry, old_deadline);
+    else
+        entry_install(entry, record_take_value(entry->record, entry->key.name, deadline),
+                      record_free_shell);
 }
 
 static Record *detach(Entry *entry) {
     Record *record = entry->record;
     gate_pass(CHANGE_DELETE, entry->db, entry->key, record);
+    update_part_deadline(entry, NULL);
     keyspace_remove(entry->db->keyspace, entry->key.hash, record);
     entry->record = NULL;
     return record;
@@ -98,17 +118,20 @@ static Record *detach(Entry *entry) {
 
 void entry_delete(Entry *entry) { record_free(detach(entry)); }
 
+void entry_drop(Entry *entry, EventClass class, const char *name) {
+    Record *record = detach(entry);
+    entry_announce(entry, class, name);
+    record_free(record);
+}
+
 void entry_move(Entry *from, Entry *to) {
     Record *record = detach(from);
-    Deadline old_deadline = begin_write(to);
-    replace(to, record_take_value(record, to->key.name, record_deadline(record)), old_deadline,
-            record_free);
+    entry_set_record(to, record_take_value(record, to->key.name, record_deadline(record)));
     record_set_access(to->record, record_access(record));
     access_note_write(to->record);
     record_free_shell(record);
 }
 
 void entry_copy(const Record *from, Entry *to) {
-    Deadline old_deadline = begin_write(to);
-    replace(to, record_copy(from, to->key.name), old_deadline, record_free);
+    entry_set_record(to, record_copy(from, to->key.name));
 }

@@ -1,7 +1,7 @@
 /* Changing keys. These functions are the only way, and each passes the write gate. */
 #pragma once
 
-#include "store/db.h"
+#include "store/gate.h"
 
 /* A key that has been looked up in order to change it. Several may be open at once, provided that
  * they are different keys. Each function keeps `record` current. */
@@ -34,3 +34,16 @@ void entry_delete(Entry *entry);
 /* Both replace whatever `to` holds, and carry the deadline over. */
 void entry_move(Entry *from, Entry *to);
 void entry_copy(const Record *from, Entry *to);
+
+/* Tells the gate what a command has done to the key. A command calls this after each change that it
+ * makes, since WATCH, blocked clients and notifications go by it. */
+void entry_announce(const Entry *entry, EventClass class, const char *name);
+
+static inline void entry_delete_aloud(Entry *entry) {
+    entry_delete(entry);
+    entry_announce(entry, EVENT_GENERIC, "del");
+}
+
+/* For a command that replaces the key's whole value, if it has one. Call it beforehand with the new
+ * value's type, or afterwards with the old one's. */
+void entry_announce_overwrite(const Entry *entry, ValueType type);

@@ -155,7 +155,7 @@ static void evict_unless_changed(Victim victim) {
     bool is_eligible = policies[policy_index].sample == SAMPLE_ANY ||
                        record_deadline(victim.record) != NO_DEADLINE;
     if (!is_eligible || record_access(victim.record) != victim.access) return;
-    entry_delete(&(Entry){victim.db, key, victim.record});
+    entry_drop(&(Entry){victim.db, key, victim.record}, EVENT_EVICTED, "evicted");
     evicted++;
 }
 

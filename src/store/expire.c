@@ -2,14 +2,48 @@
  * no sampling: each tick it deletes all that are due, and looks at almost nothing else. */
 #include "base/stats.h"
 #include "event/cron.h"
-#include "store/entry.h"
+#include "store/edit.h"
 #include "store/store_private.h"
 
-static uint64_t expired, expired_by_cron;
+static uint64_t expired, expired_by_cron, parts_expired, parts_expired_by_cron;
 
 NOINLINE void expire_key(Db *db, Key key, Record *record) {
-    entry_delete(&(Entry){db, key, record});
+    entry_drop(&(Entry){db, key, record}, EVENT_EXPIRED, "expired");
     expired++;
+}
+
+static void announce_parts(const Str *names, size_t count, void *edit) {
+    if (count == 0) return;
+    parts_expired += count;
+    edit_announce(edit, (Event){EVENT_HASH, "hexpired", .fields = names, count, 1});
+}
+
+NOINLINE Record *expire_parts(Db *db, Key key, Record *record) {
+    Edit edit;
+    edit_open(&edit, (Entry){db, key, record}, record_type(record));
+    value_class(edit.type)->expire(&edit.value, (Deadline)clock_now_ms(), announce_parts, &edit);
+    edit_finish(&edit);
+    return edit.entry.record;
+}
+
+/* Looking a key up is what removes its due parts. Returns false if the slice ended first. */
+static bool sweep_parts(Db *db, Slice slice) {
+    Keyspace *parts = db->keyspace->parts;
+    uint64_t before = parts_expired;
+    Buf name = {0};
+    bool has_more;
+    while ((has_more = table_earliest(parts->tables) < (Deadline)clock_now_ms()) &&
+           !slice_is_over(slice)) {
+        void *soonest[TABLE_SAMPLE_MAX];
+        if (table_sample(parts->tables, SAMPLE_SOONEST, soonest) == 0) continue;
+        name.len = 0;
+        buf_append(&name, record_key(soonest[0])); /* which may be freed while it is in use */
+        Key key = key_named(buf_str(&name));
+        keyspace_set_part_deadline(db->keyspace, key, record_part_deadline(db_find(db, key)));
+    }
+    buf_free(&name);
+    parts_expired_by_cron += parts_expired - before;
+    return !has_more;
 }
 
 /* Returns false if the slice ended first. */
@@ -33,6 +67,7 @@ static JobResult sweep(Slice slice) {
         Db *db = db_at(turn);
         for (size_t t = 0; db->keyspace->timed_count && t < db->keyspace->table_count; t++)
             if (!sweep_table(db, &db->keyspace->tables[t], slice)) return JOB_UNFINISHED;
+        if (db->keyspace->parts && !sweep_parts(db, slice)) return JOB_UNFINISHED;
     }
     return JOB_DONE;
 }
@@ -41,6 +76,8 @@ void expire_register(void) {
     static const Stat stats[] = {
         {"Stats", "expired_keys", .counter = &expired},
         {"Stats", "expired_keys_active", .counter = &expired_by_cron},
+        {"Stats", "expired_subkeys", .counter = &parts_expired},
+        {"Stats", "expired_subkeys_active", .counter = &parts_expired_by_cron},
     };
     stats_register(stats, COUNT_OF(stats));
 }

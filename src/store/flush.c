@@ -1,4 +1,5 @@
-/* The queue of keyspaces to be freed. It waits while someone is still walking the first. */
+/* Freeing large values, and the queue of keyspaces. That waits while someone is still walking its
+ * first. */
 #include "store/flush.h"
 
 #include "event/cron.h"
@@ -11,15 +12,19 @@ static struct {
     uint64_t queued, freed;
 } garbage;
 
-bool flush_has_garbage(void) { return garbage.freed < garbage.queued; }
+bool flush_has_garbage(void) { return garbage.freed < garbage.queued || large_has_garbage(); }
 
 static bool can_collect(void) {
     const Keyspace *next = CHAIN_ITEM(garbage.keyspaces.first, Keyspace, discarded);
-    return garbage.current || (next && next->walkers == 0);
+    return large_has_garbage() || garbage.current || (next && next->walkers == 0);
 }
 
 bool flush_collect_step(void) {
     if (!can_collect()) return false;
+    if (large_has_garbage()) {
+        large_collect_step();
+        return true;
+    }
     if (!garbage.current) {
         garbage.current = CONTAINER_OF(garbage.keyspaces.first, Keyspace, discarded);
         garbage.position = (KeyspacePosition){0};
@@ -41,7 +46,7 @@ static JobResult collect(Slice slice) {
     flush_collect(slice);
     while (garbage.waiters.first) {
         FlushWaiter *waiter = CONTAINER_OF(garbage.waiters.first, FlushWaiter, link);
-        if (waiter->ticket > garbage.freed) break;
+        if (waiter->ticket > garbage.freed || large_has_garbage()) break;
         flush_cancel_wait(waiter);
         waiter->done(waiter);
     }
@@ -50,10 +55,16 @@ static JobResult collect(Slice slice) {
 
 static CronJob job = {.run = collect, .period_ms = CRON_ON_DEMAND};
 
+static void start_job(void) { cron_start(&job); }
+
+void flush_start(void) { large_on_garbage(start_job); }
+
 void flush_keyspace(Keyspace *keyspace) {
-    chain_append(&garbage.keyspaces, &keyspace->discarded);
-    garbage.queued++;
-    cron_start(&job);
+    for (; keyspace; keyspace = keyspace->parts) {
+        chain_append(&garbage.keyspaces, &keyspace->discarded);
+        garbage.queued++;
+    }
+    start_job();
 }
 
 void flush_hold(Keyspace *keyspace) { keyspace->walkers++; }
@@ -65,6 +76,7 @@ void flush_let_go(Keyspace *keyspace) {
 void flush_db(Db *db) {
     Keyspace *old = db->keyspace;
     if (old->count == 0) return;
+    gate_replace(db, NULL);
     db->keyspace = keyspace_create(old->table_count);
     flush_keyspace(old);
 }

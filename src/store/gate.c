@@ -2,15 +2,40 @@
 #include "store/gate.h"
 
 static Chain watchers;
+static Link *next_to_tell;
 
 void gate_watch(GateWatcher *watcher) { chain_append(&watchers, &watcher->link); }
 
-void gate_unwatch(GateWatcher *watcher) { chain_remove(&watchers, &watcher->link); }
+void gate_unwatch(GateWatcher *watcher) {
+    if (next_to_tell == &watcher->link) next_to_tell = watcher->link.next;
+    chain_remove(&watchers, &watcher->link);
+}
 
-static NOINLINE void announce(Change change) {
-    CHAIN_EACH (GateWatcher, watcher, &watchers, link) watcher->before_change(watcher, &change);
+bool gate_is_watched(void) { return watchers.first != NULL; }
+
+static NOINLINE void tell_change(Change change) {
+    CHAIN_EACH (GateWatcher, watcher, &watchers, link)
+        if (watcher->before_change) watcher->before_change(watcher, &change);
 }
 
 void gate_pass(ChangeKind kind, Db *db, Key key, const Record *record) {
-    if (UNLIKELY(watchers.first)) announce((Change){kind, db, key, record});
+    if (UNLIKELY(watchers.first)) tell_change((Change){kind, db, key, record});
+}
+
+/* A notification can close a client, and so take any watcher out of the chain. */
+static NOINLINE void tell_event(Db *db, Key key, Event event) {
+    for (next_to_tell = watchers.first; next_to_tell;) {
+        GateWatcher *watcher = CONTAINER_OF(next_to_tell, GateWatcher, link);
+        next_to_tell = next_to_tell->next;
+        if (watcher->after_event) watcher->after_event(watcher, db, key, &event);
+    }
+}
+
+void gate_announce(Db *db, Key key, Event event) {
+    if (UNLIKELY(watchers.first)) tell_event(db, key, event);
+}
+
+void gate_replace(Db *db, Db *source) {
+    CHAIN_EACH (GateWatcher, watcher, &watchers, link)
+        if (watcher->before_replacing) watcher->before_replacing(watcher, db, source);
 }

@@ -1,5 +1,6 @@
-/* The write gate. Every change to a key is announced here just before it is made, so what must know
- * of changes watches the gate and no command. With no watcher it costs a write one branch. */
+/* The write gate. Every change to a key passes here twice: just before it is made, and afterwards
+ * as an event with a name. What must know of changes watches the gate, and no command. With no
+ * watcher it costs a write a branch each time. */
 #pragma once
 
 #include "base/chain.h"
@@ -14,9 +15,41 @@ typedef struct {
     const Record *record; /* as it still is; NULL for a creation */
 } Change;
 
-/* A watcher must not change keys. */
+typedef enum {
+    EVENT_GENERIC,
+    EVENT_STRING,
+    EVENT_LIST,
+    EVENT_SET,
+    EVENT_HASH,
+    EVENT_ZSET,
+    EVENT_STREAM,
+    EVENT_EXPIRED,
+    EVENT_EVICTED,
+    /* The store raises the rest itself. They are news, and do not count as changes. */
+    EVENT_KEY_MISS,
+    EVENT_NEW,
+    EVENT_OVERWRITTEN,
+    EVENT_TYPE_CHANGED,
+} EventClass;
+
+typedef struct {
+    EventClass class;
+    const char *name;    /* as keyspace notifications give it: "lpush" */
+    bool is_bookkeeping; /* such as a change to a consumer group, which WATCH lets pass */
+    /* The hash fields that it concerns: `field_count` of them, `field_step` apart. */
+    const Str *fields;
+    size_t field_count, field_step;
+} Event;
+
+static inline bool event_is_change(const Event *event) { return event->class < EVENT_KEY_MISS; }
+
+/* Each function is optional, and must not change keys. A collection that is opened for editing
+ * counts as about to change, whether or not it then does. */
 typedef struct GateWatcher {
     void (*before_change)(struct GateWatcher *watcher, const Change *change);
+    void (*after_event)(struct GateWatcher *watcher, Db *db, Key key, const Event *event);
+    /* `db` is about to get the keys of `source`, or if that is NULL, to be emptied. */
+    void (*before_replacing)(struct GateWatcher *watcher, Db *db, Db *source);
     Link link;
 } GateWatcher;
 
@@ -24,3 +57,8 @@ void gate_watch(GateWatcher *watcher);
 void gate_unwatch(GateWatcher *watcher);
 
 void gate_pass(ChangeKind kind, Db *db, Key key, const Record *record);
+void gate_announce(Db *db, Key key, Event event);
+void gate_replace(Db *db, Db *source);
+
+/* Lets a command skip gathering an event's fields when nobody would hear it. */
+bool gate_is_watched(void);

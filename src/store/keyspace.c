@@ -52,6 +52,22 @@ void keyspace_change_deadline(Keyspace *keyspace, uint64_t hash, const Record *r
         table_advance_deadline(keyspace_table(keyspace, hash), hash, record, deadline);
 }
 
+void keyspace_set_part_deadline(Keyspace *keyspace, Key key, Deadline deadline) {
+    if (!keyspace->parts) keyspace->parts = keyspace_create(1);
+    Record *name = keyspace_find(keyspace->parts, key);
+    if (name && deadline != NO_DEADLINE) {
+        Deadline old = record_deadline(name);
+        record_try_set_deadline(name, deadline);
+        keyspace_change_deadline(keyspace->parts, key.hash, name, old);
+    } else if (name) {
+        keyspace_remove(keyspace->parts, key.hash, name);
+        record_free(name);
+    } else if (deadline != NO_DEADLINE) {
+        keyspace_insert(keyspace->parts, key.hash,
+                        record_create_string(key.name, STR(""), deadline));
+    }
+}
+
 typedef struct {
     TableVisitor *visit;
     void *context;
@@ -97,7 +113,7 @@ bool keyspace_has_walked(const Keyspace *keyspace, KeyspacePosition position, ui
 
 bool keyspace_compact(Keyspace *keyspace, KeyspacePosition *position) {
     Table *table = &keyspace->tables[position->table];
-    return advance(keyspace, position, table_compact(table, &position->hash));
+    return advance(keyspace, position, table_compact(table, &position->hash, NULL, NULL));
 }
 
 static void free_record(void *item, UNUSED void *context) { record_free(item); }

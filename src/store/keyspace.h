@@ -15,6 +15,9 @@ typedef struct {
 typedef struct Keyspace {
     size_t count, timed_count;
     __uint128_t deadline_sum;
+    /* The names of the keys whose parts have deadlines, each with the earliest. NULL until needed.
+     */
+    struct Keyspace *parts;
     size_t walkers;
     Link discarded;
     size_t table_count; /* a power of two */
@@ -31,6 +34,9 @@ void keyspace_remove(Keyspace *keyspace, uint64_t hash, const Record *record);
 /* `record` must be in the keyspace already, with its new deadline. */
 void keyspace_change_deadline(Keyspace *keyspace, uint64_t hash, const Record *record,
                               Deadline old);
+
+/* NO_DEADLINE takes the key out of `parts`. */
+void keyspace_set_part_deadline(Keyspace *keyspace, Key key, Deadline deadline);
 
 /* These do over all the tables what their namesakes do for one. */
 uint64_t keyspace_scan(Keyspace *keyspace, uint64_t cursor, size_t count, TableVisitor *visit,

@@ -15,7 +15,7 @@ enum {
 };
 
 /* The bits of `kind`. A short record's is 0. */
-enum { KIND_TYPE = 7, KIND_APART = 1 << 3, KIND_EDITED = 1 << 4 };
+enum { KIND_TYPE = 7, KIND_APART = 1 << 3, KIND_EDITED = 1 << 4, KIND_LARGE = 1 << 5 };
 
 enum {
     WIDE_KEY_MAX = 4 * KIB,
@@ -98,7 +98,8 @@ static Apart apart_create(Str bytes, size_t capacity) {
 ValueType record_type(const Record *record) { return (ValueType)(kind_of(record) & KIND_TYPE); }
 
 const char *record_type_name(const Record *record) {
-    static const char *const names[KIND_TYPE + 1] = {[TYPE_STRING] = "string"};
+    static const char *const names[KIND_TYPE + 1] = {"string", "list", "set",
+                                                     "zset",   "hash", "stream"};
     return names[record_type(record)];
 }
 
@@ -116,12 +117,44 @@ Deadline record_deadline(const Record *record) {
                                        : NO_DEADLINE;
 }
 
-Str record_string(const Record *record) {
-    DEBUG_ASSERT(record_type(record) == TYPE_STRING);
+/* Those of a string or a packed collection. */
+ALWAYS_INLINE Str bytes_of(const Record *record) {
     if (UNLIKELY(kind_of(record) & KIND_APART))
         return (Str){apart_value(record)->ptr, apart_value(record)->len};
     Layout layout = layout_of(record);
     return (Str){body_in(record, layout), layout.body};
+}
+
+static Large *large_of(const Record *record) {
+    Large *large = NULL;
+    if (kind_of(record) & KIND_LARGE) memcpy(&large, bytes_of(record).ptr, sizeof(Large *));
+    return large;
+}
+
+Str record_string(const Record *record) {
+    DEBUG_ASSERT(record_type(record) == TYPE_STRING);
+    return bytes_of(record);
+}
+
+Value record_value(const Record *record) {
+    Large *large = record ? large_of(record) : NULL;
+    return (Value){.packed = record && !large ? bytes_of(record) : STR(""), .large = large};
+}
+
+Deadline record_part_deadline(const Record *record) {
+    if (!record || LIKELY(record_type(record) == TYPE_STRING)) return NO_DEADLINE;
+    const ValueClass *class = value_class(record_type(record));
+    if (!class->next_deadline) return NO_DEADLINE;
+    Value value = record_value(record);
+    return value_exists(&value) ? class->next_deadline(&value) : NO_DEADLINE;
+}
+
+size_t record_memory(const Record *record) {
+    const Large *large = large_of(record);
+    return TABLE_BYTES_PER_ITEM + heap_block_size(size_of(layout_of(record))) +
+           (key_is_apart(record) ? apart_key(record)->capacity : 0) +
+           (kind_of(record) & KIND_APART ? apart_value(record)->capacity : 0) +
+           (large ? large->kind->memory(large) : 0);
 }
 
 uint32_t record_access(const Record *record) { return load_u32(record->access - 1) >> 8; }
@@ -178,18 +211,27 @@ static Record *create_apart(Str key, Deadline deadline, unsigned kind, Apart val
                   sizeof value);
 }
 
-static Record *create_string(Str key, Str value, Deadline deadline, unsigned kind) {
+static Record *create_bytes(Str key, Str value, Deadline deadline, unsigned kind) {
     if (LIKELY(value.len <= WIDE_BODY_MAX)) return create(key, deadline, kind, value, value.len);
     return create_apart(key, deadline, kind, apart_create(value, value.len));
 }
 
 Record *record_create_string(Str key, Str value, Deadline deadline) {
-    return create_string(key, value, deadline, TYPE_STRING);
+    return create_bytes(key, value, deadline, TYPE_STRING);
+}
+
+Record *record_create_value(Str key, ValueType type, Value value, Deadline deadline) {
+    if (!value.large) return create_bytes(key, value.packed, deadline, type);
+    return create_bytes(key, (Str){(char *)&value.large, sizeof(Large *)}, deadline,
+                        type | KIND_LARGE);
 }
 
 Record *record_copy(const Record *record, Str key) {
-    return create_string(key, record_string(record), record_deadline(record),
-                         kind_of(record) & ~KIND_APART);
+    const Large *large = large_of(record);
+    Deadline deadline = record_deadline(record);
+    if (!large) return create_bytes(key, bytes_of(record), deadline, kind_of(record) & ~KIND_APART);
+    return record_create_value(key, record_type(record), (Value){.large = large->kind->copy(large)},
+                               deadline);
 }
 
 Record *record_take_value(Record *record, Str key, Deadline deadline) {
@@ -205,6 +247,7 @@ void record_free_shell(Record *record) {
 
 void record_free(Record *record) {
     if (UNLIKELY(kind_of(record) & KIND_APART)) heap_free_pinned(apart_value(record)->ptr);
+    if (UNLIKELY(kind_of(record) & KIND_LARGE)) large_free(large_of(record));
     record_free_shell(record);
 }
 
@@ -234,7 +277,7 @@ static NOINLINE bool try_set_apart(Record *record, Str value, Deadline deadline)
 }
 
 bool record_try_set_string(Record *record, Str value, Deadline deadline) {
-    if (UNLIKELY(value.len > WIDE_BODY_MAX || kind_of(record) & KIND_APART))
+    if (UNLIKELY(value.len > WIDE_BODY_MAX || kind_of(record) & ~KIND_EDITED))
         return try_set_apart(record, value, deadline);
     Layout layout = layout_for(record_key(record).len, deadline, TYPE_STRING, value.len);
     if (!fits(record, layout)) return false;
@@ -271,5 +314,33 @@ Record *record_extend_string(Record *record, Str key, size_t len) {
         else record = create(key, deadline, kind, old, len);
     }
     if (len > old.len) memset((char *)record_string(record).ptr + old.len, 0, len - old.len);
+    return record;
+}
+
+static void splice_apart(Apart *apart, size_t offset, size_t removed, size_t added) {
+    size_t len = apart->len - removed + added;
+    if (len > apart->capacity)
+        apart->ptr = heap_realloc_pinned(apart->ptr, apart->capacity = len + len / 8);
+    memmove(apart->ptr + offset + added, apart->ptr + offset + removed, len - offset - added);
+    apart->len = len;
+    if (len < apart->capacity / 2)
+        apart->ptr = heap_realloc_pinned(apart->ptr, apart->capacity = len + len / 8);
+}
+
+Record *record_splice(Record *record, Str key, ValueType type, size_t offset, size_t removed,
+                      size_t added) {
+    Str old = record ? bytes_of(record) : STR(""), tail = str_skip(old, offset + removed);
+    Deadline deadline = record ? record_deadline(record) : NO_DEADLINE;
+    size_t len = old.len - removed + added;
+    if (len > WIDE_BODY_MAX && !(record && kind_of(record) & KIND_APART))
+        record = create_apart(key, deadline, type, apart_create(old, len));
+    if (record && kind_of(record) & KIND_APART) {
+        splice_apart(apart_value(record), offset, removed, added);
+        return record;
+    }
+    Layout layout = layout_for(key.len, deadline, type, len);
+    if (record && fits(record, layout)) write_layout(record, layout, deadline, type);
+    else record = create(key, deadline, type, str_head(old, offset), len);
+    memmove(body_in(record, layout) + offset + added, tail.ptr, tail.len);
     return record;
 }

@@ -8,9 +8,7 @@
 #pragma once
 
 #include "base/str.h"
-#include "types/deadline.h"
-
-typedef enum { TYPE_STRING } ValueType;
+#include "types/value.h"
 
 typedef struct Record Record;
 
@@ -23,3 +21,9 @@ Deadline record_deadline(const Record *record);
 /* For strings: the value, and whether it was last changed in place rather than set whole. */
 Str record_string(const Record *record);
 bool record_was_edited(const Record *record);
+
+/* For collections: a view for reading. A NULL record gives the empty collection. */
+Value record_value(const Record *record);
+
+/* The bytes that the key and its value take, with their share of the table. */
+size_t record_memory(const Record *record);

@@ -11,6 +11,8 @@ Str record_item_key(const void *item);
 
 /* A new record's access field is undefined. */
 Record *record_create_string(Str key, Str value, Deadline deadline);
+/* Copies the packed bytes, or takes over the large form. */
+Record *record_create_value(Str key, ValueType type, Value value, Deadline deadline);
 Record *record_copy(const Record *record, Str key);
 void record_free(Record *record);
 
@@ -26,6 +28,13 @@ void record_free_shell(Record *record);
 /* Returns a string of at least `len` bytes, padded with zeros, that may be edited: `record` itself,
  * or a new one that has taken over its value. `record` may be NULL. */
 Record *record_extend_string(Record *record, Str key, size_t len);
+
+/* The same for a packed collection, with value_splice's change made. */
+Record *record_splice(Record *record, Str key, ValueType type, size_t offset, size_t removed,
+                      size_t added);
+
+/* No later than the earliest deadline of a part of the value. `record` may be NULL. */
+Deadline record_part_deadline(const Record *record);
 
 enum { RECORD_ACCESS_MAX = (1 << 24) - 1 };
 uint32_t record_access(const Record *record);

@@ -5,6 +5,7 @@
 #include "base/mem.h"
 #include "base/stats.h"
 #include "store/store_private.h"
+#include "types/forms.h"
 
 static size_t baseline_bytes;
 
@@ -29,6 +30,7 @@ void store_register(void) {
         {"Memory", "mem_slabs", .gauge = slab_memory},
     };
     stats_register(stats, COUNT_OF(stats));
+    forms_register();
     db_register();
     access_register();
     expire_register();
@@ -37,6 +39,7 @@ void store_register(void) {
 
 void store_start(void) {
     db_start();
+    flush_start();
     expire_start();
     compact_start();
     baseline_bytes = store_used_memory();

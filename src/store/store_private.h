@@ -1,6 +1,7 @@
 /* What the store's files share. */
 #pragma once
 
+#include "store/entry.h"
 #include "store/keyspace.h"
 
 struct Db {
@@ -22,18 +23,30 @@ uint32_t access_coldness(const Record *record);
 void db_register(void);
 void db_start(void);
 void db_stop(void);
-/* Finds a key that is not past its deadline, and does nothing else to it. */
-Record *db_find(Db *db, Key key);
-void db_count_lookup(bool hit);
+
+Record *db_find(Db *db, Key key); /* db_settle, for writing */
+void db_count_lookup(Db *db, Key key, bool hit);
+
+/* Puts a new record for the same value in the place of the entry's, which `release` then frees. */
+void entry_install(Entry *entry, Record *record, void (*release)(Record *old));
+/* Passes the gate, and gives the key a new value. */
+void entry_set_record(Entry *entry, Record *record);
+
+/* Deletes the key and announces that, even if the entry's name lies in its own record. */
+void entry_drop(Entry *entry, EventClass class, const char *name);
 
 void expire_register(void);
 void expire_start(void);
 /* Deletes a key that is past its deadline. */
 void expire_key(Db *db, Key key, Record *record);
+/* Removes one step's worth of the value's parts that are. Returns the record, if the key is left.
+ */
+Record *expire_parts(Db *db, Key key, Record *record);
 
 void evict_register(void);
 void evict_start(size_t baseline_bytes);
 
+void flush_start(void);
 /* Frees a keyspace in slices, once nobody holds it for a walk. */
 void flush_keyspace(Keyspace *keyspace);
 void flush_hold(Keyspace *keyspace);

@@ -25,6 +25,8 @@ typedef struct TableKind {
 /* The table ignores these bits of a hash, which its owner may use to choose among tables. */
 enum { TABLE_SPARE_HASH_SHIFT = 26, TABLE_SPARE_HASH_BITS = 14 };
 
+enum { TABLE_BYTES_PER_ITEM = 8 }; /* on average */
+
 /* A visitor must not change the table. */
 typedef void TableVisitor(void *item, void *context);
 
@@ -62,8 +64,11 @@ uint64_t table_scan(const Table *table, uint64_t cursor, size_t count, TableVisi
  * the lowest hash not yet covered: start at 0. Returns false after the last step. */
 bool table_walk(const Table *table, uint64_t *from, TableVisitor *visit, void *context);
 
-/* The same steps for upkeep: shrinks what is too roomy, and moves what the heap wants moved. */
-bool table_compact(Table *table, uint64_t *from);
+/* The same steps for upkeep: shrinks what is too roomy, and moves what the heap wants moved.
+ * An item's move is left to `relocate`, unless that is NULL: it calls heap_relocate, mends whatever
+ * else refers to the item, and returns the result. */
+bool table_compact(Table *table, uint64_t *from, void *(*relocate)(void *item, void *context),
+                   void *context);
 
 /* The same steps to destroy the table, which is of no other use until the last has left it empty.
  * The visitor frees the items. */

@@ -92,7 +92,8 @@ bool table_walk(const Table *table, uint64_t *from, TableVisitor *visit, void *c
     return *from != 0;
 }
 
-static void relocate_items(Segment *segment) {
+static void relocate_items(Segment *segment, void *(*relocate)(void *item, void *context),
+                           void *context) {
     Bucket *end = segment->buckets + segment->bucket_count;
     for (Bucket *bucket = segment->buckets; bucket < end; bucket++) {
         if (bucket + 1 < end)
@@ -100,12 +101,17 @@ static void relocate_items(Segment *segment) {
                 const void *item = bucket_item(bucket + 1, slots);
                 if (heap_should_move(item)) item_prefetch(item);
             }
-        EACH_SLOT (slots, bucket_occupied(bucket))
-            bucket_set_item(bucket, slots, heap_relocate(bucket_item(bucket, slots)));
+        EACH_SLOT (slots, bucket_occupied(bucket)) {
+            void *item = bucket_item(bucket, slots);
+            if (!heap_should_move(item)) continue;
+            bucket_set_item(bucket, slots,
+                            relocate ? relocate(item, context) : heap_relocate(item));
+        }
     }
 }
 
-bool table_compact(Table *table, uint64_t *from) {
+bool table_compact(Table *table, uint64_t *from, void *(*relocate)(void *item, void *context),
+                   void *context) {
     if (table->count == 0) return false;
     if (table_merge_if_sparse(table)) return true;
     size_t number = step(table, from);
@@ -115,7 +121,7 @@ bool table_compact(Table *table, uint64_t *from) {
         table_resize_segment(table, number);
     segment->buckets = heap_relocate(segment->buckets);
     segment->deadlines = heap_relocate(segment->deadlines);
-    relocate_items(segment);
+    relocate_items(segment, relocate, context);
     return *from != 0;
 }
 

@@ -259,7 +259,7 @@ static void compaction_loses_nothing_while_the_table_changes(UNUSED void **state
     churn(3 * KEYS, KEYS, 45);
     size_t before = heap_used();
     assert_true(heap_plan_round(endless));
-    for (uint64_t from = 0; table_compact(&table, &from);) churn(20, KEYS, 45);
+    for (uint64_t from = 0; table_compact(&table, &from, NULL, NULL);) churn(20, KEYS, 45);
     assert_true(heap_end_round(endless));
     assert_true(heap_used() < before);
     check_all();

@@ -1,0 +1,207 @@
+/* Waiting clients sit in a roster of keys, which listens at the gate while anyone waits. A key that
+ * changes is noted, and its waiters are served once the command or transaction that changed it is
+ * over, so they see only its end result. */
+#include "exec/blocking.h"
+
+#include <math.h>
+
+#include "base/decimal.h"
+#include "base/mem.h"
+#include "base/stats.h"
+#include "exec/dispatch.h"
+#include "exec/roster.h"
+#include "exec/saved.h"
+
+typedef struct {
+    Parking parking;
+    Client *client;
+    Buf request;
+    Chain seats;
+    TimerId timer;
+    ValueType type;
+    bool wakes_on_loss;
+    bool waits_on; /* set when it has been run again and still found nothing */
+} Waiter;
+
+/* A copy, since the topic may be gone when its turn comes. */
+typedef struct {
+    Link link;
+    Db *db;
+    Key key;
+    char name[];
+} ReadyKey;
+
+static struct {
+    Loop *loop;
+    Roster roster;
+    Chain ready;
+    Link *next_seat; /* of the key being served */
+} blocking;
+
+static GateWatcher watcher;
+
+static void waiter_free(Parking *parking) {
+    Waiter *waiter = CONTAINER_OF(parking, Waiter, parking);
+    CHAIN_EACH (Seat, seat, &waiter->seats, in_owner)
+        if (blocking.next_seat == &seat->in_topic) blocking.next_seat = seat->in_topic.next;
+    roster_leave_all(&blocking.roster, &waiter->seats);
+    if (roster_topic_count(&blocking.roster) == 0) gate_unwatch(&watcher);
+    if (waiter->timer) loop_delete_timer(blocking.loop, waiter->timer);
+    client_set_held_bytes(waiter->client, 0);
+    buf_free(&waiter->request);
+    mem_free(waiter);
+}
+
+static Waiter *waiter_of(const Client *client) {
+    Parking *parking = client->parking;
+    return parking && parking->cancel == waiter_free ? CONTAINER_OF(parking, Waiter, parking)
+                                                     : NULL;
+}
+
+/* ---- Waking ---- */
+
+static void run_again(Waiter *waiter) {
+    Client *client = waiter->client;
+    /* If the client is closed meanwhile, its request must last to the handler's end. */
+    Buf request = waiter->request;
+    waiter->request = (Buf){0};
+    waiter->waits_on = false;
+    Call call = saved_take(&request, &(size_t){0}, client);
+    dispatch_again(&call);
+    if (waiter_of(client) && waiter->waits_on) {
+        waiter->request = request;
+        return;
+    }
+    if (waiter_of(client)) {
+        client_resume(client);
+        waiter_free(&waiter->parking);
+    }
+    buf_free(&request);
+}
+
+static void serve_key(Db *db, Key key) {
+    const Topic *topic = roster_find(&blocking.roster, db_index(db), key);
+    bool was_there = db_glance(db, key);
+    for (blocking.next_seat = topic ? topic->seats.first : NULL; blocking.next_seat;) {
+        Waiter *waiter = CONTAINER_OF(blocking.next_seat, Seat, in_topic)->owner;
+        const Record *record = db_glance(db, key);
+        if (!record && was_there) break; /* earlier waiters have taken it all */
+        blocking.next_seat = blocking.next_seat->next;
+        if (waiter->wakes_on_loss || (record && record_type(record) == waiter->type))
+            run_again(waiter);
+    }
+    blocking.next_seat = NULL;
+
+    /* It stayed marked so far, or the waiters' own changes would have queued it again. */
+    Topic *left = roster_find(&blocking.roster, db_index(db), key);
+    if (left) left->is_marked = false;
+}
+
+static void serve_ready_keys(void) {
+    while (blocking.ready.first) {
+        ReadyKey *ready = CONTAINER_OF(blocking.ready.first, ReadyKey, link);
+        chain_remove(&blocking.ready, &ready->link);
+        serve_key(ready->db, ready->key);
+        mem_free(ready);
+    }
+}
+
+static void note_ready(Db *db, Topic *topic) {
+    static Sequel sequel = {.run = serve_ready_keys};
+    if (!topic || topic->is_marked) return;
+    topic->is_marked = true;
+    Str name = topic->key.name;
+    ReadyKey *ready = mem_alloc(sizeof *ready + name.len);
+    *ready = (ReadyKey){.db = db, .key = {{ready->name, name.len}, topic->key.hash}};
+    str_copy(ready->name, name);
+    chain_append(&blocking.ready, &ready->link);
+    dispatch_add_sequel(&sequel);
+}
+
+static void after_event(UNUSED GateWatcher *self, Db *db, Key key, const Event *event) {
+    if (event_is_change(event)) note_ready(db, roster_find(&blocking.roster, db_index(db), key));
+}
+
+static void before_replacing(UNUSED GateWatcher *self, Db *db, UNUSED Db *source) {
+    CHAIN_EACH (Topic, topic, &blocking.roster.topics, listed)
+        if (topic->scope == db_index(db)) note_ready(db, topic);
+}
+
+static GateWatcher watcher = {.after_event = after_event, .before_replacing = before_replacing};
+
+/* ---- Waiting ---- */
+
+bool blocking_interrupt(Client *client, bool with_error) {
+    Waiter *waiter = waiter_of(client);
+    if (!waiter) return false;
+    client_resume(client);
+    waiter_free(&waiter->parking);
+    if (with_error) reply_error(&client->reply, "UNBLOCKED client unblocked via CLIENT UNBLOCK");
+    else reply_null_array(&client->reply);
+    return true;
+}
+
+static int64_t on_timeout(UNUSED Loop *loop, void *client) {
+    clock_advance();
+    blocking_interrupt(client, false);
+    return TIMER_DONE;
+}
+
+bool blocking_wait(Call *call, Wait wait) {
+    Client *client = call->client;
+    if (call->atomic || client->halt & HALT_CLOSED) return false;
+    Waiter *waiter = waiter_of(client);
+    if (waiter) return waiter->waits_on = true;
+
+    waiter = mem_alloc(sizeof *waiter);
+    *waiter = (Waiter){.parking = {.cancel = waiter_free, .waits_for_others = true},
+                       .client = client,
+                       .type = wait.type,
+                       .wakes_on_loss = wait.wakes_on_loss};
+    saved_append(&waiter->request, call, wait.argv);
+    client_set_held_bytes(client, waiter->request.len);
+    if (roster_topic_count(&blocking.roster) == 0) gate_watch(&watcher);
+    for (size_t i = wait.first_key; i < wait.first_key + wait.key_count; i++)
+        roster_join(&blocking.roster, db_index(call->db), call_key(call, i), waiter,
+                    &waiter->seats);
+    if (wait.timeout_ms)
+        waiter->timer = loop_add_timer(blocking.loop, wait.timeout_ms, on_timeout, client, NULL);
+    client_park(client, &waiter->parking);
+    return true;
+}
+
+static bool check_timeout(Call *call, long double milliseconds, int64_t *timeout_ms) {
+    if (milliseconds < 0) {
+        reply_error(call->reply, "ERR timeout is negative");
+        return false;
+    }
+    if (milliseconds > (long double)(INT64_MAX - clock_now_ms())) {
+        reply_error(call->reply, "ERR timeout is out of range");
+        return false;
+    }
+    *timeout_ms = (int64_t)milliseconds;
+    return true;
+}
+
+bool blocking_parse_seconds(Call *call, Str text, int64_t *timeout_ms) {
+    long double seconds;
+    if (decimal_parse(text, &seconds))
+        return check_timeout(call, ceill(seconds * 1000), timeout_ms);
+    reply_error(call->reply, "ERR timeout is not a float or out of range");
+    return false;
+}
+
+bool blocking_parse_milliseconds(Call *call, Str text, int64_t *timeout_ms) {
+    return call_parse_integer_or(call, text, timeout_ms,
+                                 "ERR timeout is not an integer or out of range") &&
+           check_timeout(call, (long double)*timeout_ms, timeout_ms);
+}
+
+static uint64_t count_keys(void) { return roster_topic_count(&blocking.roster); }
+
+void blocking_register(void) {
+    static const Stat rows[] = {{"Clients", "total_blocking_keys", .gauge = count_keys}};
+    stats_register(rows, COUNT_OF(rows));
+}
+
+void blocking_start(Loop *loop) { blocking.loop = loop; }

@@ -1,0 +1,29 @@
+/* Commands that wait for keys. A handler that finds nothing to give calls blocking_wait. When one
+ * of its keys has become ready it is simply run again, and if it then waits again, it keeps its
+ * place in the queues and its timeout. */
+#pragma once
+
+#include "event/loop.h"
+#include "exec/call.h"
+
+typedef struct {
+    size_t first_key, key_count; /* among the arguments */
+    ValueType type;              /* a key is ready when it is changed, and is then of this type */
+    int64_t timeout_ms;          /* 0 for none; when it passes, the reply is a null array */
+    bool wakes_on_loss;          /* also ready when it is deleted or becomes another type */
+    /* Optional: the arguments to run it with from now on, as many as before. They are copied. */
+    const Str *argv;
+} Wait;
+
+/* Returns false if the call cannot wait, as in a transaction: the handler must then answer. */
+MUST_USE bool blocking_wait(Call *call, Wait wait);
+
+/* Each has replied with an error when it returns false. */
+MUST_USE bool blocking_parse_seconds(Call *call, Str text, int64_t *timeout_ms);
+MUST_USE bool blocking_parse_milliseconds(Call *call, Str text, int64_t *timeout_ms);
+
+/* Ends a client's wait as a timeout does, or with an error. Returns whether it was waiting. */
+bool blocking_interrupt(Client *client, bool with_error);
+
+void blocking_register(void);
+void blocking_start(Loop *loop);

@@ -1,0 +1,308 @@
+/* A member is one heap block:
+ *
+ *   name [deadline:8] [value]
+ *
+ * The name, and a value whose length is not fixed, is a text: one byte of length and the bytes; or
+ * LONG, two bytes of length and the bytes; or APART, and where the bytes are. The top bit of the
+ * name's first byte says whether there is a deadline. */
+#include "types/dict.h"
+
+#include "base/heap.h"
+#include "base/mem.h"
+#include "base/random.h"
+
+enum { TIMED = 0x80, TEXT_LONG = 0x7e, TEXT_APART = 0x7f, INLINE_MAX = 8 * KIB };
+
+typedef struct DictSave {
+    DictSink *sink;
+    void *context;
+    uint64_t from;
+    Dict *handled; /* names ahead of the walk that have been given out, or are new */
+} DictSave;
+
+/* ---- Members ---- */
+
+static size_t text_size(Str text) {
+    return 1 + (text.len < TEXT_LONG     ? text.len
+                : text.len <= INLINE_MAX ? 2 + text.len
+                                         : sizeof text);
+}
+
+ALWAYS_INLINE Str text_read(const char *at) {
+    Str text = {at + 1, (uint8_t)*at & ~TIMED};
+    if (LIKELY(text.len < TEXT_LONG)) return text;
+    if (text.len == TEXT_LONG) return (Str){at + 3, (uint8_t)at[1] | (size_t)(uint8_t)at[2] << 8};
+    memcpy(&text, at + 1, sizeof text);
+    return text;
+}
+
+static char *text_write(char *at, Str text) {
+    if (LIKELY(text.len < TEXT_LONG)) {
+        *at = (char)text.len;
+        str_copy(at + 1, text);
+    } else if (text.len <= INLINE_MAX) {
+        memcpy(at, (uint8_t[]){TEXT_LONG, (uint8_t)text.len, (uint8_t)(text.len >> 8)}, 3);
+        memcpy(at + 3, text.ptr, text.len);
+    } else {
+        *at = TEXT_APART;
+        text.ptr = memcpy(heap_alloc_pinned(text.len), text.ptr, text.len);
+        memcpy(at + 1, &text, sizeof text);
+    }
+    return at + text_size(text);
+}
+
+static size_t apart_size(Str text) { return text.len > INLINE_MAX ? text.len : 0; }
+
+static bool is_timed(const Member *member) { return *(const uint8_t *)member & TIMED; }
+
+Str member_name(const Member *member) { return text_read((const char *)member); }
+
+static char *after_name(const Member *member) {
+    return (char *)member + text_size(member_name(member));
+}
+
+Deadline member_deadline(const Member *member) {
+    return is_timed(member) ? load_u64(after_name(member)) : NO_DEADLINE;
+}
+
+Str dict_value(const Dict *dict, const Member *member) {
+    const char *at = after_name(member) + (is_timed(member) ? sizeof(Deadline) : 0);
+    return dict->value_len == DICT_ANY_VALUE ? text_read(at) : (Str){at, (size_t)dict->value_len};
+}
+
+static size_t member_size(const Dict *dict, Str name, Str value, bool timed) {
+    return text_size(name) + (timed ? sizeof(Deadline) : 0) +
+           (dict->value_len == DICT_ANY_VALUE ? text_size(value) : value.len);
+}
+
+static Member *member_create(Dict *dict, Str name, Str value, Deadline deadline) {
+    DEBUG_ASSERT(dict->value_len == DICT_ANY_VALUE || value.len == (size_t)dict->value_len);
+    size_t size = member_size(dict, name, value, deadline != NO_DEADLINE);
+    char *start = heap_alloc(size), *at = text_write(start, name);
+    if (deadline != NO_DEADLINE) {
+        *(uint8_t *)start |= TIMED;
+        memcpy(at, &deadline, sizeof deadline);
+        at += sizeof deadline;
+    }
+    if (dict->value_len == DICT_ANY_VALUE) text_write(at, value);
+    else str_copy(at, value);
+    dict->member_bytes += size + apart_size(name) + apart_size(value);
+    return (Member *)start;
+}
+
+static void member_free(void *member, void *context) {
+    Dict *dict = context;
+    Str name = member_name(member), value = dict_value(dict, member);
+    size_t size = member_size(dict, name, value, is_timed(member));
+    if (UNLIKELY(apart_size(name))) heap_free_pinned((char *)name.ptr);
+    if (UNLIKELY(apart_size(value))) heap_free_pinned((char *)value.ptr);
+    dict->member_bytes -= size + apart_size(name) + apart_size(value);
+    heap_free(member, size);
+}
+
+static Str item_name(const void *item) { return member_name(item); }
+
+static uint64_t item_hash(const void *item) { return hash_bytes(member_name(item)); }
+
+static Deadline item_deadline(const void *item) { return member_deadline(item); }
+
+/* ---- Saving ---- */
+
+static void give(const Dict *dict, const Member *member) {
+    dict->save->sink(member_name(member), dict_value(dict, member), member_deadline(member),
+                     dict->save->context);
+}
+
+/* `member` is NULL for one that is about to be added. */
+// NOLINTNEXTLINE(misc-no-recursion): `handled` is never being saved itself
+static NOINLINE void save_before_change(Dict *dict, Key name, const Member *member) {
+    DictSave *save = dict->save;
+    if (name.hash < save->from || dict_find(save->handled, name)) return;
+    if (member) give(dict, member);
+    dict_add(save->handled, name, STR(""), NO_DEADLINE);
+}
+
+static void give_unless_handled(void *member, void *context) {
+    const Dict *dict = context, *handled = dict->save->handled;
+    if (dict_count(handled) == 0 || !dict_find(handled, key_named(member_name(member))))
+        give(dict, member);
+}
+
+void dict_save_begin(Dict *dict, DictSink *sink, void *context) {
+    ASSERT(!dict->save);
+    dict->save = mem_alloc(sizeof *dict->save);
+    *dict->save = (DictSave){.sink = sink, .context = context, .handled = dict_create(0)};
+}
+
+bool dict_save_step(Dict *dict) {
+    if (table_walk(&dict->table, &dict->save->from, give_unless_handled, dict)) return true;
+    dict_save_cancel(dict);
+    return false;
+}
+
+void dict_save_cancel(Dict *dict) {
+    large_free(&dict->save->handled->large);
+    mem_free(dict->save);
+    dict->save = NULL;
+}
+
+/* ---- Lookup and change ---- */
+
+__attribute__((flatten)) const Member *dict_find(const Dict *dict, Key name) {
+    return table_find(&dict->table, name.hash, name.name, item_name);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as above
+const Member *dict_add(Dict *dict, Key name, Str value, Deadline deadline) {
+    if (UNLIKELY(dict->save)) save_before_change(dict, name, NULL);
+    Member *member = member_create(dict, name.name, value, deadline);
+    table_insert(&dict->table, name.hash, member, deadline);
+    return member;
+}
+
+const Member *dict_update(Dict *dict, uint64_t hash, const Member *member, Str value,
+                          Deadline deadline) {
+    if (UNLIKELY(dict->save)) save_before_change(dict, (Key){member_name(member), hash}, member);
+    Str old = dict_value(dict, member);
+    Deadline old_deadline = member_deadline(member);
+    if (value.len == old.len && is_timed(member) == (deadline != NO_DEADLINE)) {
+        if (value.ptr != old.ptr) str_copy((char *)old.ptr, value);
+        if (is_timed(member)) memcpy(after_name(member), &deadline, sizeof deadline);
+    } else {
+        Member *replacement = member_create(dict, member_name(member), value, deadline);
+        table_replace(&dict->table, hash, member, replacement);
+        member_free((void *)member, dict);
+        member = replacement;
+    }
+    if (deadline < old_deadline) table_advance_deadline(&dict->table, hash, member, deadline);
+    return member;
+}
+
+void dict_remove(Dict *dict, uint64_t hash, const Member *member) {
+    if (UNLIKELY(dict->save)) save_before_change(dict, (Key){member_name(member), hash}, member);
+    table_remove(&dict->table, hash, member);
+    member_free((void *)member, dict);
+}
+
+/* ---- Many members ---- */
+
+void dict_visit(const Dict *dict, TableVisitor *visit, void *context) {
+    for (uint64_t from = 0; table_walk(&dict->table, &from, visit, context);) continue;
+}
+
+typedef struct {
+    const Member **members;
+    size_t wanted, unseen;
+} Selection;
+
+static void select_by_chance(void *member, void *context) {
+    Selection *selection = context;
+    if (random_below(selection->unseen--) < selection->wanted)
+        selection->members[--selection->wanted] = member;
+}
+
+/* Draws until it has enough, knowing a repeat by a set of the members' addresses. */
+static void draw_distinct(const Dict *dict, size_t count, const Member **members) {
+    size_t slots = 2 * count + 1;
+    const void **drawn = mem_zalloc(slots * sizeof *drawn);
+    while (count > 0) {
+        const Member *member = table_random(&dict->table);
+        size_t at = hash_bytes((Str){(const char *)&member, sizeof(void *)}) % slots;
+        while (drawn[at] && drawn[at] != member) at = at + 1 == slots ? 0 : at + 1;
+        if (drawn[at]) continue;
+        drawn[at] = members[--count] = member;
+        __builtin_prefetch(member);
+    }
+    mem_free(drawn);
+}
+
+void dict_sample(const Dict *dict, size_t count, const Member **members) {
+    if (count < dict_count(dict) / 4) draw_distinct(dict, count, members);
+    else dict_visit(dict, select_by_chance, &(Selection){members, count, dict_count(dict)});
+}
+
+static const void *prefetch_member(TablePrefetch *probe) {
+    const char *member = probe->bucket ? table_prefetch_step(probe) : NULL;
+    if (member) {
+        __builtin_prefetch(member);
+        __builtin_prefetch(member + CACHE_LINE / 2);
+    }
+    return member;
+}
+
+bool dict_prefetch(Prefetch *prefetch, const Str *names, size_t count, size_t step) {
+    enum { HASH, FIND, FIND_SPILLED };
+    const Table *table = &CONTAINER_OF(prefetch->large, Dict, large)->table;
+    bool has_more = false;
+    for (size_t i = 0; i < MIN(count, DICT_PREFETCH_NAMES); i++) {
+        if (prefetch->stage == HASH) prefetch->words[i] = hash_bytes(names[i * step]);
+        else if (prefetch->pointers[i]) continue;
+        TablePrefetch probe = table_prefetch(table, prefetch->words[i]);
+        for (unsigned stage = FIND; stage <= prefetch->stage && !prefetch->pointers[i]; stage++)
+            prefetch->pointers[i] = prefetch_member(&probe);
+        has_more |= probe.bucket != NULL;
+    }
+    return has_more && prefetch->stage < FIND_SPILLED;
+}
+
+void dict_prefetch_many(const Dict *dict, const Key *names, size_t count) {
+    TablePrefetch probes[DICT_PREFETCH_MANY];
+    count = MIN(count, DICT_PREFETCH_MANY);
+    for (size_t i = 0; i < count; i++) probes[i] = table_prefetch(&dict->table, names[i].hash);
+    for (int round = 0; round < 2; round++)
+        for (size_t i = 0; i < count; i++) prefetch_member(&probes[i]);
+}
+
+/* ---- The whole ---- */
+
+void dict_init(Dict *dict, int value_len) {
+    static const TableKind kind = {item_hash, item_deadline};
+    dict->table = (Table){.kind = &kind};
+    dict->value_len = value_len;
+}
+
+bool dict_dismantle(Dict *dict, uint64_t *cursor) {
+    ASSERT(!dict->save);
+    return table_dismantle(&dict->table, cursor, member_free, dict);
+}
+
+bool dict_compact(Dict *dict, uint64_t *cursor, void *(*relocate)(void *member, void *context),
+                  void *context) {
+    return table_compact(&dict->table, cursor, relocate, context);
+}
+
+size_t dict_memory(const Dict *dict) {
+    return sizeof *dict + dict->member_bytes + dict_count(dict) * TABLE_BYTES_PER_ITEM;
+}
+
+static bool dismantle(Large *large, uint64_t *cursor) {
+    if (dict_dismantle(CONTAINER_OF(large, Dict, large), cursor)) return true;
+    heap_free_pinned(large);
+    return false;
+}
+
+static bool compact(Large *large, uint64_t *cursor) {
+    return dict_compact(CONTAINER_OF(large, Dict, large), cursor, NULL, NULL);
+}
+
+static void add_copy(void *member, void *context) {
+    Dict *copy = context;
+    dict_add(copy, key_named(member_name(member)), dict_value(copy, member),
+             member_deadline(member));
+}
+
+static Large *copy(const Large *large) {
+    const Dict *dict = CONTAINER_OF(large, Dict, large);
+    Dict *result = dict_create(dict->value_len);
+    dict_visit(dict, add_copy, result);
+    return &result->large;
+}
+
+static size_t memory(const Large *large) { return dict_memory(CONTAINER_OF(large, Dict, large)); }
+
+Dict *dict_create(int value_len) {
+    static const LargeKind kind = {dismantle, compact, copy, memory};
+    Dict *dict = large_create(&kind, sizeof *dict);
+    dict_init(dict, value_len);
+    return dict;
+}

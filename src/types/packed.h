@@ -1,0 +1,43 @@
+/* The pieces that packed forms are made of: numbers of 7 bits a byte, and strings after their
+ * length. */
+#pragma once
+
+#include "base/str.h"
+
+enum { PACKED_NUMBER_MAX = 10 };
+
+static inline size_t packed_number_size(uint64_t number) {
+    return number < 0x80 ? 1 : (size_t)(70 - __builtin_clzl(number)) / 7;
+}
+
+/* Writers return the end of what they wrote. */
+static inline char *packed_put_number(char *at, uint64_t number) {
+    for (; number >= 0x80; number >>= 7) *at++ = (char)(number | 0x80);
+    *at = (char)number;
+    return at + 1;
+}
+
+/* Readers advance `*at`. They trust their input, which only Shrike writes. */
+static inline uint64_t packed_take_number(const char **at) {
+    uint64_t byte = (uint8_t) * (*at)++, number = byte & 0x7f;
+    for (unsigned shift = 7; UNLIKELY(byte & 0x80); shift += 7) {
+        byte = (uint8_t) * (*at)++;
+        number |= (byte & 0x7f) << shift;
+    }
+    return number;
+}
+
+static inline size_t packed_str_size(Str str) { return packed_number_size(str.len) + str.len; }
+
+static inline char *packed_put_str(char *at, Str str) {
+    at = packed_put_number(at, str.len);
+    str_copy(at, str);
+    return at + str.len;
+}
+
+static inline Str packed_take_str(const char **at) {
+    size_t len = packed_take_number(at);
+    Str str = {*at, len};
+    *at += len;
+    return str;
+}
