@@ -139,7 +139,7 @@ void client_cancel_parking(Client *client) {
     Parking *parking = client->parking;
     client->parking = NULL;
     client->draft = NULL;
-    if (parking) parking->cancel(parking);
+    if (parking && parking->cancel) parking->cancel(parking);
 }
 
 void client_resume(Client *client) {

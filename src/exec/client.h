@@ -22,7 +22,7 @@ typedef enum {
     MODE_SUBSCRIBED = 1 << 1, /* its output limits are the pubsub class's, and it is never paused */
 } ClientMode;
 
-/* What a parked client waits for. `cancel` is called if the client is closed first. */
+/* What a parked client waits for. `cancel`, if set, is called if it is closed first. */
 typedef struct Parking {
     void (*cancel)(struct Parking *parking);
     bool waits_for_others; /* so it may never end, and is given up at the end of input */
