@@ -7,8 +7,6 @@
 #include "base/worker.h"
 #include "unit.h"
 
-static const Slice endless = {INT64_MAX};
-
 typedef struct {
     unsigned char *bytes;
     size_t size;
@@ -27,7 +25,7 @@ static void block_check_and_free(Block *block) {
 
 static void assert_heap_is_empty(void) {
     assert_int_equal(heap_used(), 0);
-    assert_true(heap_release(endless));
+    assert_true(heap_release(SLICE_ENDLESS));
     assert_int_equal(heap_slab_footprint(), 0);
 }
 
@@ -66,10 +64,10 @@ static void compaction_gives_back_what_deletions_freed(UNUSED void **state) {
     assert_int_equal(heap_slab_footprint(), peak);
 
     for (int round = 0; round < 5 && heap_wants_compaction(); round++) {
-        assert_true(heap_plan_round(endless));
+        assert_true(heap_plan_round(SLICE_ENDLESS));
         for (size_t i = 0; i < COUNT; i++) blocks[i].bytes = heap_relocate(blocks[i].bytes);
         assert_true(heap_slab_footprint() <= peak + peak / 8 + ARENA_CHUNK_BYTES);
-        assert_true(heap_end_round(endless));
+        assert_true(heap_end_round(SLICE_ENDLESS));
     }
     assert_true(heap_slab_footprint() <= heap_used() + 2 * ARENA_CHUNK_BYTES);
     assert_int_equal(heap_wants_compaction(), DEBUG_BUILD);
@@ -87,8 +85,8 @@ static void a_round_that_moves_nothing_is_not_repeated(UNUSED void **state) {
         if (i % 4) block_check_and_free(&blocks[i]);
     size_t footprint = heap_slab_footprint();
     assert_true(heap_wants_compaction());
-    assert_true(heap_plan_round(endless));
-    assert_true(heap_end_round(endless));
+    assert_true(heap_plan_round(SLICE_ENDLESS));
+    assert_true(heap_end_round(SLICE_ENDLESS));
     assert_int_equal(heap_wants_compaction(), DEBUG_BUILD);
 
     /* The chunks serve allocations again. */

@@ -216,7 +216,7 @@ static int tear_down(UNUSED void **state) {
     for (size_t i = 0; i < KEYS; i++) buf_free(&model[i].value);
     memset(model, 0, sizeof model);
     flush_db(db);
-    return flush_collect((Slice){INT64_MAX}) && heap_used() == 0 ? 0 : -1;
+    return flush_collect(SLICE_ENDLESS) && heap_used() == 0 ? 0 : -1;
 }
 
 // clang-format off

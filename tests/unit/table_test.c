@@ -22,7 +22,6 @@ static uint64_t item_hash(const void *item) { return hash_bytes(item_key(item)) 
 static Deadline item_deadline(const void *item) { return ((const Item *)item)->deadline; }
 
 static const TableKind kind = {item_hash, item_deadline};
-static const Slice endless = {INT64_MAX};
 
 static Table table;
 static struct {
@@ -258,9 +257,9 @@ static void compaction_loses_nothing_while_the_table_changes(UNUSED void **state
     churn(3 * KEYS, KEYS, 95);
     churn(3 * KEYS, KEYS, 45);
     size_t before = heap_used();
-    assert_true(heap_plan_round(endless));
+    assert_true(heap_plan_round(SLICE_ENDLESS));
     for (uint64_t from = 0; table_compact(&table, &from, NULL, NULL);) churn(20, KEYS, 45);
-    assert_true(heap_end_round(endless));
+    assert_true(heap_end_round(SLICE_ENDLESS));
     assert_true(heap_used() < before);
     check_all();
 }
