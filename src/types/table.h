@@ -74,6 +74,15 @@ bool table_compact(Table *table, uint64_t *from, void *(*relocate)(void *item, v
  * The visitor frees the items. */
 bool table_dismantle(Table *table, uint64_t *from, TableVisitor *release, void *context);
 
+/* Going through a table that does not change meanwhile, from a zeroed TableReader. Writes the next
+ * items, which it starts to load, and returns how many, or 0 at the end. `capacity` is at least 16.
+ */
+typedef struct {
+    size_t segment, bucket;
+} TableReader;
+
+size_t table_read(const Table *table, TableReader *reader, void **items, size_t capacity);
+
 /* Each item is about equally likely. NULL if the table is empty. */
 void *table_random(const Table *table);
 

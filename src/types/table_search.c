@@ -6,17 +6,52 @@ static const Segment *random_segment(const Table *table) {
     return table_node(table, table_leaf(table, random_next()));
 }
 
+/* ---- One item at random ----
+ * A ticket is a random number that names a slot. Tickets are drawn well before they are used, so
+ * that while one table is drawn from again and again, its buckets and items are loaded in time. */
+
+enum { TICKETS = 32, LOAD_LOWEST_USUAL = 60 /* percent */ };
+
+static struct {
+    uint64_t tickets[TICKETS];
+    size_t next;
+} lottery;
+
+/* Returns NULL for a blank. Each segment is treated as having as many slots as its share of the
+ * hashes would usually need at most, so that an item's chance does not depend on its load. */
+ALWAYS_INLINE const Bucket *ticket_bucket(const Table *table, uint64_t ticket, unsigned *slot) {
+    size_t number = table_leaf(table, ticket);
+    const Segment *segment = table_node(table, number);
+    uint64_t slots = (uint64_t)segment->bucket_count * BUCKET_SLOTS;
+    uint64_t usual = (table->count >> node_depth(number)) * 100 / LOAD_LOWEST_USUAL;
+    uint64_t index = (uint32_t)ticket * (number == 1 ? slots : MAX(slots, usual)) >> 32;
+    *slot = index % BUCKET_SLOTS;
+    return index < slots ? &segment->buckets[index / BUCKET_SLOTS] : NULL;
+}
+
+static uint64_t take_ticket(const Table *table) {
+    size_t next = lottery.next++ % TICKETS;
+    uint64_t ticket = lottery.tickets[next];
+    unsigned slot;
+    lottery.tickets[next] = random_next();
+    __builtin_prefetch(ticket_bucket(table, lottery.tickets[next], &slot));
+    const Bucket *bucket =
+        ticket_bucket(table, lottery.tickets[(next + TICKETS / 2) % TICKETS], &slot);
+    if (bucket) item_prefetch(bucket_item(bucket, 1U << slot));
+    return ticket ? ticket : random_next(); /* the first ones were never drawn */
+}
+
 void *table_random(const Table *table) {
     while (table->count > 0) {
-        const Segment *segment = random_segment(table);
-        if (!segment->buckets) continue;
-        uint64_t slot = random_below((uint64_t)segment->bucket_count * BUCKET_SLOTS);
-        const Bucket *bucket = &segment->buckets[slot / BUCKET_SLOTS];
-        if (bucket->tags[slot % BUCKET_SLOTS])
-            return bucket_item(bucket, 1U << slot % BUCKET_SLOTS);
+        unsigned slot;
+        uint64_t ticket = table->segments > 1 ? take_ticket(table) : random_next();
+        const Bucket *bucket = ticket_bucket(table, ticket, &slot);
+        if (bucket && bucket->tags[slot]) return bucket_item(bucket, 1U << slot);
     }
     return NULL;
 }
+
+/* ---- Samples and deadlines ---- */
 
 Deadline table_earliest(const Table *table) {
     return table->count ? table_node(table, 1)->earliest : NO_DEADLINE;

@@ -68,6 +68,25 @@ uint64_t table_scan(const Table *table, uint64_t cursor, size_t count, TableVisi
     return number << OFFSET_BITS | offset;
 }
 
+/* ---- A table that stands still ---- */
+
+size_t table_read(const Table *table, TableReader *reader, void **items, size_t capacity) {
+    size_t count = 0;
+    for (; reader->segment < table->segments; reader->segment++, reader->bucket = 0) {
+        const Segment *segment = table_node(table, table->segments + reader->segment);
+        for (; reader->bucket < segment->bucket_count; reader->bucket++) {
+            if (count + BUCKET_SLOTS > capacity) return count;
+            const Bucket *bucket = &segment->buckets[reader->bucket];
+            __builtin_prefetch(bucket + 8);
+            EACH_SLOT (slots, bucket_occupied(bucket)) {
+                items[count] = bucket_item(bucket, slots);
+                item_prefetch(items[count++]);
+            }
+        }
+    }
+    return count;
+}
+
 /* ---- Whole segments ---- */
 
 /* Returns the segment that covers `*from`, and moves that past it. */
