@@ -10,10 +10,12 @@ void commands_register(void) {
     lcs_commands_register();
     bitfield_commands_register();
     bitmap_commands_register();
+    hyperloglog_commands_register();
     key_commands_register();
     expire_commands_register();
     object_commands_register();
     scan_commands_register();
     database_commands_register();
+    set_commands_register();
     memory_commands_register();
 }

@@ -26,8 +26,12 @@ static inline void draft_discard(Draft *draft) {
     output_clear(&draft->reply.output);
 }
 
-static inline void draft_finish(Draft *draft, Reply *reply) {
-    reply_array(reply, draft->count);
+static inline void draft_finish_as(Draft *draft, Reply *reply, void (*header)(Reply *, size_t)) {
+    header(reply, draft->count);
     output_splice(&reply->output, &draft->reply.output);
     draft_discard(draft);
+}
+
+static inline void draft_finish(Draft *draft, Reply *reply) {
+    draft_finish_as(draft, reply, reply_array);
 }

@@ -23,3 +23,23 @@ uint32_t set_contains_many(const Value *set, const Str *members, size_t count);
 
 /* The large form, whose values are empty, or NULL while the set is small. */
 static inline Dict *set_dict(const Value *set) { return (Dict *)set->large; }
+
+/* For `count` members that are about to be added, of which `first` is one. Like Redis, it chooses
+ * the form as if none were repeated. */
+void set_expect(Value *set, Str first, size_t count);
+
+/* Both return how many members they added or removed. */
+size_t set_add(Value *set, const Str *members, size_t count);
+size_t set_remove(Value *set, const Str *members, size_t count);
+
+/* Gives `count` different random members, of which there must be as many. The second then removes
+ * them, whatever the visitor returns. */
+void set_sample(const Value *set, size_t count, SetVisitor *visit, void *context);
+void set_pop(Value *set, size_t count, SetVisitor *visit, void *context);
+
+/* Gives `count` members of a set that is not empty, each drawn afresh. */
+void set_draw(const Value *set, size_t count, SetVisitor *visit, void *context);
+
+/* One step of SSCAN, with table_scan's promises. A small set is given whole. */
+uint64_t set_scan(const Value *set, uint64_t cursor, size_t count, SetVisitor *visit,
+                  void *context);
