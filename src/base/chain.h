@@ -17,6 +17,7 @@ static inline bool chain_is_linked(const Link *link) { return link->previous != 
 static inline void chain_append(Chain *chain, Link *link) {
     Link *first = chain->first;
     *link = (Link){.previous = first ? first->previous : link};
+    if (first && !first->previous) __builtin_unreachable();
     if (first) first->previous = first->previous->next = link;
     else chain->first = link;
 }

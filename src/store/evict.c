@@ -140,9 +140,8 @@ static bool refill_queue(void) {
     size_t keep = policy->prefers_cold ? MIN(count, total) / (2 * (size_t)samples)
                                        : MIN(count, total / SAMPLE_SIZE);
     keep = MIN(MAX(keep, 1), COUNT_OF(state.queue));
-    size_t start = random_below(count);
-    for (size_t i = start; i < count; i++) offer(owners[i], records[i], keep);
-    for (size_t i = 0; i < start; i++) offer(owners[i], records[i], keep);
+    for (size_t left = count, i = random_below(count); left > 0; left--, i = (i ? i : count) - 1)
+        offer(owners[i], records[i], keep);
     for (size_t i = 0; i < state.queued; i++)
         state.queue[i].hash = hash_bytes(record_key(state.queue[i].record));
     return true;

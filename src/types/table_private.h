@@ -108,6 +108,7 @@ static inline void bucket_set_item(Bucket *bucket, unsigned slots, const void *i
 }
 
 /* The body sees `slots` with the current slot as its lowest bit. */
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is declared here
 #define EACH_SLOT(slots, mask) for (unsigned slots = (mask); slots; (slots) &= (slots)-1)
 
 /* Items begin anywhere, so even a short key may reach into a second line. */

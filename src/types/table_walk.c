@@ -38,7 +38,7 @@ static uint32_t scan_segment(const Segment *segment, uint32_t offset, size_t *wa
     /* Finishing now saves the caller a last call for next to nothing. */
     if (end + 1 >= segment->bucket_count) end = segment->bucket_count;
     *wanted -= MIN(*wanted, MAX(found, 1));
-    if (!segment->buckets) return OFFSET_END;
+    if (segment->bucket_count == 0) return OFFSET_END;
 
     filter.from = offset;
     filter.end = ((end << OFFSET_BITS) + segment->bucket_count - 1) / segment->bucket_count;

@@ -20,10 +20,10 @@ static const Slice one_step = {0};
 static Db *db;
 
 static struct {
-    bool present;
     Buf value;
     Deadline deadline;
     unsigned listed;
+    bool present;
 } model[KEYS];
 
 /* Lengths on both sides of each boundary between the forms of a record. */
