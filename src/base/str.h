@@ -28,6 +28,12 @@ static inline bool str_equal(Str a, Str b) {
     return a.len == b.len && (a.len == 0 || memcmp(a.ptr, b.ptr, a.len) == 0);
 }
 
+/* Orders by unsigned bytes, and a prefix first. The result has the sign of a - b. */
+static inline int str_compare(Str a, Str b) {
+    int order = a.len && b.len ? memcmp(a.ptr, b.ptr, MIN(a.len, b.len)) : 0;
+    return order ? order : (a.len > b.len) - (a.len < b.len);
+}
+
 /* Whether `str` is the keyword `word`, in either case. */
 static inline bool str_is(Str str, const char *word) {
     return str.len == strlen(word) && strncasecmp(str.ptr, word, str.len) == 0;
