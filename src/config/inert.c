@@ -59,14 +59,6 @@ static bool check_percentiles(const Str *words, size_t count, Buf *error) {
     return true;
 }
 
-static bool check_events(const Str *words, UNUSED size_t count, Buf *error) {
-    static const char classes[] = "Ag$lshzxeKEtmdnocaSTIV";
-    for (size_t i = 0; i < words[0].len; i++)
-        if (!strchr(classes, words[0].ptr[i]))
-            return value_refuse(error, "Invalid event class character. Use '%s'.", classes);
-    return true;
-}
-
 static bool check_hostname(const Str *words, UNUSED size_t count, Buf *error) {
     for (size_t i = 0; i < words[0].len; i++)
         if (!isalnum((unsigned char)words[0].ptr[i]) && !strchr("-.", words[0].ptr[i]))
@@ -266,7 +258,6 @@ static const Setting features[] = {
     STRING("latency-tracking-info-percentiles", "50 99 99.9", .parse = check_percentiles,
            .flags = WORDS),
     BOOL("lua-enable-deprecated-api", "no", .alias = "lua-enable-insecure-api", .flags = FIXED),
-    STRING("notify-keyspace-events", "", .parse = check_events, .flags = WARNS),
     INTEGER("slowlog-entry-max-argc", 32, 2, INT32_MAX),
     INTEGER("slowlog-entry-max-string-len", 128, 1, INT64_MAX),
     INTEGER("slowlog-log-slower-than", 10000, -1, INT64_MAX,

@@ -41,7 +41,7 @@ size_t client_output_bytes(const Client *client) {
 
 size_t client_memory(const Client *client) {
     return sizeof *client + client->connection.kept.capacity + client->held_bytes +
-           client_output_bytes(client);
+           client->subscription_bytes + client_output_bytes(client);
 }
 
 size_t client_total_buffer_bytes(void) {
@@ -49,10 +49,18 @@ size_t client_total_buffer_bytes(void) {
            clients.closed_input_bytes;
 }
 
-void client_set_held_bytes(Client *client, size_t bytes) {
+static void set_share(const Client *client, size_t *share, size_t bytes) {
     if (client->halt & HALT_CLOSED) bytes = 0;
-    clients.held_bytes += bytes - client->held_bytes;
-    client->held_bytes = bytes;
+    clients.held_bytes += bytes - *share;
+    *share = bytes;
+}
+
+void client_set_held_bytes(Client *client, size_t bytes) {
+    set_share(client, &client->held_bytes, bytes);
+}
+
+void client_set_subscription_bytes(Client *client, size_t bytes) {
+    set_share(client, &client->subscription_bytes, bytes);
 }
 
 void client_on_reset(void (*forget)(Client *client)) {
@@ -92,6 +100,7 @@ void client_close(Client *client) {
     client->halt |= HALT_CLOSED;
     client_cancel_parking(client);
     client_set_held_bytes(client, 0);
+    client_set_subscription_bytes(client, 0);
 
     traffic_remove(client);
     connection_close(&client->connection);

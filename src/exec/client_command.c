@@ -1,4 +1,4 @@
-/* The CLIENT command: naming, listing and closing connections. */
+/* The CLIENT command: naming, listing, unblocking and closing connections. */
 #include "exec/client_command.h"
 
 #include <inttypes.h>
@@ -7,8 +7,10 @@
 #include "base/clock.h"
 #include "base/mem.h"
 #include "exec/auth.h"
-#include "exec/client.h"
+#include "exec/blocking.h"
 #include "exec/help.h"
+#include "exec/pubsub.h"
+#include "exec/transaction.h"
 #include "net/address.h"
 
 /* ---- Labels: the name of a client, and the name and version of its library */
@@ -71,7 +73,10 @@ static int64_t seconds_since(int64_t time_ms) { return MAX(clock_now_ms() - time
 
 static void write_flags(Buf *out, const Client *client) {
     size_t start = out->len;
+    if (client->mode & MODE_SUBSCRIBED) buf_append_char(out, 'P');
+    if (client->mode & MODE_MULTI) buf_append_char(out, 'x');
     if (client->halt & HALT_PARKED) buf_append_char(out, 'b');
+    if (transaction_state(client).is_dirty) buf_append_char(out, 'd');
     if (client->halt & HALT_CLOSING) buf_append_char(out, 'c');
     if (client->connection.is_unix) buf_append_char(out, 'U');
     if (out->len == start) buf_append_char(out, 'N');
@@ -80,14 +85,22 @@ static void write_flags(Buf *out, const Client *client) {
 /* Arguments lie in the input, and there is no fixed reply buffer, so argv-mem and obl are 0. */
 static void write_buffers(Buf *out, const Client *client) {
     size_t input_bytes = client->connection.input.len, capacity = client->connection.kept.capacity;
-    buf_printf(out, " qbuf=%zu qbuf-free=%zu argv-mem=0 multi-mem=0", input_bytes,
-               capacity - MIN(capacity, input_bytes));
+    buf_printf(out, " qbuf=%zu qbuf-free=%zu argv-mem=0 multi-mem=%zu", input_bytes,
+               capacity - MIN(capacity, input_bytes), transaction_state(client).queued_bytes);
     buf_printf(out, " obl=0 oll=%zu omem=%zu tot-mem=%zu",
                output_block_count(&client->reply.output), client_output_bytes(client),
                client_memory(client));
 }
 
-/* No command subscribes, watches, tracks or begins a transaction, so those fields never vary. */
+static void write_interests(Buf *out, const Client *client) {
+    TransactionState transaction = transaction_state(client);
+    buf_printf(out, " db=%d sub=%zu psub=%zu ssub=%zu multi=%" PRId64 " watch=%zu",
+               db_index(client->db), pubsub_count(client, PUBSUB_CHANNEL),
+               pubsub_count(client, PUBSUB_PATTERN), pubsub_count(client, PUBSUB_SHARD),
+               transaction.queued, transaction.watched_keys);
+}
+
+/* No command tracks keys, so redir never varies. */
 static void write_client(Buf *out, const Client *client) {
     const Connection *connection = &client->connection;
     Address peer = address_of_peer(connection->fd), local = address_of_socket(connection->fd);
@@ -99,7 +112,7 @@ static void write_client(Buf *out, const Client *client) {
                or_empty(client->name), seconds_since(client->created_ms),
                seconds_since(client->active_ms));
     write_flags(out, client);
-    buf_printf(out, " db=%d sub=0 psub=0 ssub=0 multi=-1 watch=0", db_index(client->db));
+    write_interests(out, client);
     write_buffers(out, client);
     buf_printf(out, " cmd=%s user=" AUTH_DEFAULT_USER " redir=-1 resp=%d lib-name=%s lib-ver=%s",
                client->last_command ? client->last_command->row.name : "NULL",
@@ -119,13 +132,15 @@ static void info(Call *call) {
 
 /* ---- Choosing clients */
 
+typedef enum { ROLE_ANY, ROLE_NORMAL, ROLE_SUBSCRIBER, ROLE_REPLICATION } Role;
+
 /* A zeroed Filter passes every client. */
 typedef struct {
     int64_t *ids; /* owned, and sorted */
     size_t id_count;
     const Str *peer, *local;
     int64_t min_age_seconds;
-    bool wants_other_type; /* than normal, which every client is */
+    Role role;
     const Client *spared;
 } Filter;
 
@@ -145,7 +160,8 @@ static bool address_reads(Address address, Str expected) {
 static bool passes(const Filter *filter, const Client *client) {
     int64_t id = (int64_t)client->id;
     int fd = client->connection.fd;
-    return client != filter->spared && !filter->wants_other_type &&
+    Role role = client->mode & MODE_SUBSCRIBED ? ROLE_SUBSCRIBER : ROLE_NORMAL;
+    return client != filter->spared && (!filter->role || filter->role == role) &&
            seconds_since(client->created_ms) >= filter->min_age_seconds &&
            (!filter->ids || bsearch(&id, filter->ids, filter->id_count, sizeof id, compare_ids)) &&
            (!filter->peer || address_reads(address_of_peer(fd), *filter->peer)) &&
@@ -153,11 +169,13 @@ static bool passes(const Filter *filter, const Client *client) {
 }
 
 static bool parse_type(Call *call, Str type, Filter *filter) {
-    filter->wants_other_type = str_is(type, "master") || str_is(type, "replica") ||
-                               str_is(type, "slave") || str_is(type, "pubsub");
-    if (filter->wants_other_type || str_is(type, "normal")) return true;
-    reply_error(call->reply, "ERR Unknown client type '%.*s'", STR_ARG(type));
-    return false;
+    bool replicates = str_is(type, "master") || str_is(type, "replica") || str_is(type, "slave");
+    filter->role = str_is(type, "normal")   ? ROLE_NORMAL
+                   : str_is(type, "pubsub") ? ROLE_SUBSCRIBER
+                   : replicates             ? ROLE_REPLICATION
+                                            : ROLE_ANY;
+    if (!filter->role) reply_error(call->reply, "ERR Unknown client type '%.*s'", STR_ARG(type));
+    return filter->role != ROLE_ANY;
 }
 
 static bool parse_ids(Call *call, const Str *ids, size_t count, Filter *filter, const char *error) {
@@ -256,6 +274,25 @@ static void kill_clients(Call *call) {
     mem_free(filter.ids);
 }
 
+/* CLIENT UNBLOCK id [TIMEOUT | ERROR] */
+static void unblock(Call *call) {
+    bool with_error = call->argc == 4 && str_is(call->argv[3], "error");
+    int64_t id;
+    if (call->argc > 4) {
+        call_subcommand_error(call);
+    } else if (call->argc == 4 && !with_error && !str_is(call->argv[3], "timeout")) {
+        reply_error(call->reply, "ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR");
+    } else if (call_parse_integer(call, call->argv[2], &id)) {
+        bool was_waiting = false;
+        CHAIN_EACH (Client, client, client_list(), listed) {
+            if (client->id != (uint64_t)id) continue;
+            was_waiting = blocking_interrupt(client, with_error);
+            break;
+        }
+        reply_integer(call->reply, was_waiting);
+    }
+}
+
 enum { OWN = CMD_NOSCRIPT | CMD_LOADING | CMD_STALE, OTHERS = OWN | CMD_ADMIN };
 
 #define ON_ALL_NODES "request_policy:all_nodes response_policy:all_succeeded"
@@ -281,6 +318,10 @@ static const CommandRow rows[] = {
      "<ip:port | <ID client-id:int | TYPE <NORMAL | MASTER | REPLICA | PUBSUB> | USER username | "
      "ADDR ip:port | LADDR ip:port | SKIPME <YES | NO> | MAXAGE seconds:int> ...>",
      "Closes the connection from one address, or all that meet every condition.", NO_KEYS},
+    {"client|unblock", unblock, -3, OTHERS, ACL_CONNECTION, "5.0.0",
+     "client-id:int [TIMEOUT | ERROR]",
+     "Ends a connection's wait in a blocking command, as if its time were up or with an error.",
+     NO_KEYS},
     {"client|help", help_command, 2, CMD_LOADING | CMD_STALE, ACL_CONNECTION, "5.0.0", "",
      "Lists the subcommands.", NO_KEYS},
 };

@@ -7,11 +7,19 @@
 #include "exec/client_command.h"
 #include "resp/fields.h"
 
-/* PING [message] */
+/* PING [message]. A RESP2 subscriber takes all that it reads for a push, so it gets that shape. */
 static void ping(Call *call) {
-    if (call->argc > 2) call_arity_error(call);
-    else if (call->argc == 2) reply_bulk(call->reply, call->argv[1]);
-    else reply_status(call->reply, "PONG");
+    if (call->argc > 2) {
+        call_arity_error(call);
+    } else if (call->client->mode & MODE_SUBSCRIBED && !call->reply->resp3) {
+        reply_array(call->reply, 2);
+        reply_bulk(call->reply, STR("pong"));
+        reply_bulk(call->reply, call->argc == 2 ? call->argv[1] : STR(""));
+    } else if (call->argc == 2) {
+        reply_bulk(call->reply, call->argv[1]);
+    } else {
+        reply_status(call->reply, "PONG");
+    }
 }
 
 /* ECHO message */
@@ -114,6 +122,7 @@ static void select_db(Call *call) {
 /* RESET. The library's name and version stay, since it is still the same library. */
 static void reset(Call *call) {
     Client *client = call->client;
+    client_reset(client);
     client->db = db_at(0);
     client->authenticated = !auth_has_password();
     client_command_set_name(client, STR(""));
@@ -147,7 +156,9 @@ static const CommandRow rows[] = {
     {"select", select_db, 2, ANY_TIME, ACL_CONNECTION, "1.0.0", "index:int",
      "Moves the connection to another database.", NO_KEYS},
     {"reset", reset, 1, CMD_FOR_SUBSCRIBERS | CMD_UNQUEUED | HANDSHAKE, ACL_CONNECTION, "6.2.0", "",
-     "Makes the connection as new: database 0, RESP2, no name, logged out.", NO_KEYS},
+     "Makes the connection as new: database 0, RESP2, no name, transaction or subscription, logged "
+     "out.",
+     NO_KEYS},
     {"quit", quit, -1, CMD_FOR_SUBSCRIBERS | CMD_UNQUEUED | HANDSHAKE, ACL_CONNECTION, "1.0.0", "",
      "Ends the connection once its replies are sent.", NO_KEYS},
 };

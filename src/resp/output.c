@@ -1,15 +1,23 @@
 /* The output queue: a list of equal blocks, drawn from a small pool so that a request costs no
- * allocation and finds its block still in the cache. */
+ * allocation and finds its block still in the cache. Shared bytes join the list by way of small
+ * blocks that are made to measure, and have no room to write in. */
 #include "resp/output.h"
 
 #include "base/mem.h"
 
 enum { BLOCK_BYTES = 16 * KIB, POOL_MAX_BLOCKS = 256 };
 
+struct SharedBytes {
+    size_t users, len;
+    char bytes[];
+};
+
 struct OutputBlock {
     OutputBlock *next;
     char *unsent;
-    char *end; /* of the contents; for the last block, Output.at says it instead */
+    char *end;           /* of the contents; for the last block, Output.at says it instead */
+    SharedBytes *shared; /* which `unsent` and `end` point into, or NULL */
+    bool is_fitted;      /* made to measure, and not for the pool */
     char bytes[];
 };
 
@@ -19,7 +27,7 @@ static struct {
     size_t unneeded; /* the lowest count since the last trim */
 } pool;
 
-static size_t blocks_in_use;
+static size_t bytes_in_use;
 
 static OutputBlock *pool_take(void) {
     OutputBlock *block = pool.first;
@@ -32,12 +40,28 @@ static OutputBlock *pool_take(void) {
 static OutputBlock *block_create(void) {
     OutputBlock *block = pool.first ? pool_take() : mem_alloc(BLOCK_BYTES);
     *block = (OutputBlock){.unsent = block->bytes};
-    blocks_in_use++;
+    bytes_in_use += BLOCK_BYTES;
     return block;
 }
 
+static void *counted_alloc(size_t size) {
+    void *memory = mem_alloc(size);
+    bytes_in_use += mem_size(memory);
+    return memory;
+}
+
+static void counted_free(void *memory) {
+    bytes_in_use -= mem_size(memory);
+    mem_free(memory);
+}
+
 static void block_free(OutputBlock *block) {
-    blocks_in_use--;
+    if (UNLIKELY(block->is_fitted)) {
+        if (block->shared) output_release(block->shared);
+        counted_free(block);
+        return;
+    }
+    bytes_in_use -= BLOCK_BYTES;
     if (pool.count == POOL_MAX_BLOCKS) {
         mem_free(block);
         return;
@@ -55,7 +79,7 @@ void output_trim_pool(void) {
     pool.unneeded = pool.count;
 }
 
-size_t output_total_bytes(void) { return blocks_in_use * BLOCK_BYTES; }
+size_t output_total_bytes(void) { return bytes_in_use; }
 
 static size_t unsent_in(const Output *output, const OutputBlock *block) {
     return (size_t)((block == output->last ? output->at : block->end) - block->unsent);
@@ -109,6 +133,37 @@ void output_write(Output *output, Str bytes) {
         output->at += len;
         bytes = str_skip(bytes, len);
     }
+}
+
+SharedBytes *output_share(Str bytes, Str suffix) {
+    SharedBytes *shared = counted_alloc(sizeof *shared + bytes.len + suffix.len);
+    *shared = (SharedBytes){.users = 1, .len = bytes.len + suffix.len};
+    memcpy(shared->bytes, bytes.ptr, bytes.len);
+    memcpy(shared->bytes + bytes.len, suffix.ptr, suffix.len);
+    return shared;
+}
+
+void output_release(SharedBytes *shared) {
+    if (--shared->users == 0) counted_free(shared);
+}
+
+static void attach_fitted(Output *output, OutputBlock *block, size_t len) {
+    attach(output, block, block);
+    output->at = output->end = block->unsent + len;
+}
+
+void output_write_shared(Output *output, Str head, SharedBytes *shared) {
+    if (!admit(output, head.len)) return;
+    OutputBlock *copy = counted_alloc(sizeof *copy + head.len);
+    *copy = (OutputBlock){.unsent = copy->bytes, .is_fitted = true};
+    memcpy(copy->bytes, head.ptr, head.len);
+    attach_fitted(output, copy, head.len);
+
+    OutputBlock *reference = counted_alloc(sizeof *reference);
+    *reference = (OutputBlock){.unsent = shared->bytes, .shared = shared, .is_fitted = true};
+    shared->users++;
+    attach_fitted(output, reference, shared->len);
+    admit(output, 0); /* The queue may have passed its limit at one stroke. */
 }
 
 void output_splice(Output *output, Output *from) {

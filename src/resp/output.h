@@ -6,6 +6,7 @@
 #include "base/str.h"
 
 typedef struct OutputBlock OutputBlock;
+typedef struct SharedBytes SharedBytes;
 
 /* A zeroed Output is empty and ready. */
 typedef struct Output {
@@ -19,7 +20,7 @@ typedef struct Output {
     bool broken;
 } Output;
 
-enum { OUTPUT_RESERVE_MAX = 512 };
+enum { OUTPUT_RESERVE_MAX = 512, OUTPUT_SHARE_MIN = 16 * KIB };
 
 void output_grow(Output *output);
 
@@ -30,6 +31,13 @@ static inline char *output_reserve(Output *output, size_t size) {
 }
 
 void output_write(Output *output, Str bytes);
+
+/* Bytes that many queues send without each copying them. They are freed once their maker has
+ * released them and every queue is done with them. */
+SharedBytes *output_share(Str bytes, Str suffix);
+void output_release(SharedBytes *shared);
+/* Writes a copy of `head`, and then the shared bytes. It pays from OUTPUT_SHARE_MIN bytes up. */
+void output_write_shared(Output *output, Str head, SharedBytes *shared);
 
 /* Moves all of `from` to the end of `output`. */
 void output_splice(Output *output, Output *from);

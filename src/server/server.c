@@ -19,6 +19,9 @@
 #include "exec/client_command.h"
 #include "exec/connection_commands.h"
 #include "exec/introspection.h"
+#include "exec/notify.h"
+#include "exec/pubsub.h"
+#include "exec/pubsub_commands.h"
 #include "exec/transaction.h"
 #include "net/listener.h"
 #include "server/config_command.h"
@@ -42,6 +45,7 @@ void server_register(void) {
     client_command_register();
     transaction_register();
     blocking_register();
+    pubsub_commands_register();
 
     process_register();
     listener_register();
@@ -50,6 +54,8 @@ void server_register(void) {
     admission_register();
     auth_register();
     store_register();
+    pubsub_register();
+    notify_register();
     rates_register();
     server_cron_register();
     daemon_register_settings();

@@ -1,0 +1,4 @@
+/* Keyspace notifications, and their setting. */
+#pragma once
+
+void notify_register(void);
