@@ -17,5 +17,6 @@ void commands_register(void) {
     scan_commands_register();
     database_commands_register();
     set_commands_register();
+    zset_commands_register();
     memory_commands_register();
 }

@@ -16,3 +16,4 @@ void database_commands_register(void);
 void set_commands_register(void);
 void set_algebra_commands_register(void);
 void hyperloglog_commands_register(void);
+void zset_commands_register(void);

@@ -1,11 +1,11 @@
 /* Sorted sets: names with scores, in the order of score and then of name. A score is never NaN, and
  * a negative zero is kept as zero. The rank of a member is the number of members before it.
  *
- * A name that comes from a set is valid until that set changes, and must not be passed to a function
- * that changes it. */
+ * A name that comes from a set is valid until that set changes, and must not be passed to a
+ * function that changes it. */
 #pragma once
 
-#include "types/value.h"
+#include "types/dict.h"
 
 typedef struct {
     Str name;
@@ -64,7 +64,8 @@ enum { ZSET_READER_BATCH = 64 };
 
 typedef enum {
     ZSET_BACKWARDS = 1,
-    ZSET_FEW_NAMES = 2, /* most members will be judged by score alone, so names are not prefetched */
+    ZSET_FEW_NAMES =
+        2, /* most members will be judged by score alone, so names are not prefetched */
 } ZsetReading;
 
 /* The set must not change while it is read. A reader needs no closing. */
@@ -77,7 +78,7 @@ typedef struct {
     double scores[ZSET_READER_BATCH];
     union {
         Str names[ZSET_READER_BATCH];
-        const struct Member *members[ZSET_READER_BATCH];
+        const Member *members[ZSET_READER_BATCH];
     };
 } ZsetReader;
 
@@ -89,16 +90,19 @@ bool zset_next(ZsetReader *reader, ZsetItem *item);
 bool zset_next_score(ZsetReader *reader, double *score);
 Str zset_current_name(const ZsetReader *reader);
 
-/* ---- For the `prefetch` of a command's row ---- */
+/* Writes the members of those ranks. */
+void zset_gather(const Value *zset, size_t first, size_t count, ZsetItem *items);
 
-/* What zset_score needs. */
+/* ---- The large form ---- */
+
+/* Its index by name, or NULL while the set is small. It is for scanning, sampling and saving. The
+ * values are the scores, as doubles in the machine's byte order. */
+static inline Dict *zset_dict(const Value *zset) { return (Dict *)zset->large; }
+ZsetItem zset_item(const Value *zset, const Member *member);
+
+/* For the `prefetch` of a command's row: what it takes to score, rank or change a member. */
 bool zset_prefetch_score(Prefetch *prefetch, Str name);
-/* What zset_rank and zset_remove need. */
-bool zset_prefetch_member(Prefetch *prefetch, Str name);
-/* What zset_add needs. `score` is read only at stage 0. */
-bool zset_prefetch_add(Prefetch *prefetch, Str name, double score);
-/* What zset_count_below needs. Likewise. */
-bool zset_prefetch_below(Prefetch *prefetch, double score);
-
-/* Saving a large set piece by piece: it begins with a Dict whose values are the scores, as doubles in
- * the machine's byte order, so dict_save_begin and its kin do that. */
+bool zset_prefetch_rank(Prefetch *prefetch, Str name);
+bool zset_prefetch_change(Prefetch *prefetch, Str name);
+/* Loads the place where a score belongs. This takes one stage, and may be added to any of those. */
+void zset_prefetch_place(const Prefetch *prefetch, double score);
