@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 
-static LifetimeKind kind_named(Str word) {
+LifetimeKind lifetime_kind_named(Str word) {
     if (str_is(word, "ex")) return LIFETIME_EX;
     if (str_is(word, "px")) return LIFETIME_PX;
     if (str_is(word, "exat")) return LIFETIME_EXAT;
@@ -14,7 +14,7 @@ static LifetimeKind kind_named(Str word) {
 }
 
 bool lifetime_take(Lifetime *lifetime, const Call *call, size_t *at, LifetimeKind bare) {
-    LifetimeKind kind = kind_named(call->argv[*at]);
+    LifetimeKind kind = lifetime_kind_named(call->argv[*at]);
     if (lifetime->kind != LIFETIME_UNSAID && lifetime->kind != kind) return false;
     if (lifetime_has_time(kind) && *at + 1 < call->argc) lifetime->time = call->argv[++*at];
     else if (kind != bare) return false;

@@ -26,6 +26,9 @@ typedef struct {
 
 static inline bool lifetime_has_time(LifetimeKind kind) { return kind >= LIFETIME_EX; }
 
+/* LIFETIME_UNSAID for any other word. */
+LifetimeKind lifetime_kind_named(Str word);
+
 /* Takes the option at argument `*at`, and leaves `*at` on its last word. `bare` is whichever of
  * KEEPTTL and PERSIST the command has. An option may repeat, but not follow a different one.
  * Returns false, with no reply, if there is nothing that it can take. */

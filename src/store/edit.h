@@ -24,6 +24,9 @@ void edit_commit(Edit *edit, const char *event_name);
 void edit_announce(Edit *edit, Event event);
 void edit_finish(Edit *edit);
 
+/* For statistics: a command has removed a part by giving it a deadline that has already come. */
+void edit_count_expired_part(void);
+
 /* For commands that store a result: replaces whatever the key holds, deadline included, and
  * announces the event; or for an empty result deletes the key, and announces that. Leaves `result`
  * empty. */

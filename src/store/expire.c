@@ -18,6 +18,8 @@ static void announce_parts(const Str *names, size_t count, void *edit) {
     edit_announce(edit, (Event){EVENT_HASH, "hexpired", .fields = names, count, 1});
 }
 
+void edit_count_expired_part(void) { parts_expired++; }
+
 NOINLINE Record *expire_parts(Db *db, Key key, Record *record) {
     Edit edit;
     edit_open(&edit, (Entry){db, key, record}, record_type(record));
