@@ -115,6 +115,7 @@ static void pfcount(Call *call) {
         if (!check_sound(call, hll)) return;
         count = hll_count(hll);
         hll_cache_count(entry_edit_string(&entry, hll.len), count);
+        entry_announce(&entry, EVENT_STRING, NULL); /* WATCH notices, as in Redis */
     }
     reply_integer(call->reply, (int64_t)count);
 }

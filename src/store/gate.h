@@ -34,7 +34,7 @@ typedef enum {
 
 typedef struct {
     EventClass class;
-    const char *name;    /* as keyspace notifications give it: "lpush" */
+    const char *name;    /* as keyspace notifications give it: "lpush"; NULL if they keep quiet */
     bool is_bookkeeping; /* such as a change to a consumer group, which WATCH lets pass */
     /* The hash fields that it concerns: `field_count` of them, `field_step` apart. */
     const Str *fields;
