@@ -11,6 +11,8 @@ void commands_register(void) {
     bitfield_commands_register();
     bitmap_commands_register();
     hyperloglog_commands_register();
+    geo_commands_register();
+    hash_commands_register();
     key_commands_register();
     expire_commands_register();
     object_commands_register();

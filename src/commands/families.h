@@ -17,3 +17,6 @@ void set_commands_register(void);
 void set_algebra_commands_register(void);
 void hyperloglog_commands_register(void);
 void zset_commands_register(void);
+void hash_commands_register(void);
+void geo_commands_register(void);
+void geo_search_commands_register(void);
