@@ -79,6 +79,22 @@ bool call_parse_integer(Call *call, Str text, int64_t *value) {
     return call_parse_integer_or(call, text, value, "ERR value is not an integer or out of range");
 }
 
+bool call_parse_count(Call *call, Str text, uint64_t *count, const char *error) {
+    int64_t number;
+    bool is_valid = number_parse(text, &number) && number >= 0;
+    if (is_valid) *count = (uint64_t)number;
+    else reply_error(call->reply, "%s", error);
+    return is_valid;
+}
+
+bool call_parse_signed_count(Call *call, Str text, int64_t *count) {
+    if (!call_parse_integer(call, text, count)) return false;
+    if (*count != INT64_MIN) return true;
+    reply_error(call->reply, "ERR value is out of range, value must between "
+                             "-9223372036854775807 and 9223372036854775807");
+    return false;
+}
+
 bool call_parse_db(Call *call, Str text, Db **db) {
     int64_t index;
     if (!call_parse_integer(call, text, &index)) return false;

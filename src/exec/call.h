@@ -60,6 +60,10 @@ MUST_USE bool call_check_repeats(Call *call, uint64_t count);
 MUST_USE bool call_parse_integer(Call *call, Str text, int64_t *value);
 /* The same, with an error of the caller's own. */
 MUST_USE bool call_parse_integer_or(Call *call, Str text, int64_t *value, const char *error);
+/* An integer that is not negative, likewise. */
+MUST_USE bool call_parse_count(Call *call, Str text, uint64_t *count, const char *error);
+/* An integer that can be negated. */
+MUST_USE bool call_parse_signed_count(Call *call, Str text, int64_t *count);
 MUST_USE bool call_parse_db(Call *call, Str text, Db **db);
 MUST_USE bool call_check_pattern(Call *call, Str pattern);
 
