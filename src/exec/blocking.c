@@ -17,7 +17,7 @@ typedef struct {
     Client *client;
     Buf request;
     Chain seats;
-    TimerId timer;
+    TimerId timer, retry;
     ValueType type;
     bool wakes_on_loss;
     bool waits_on; /* set when it has been run again and still found nothing */
@@ -47,6 +47,7 @@ static void waiter_free(Parking *parking) {
     roster_leave_all(&blocking.roster, &waiter->seats);
     if (roster_topic_count(&blocking.roster) == 0) gate_unwatch(&watcher);
     if (waiter->timer) loop_delete_timer(blocking.loop, waiter->timer);
+    if (waiter->retry) loop_delete_timer(blocking.loop, waiter->retry);
     client_set_held_bytes(waiter->client, 0);
     buf_free(&waiter->request);
     mem_free(waiter);
@@ -118,8 +119,12 @@ static void note_ready(Db *db, Topic *topic) {
     dispatch_add_sequel(&sequel);
 }
 
+void blocking_recheck(Db *db, Key key) {
+    note_ready(db, roster_find(&blocking.roster, db_index(db), key));
+}
+
 static void after_event(UNUSED GateWatcher *self, Db *db, Key key, const Event *event) {
-    if (event_is_change(event)) note_ready(db, roster_find(&blocking.roster, db_index(db), key));
+    if (event_is_change(event)) blocking_recheck(db, key);
 }
 
 static void before_replacing(UNUSED GateWatcher *self, Db *db, UNUSED Db *source) {
@@ -147,11 +152,27 @@ static int64_t on_timeout(UNUSED Loop *loop, void *client) {
     return TIMER_DONE;
 }
 
+static int64_t on_retry(UNUSED Loop *loop, void *context) {
+    Waiter *waiter = context;
+    waiter->retry = 0;
+    clock_advance();
+    CHAIN_EACH (Seat, seat, &waiter->seats, in_owner) note_ready(waiter->client->db, seat->topic);
+    return TIMER_DONE;
+}
+
+static void schedule_retry(Waiter *waiter, int64_t delay_ms) {
+    if (waiter->retry) loop_delete_timer(blocking.loop, waiter->retry);
+    waiter->retry = delay_ms ? loop_add_timer(blocking.loop, delay_ms, on_retry, waiter, NULL) : 0;
+}
+
 bool blocking_wait(Call *call, Wait wait) {
     Client *client = call->client;
     if (call->atomic || client->halt & HALT_CLOSED) return false;
     Waiter *waiter = waiter_of(client);
-    if (waiter) return waiter->waits_on = true;
+    if (waiter) {
+        schedule_retry(waiter, wait.retry_ms);
+        return waiter->waits_on = true;
+    }
 
     waiter = mem_alloc(sizeof *waiter);
     *waiter = (Waiter){.parking = {.cancel = waiter_free, .waits_for_others = true},
@@ -166,6 +187,7 @@ bool blocking_wait(Call *call, Wait wait) {
                     &waiter->seats);
     if (wait.timeout_ms)
         waiter->timer = loop_add_timer(blocking.loop, wait.timeout_ms, on_timeout, client, NULL);
+    schedule_retry(waiter, wait.retry_ms);
     client_park(client, &waiter->parking);
     return true;
 }

@@ -13,10 +13,14 @@ typedef struct {
     bool wakes_on_loss;          /* also ready when it is deleted or becomes another type */
     /* Optional: the arguments to run it with from now on, as many as before. They are copied. */
     const Str *argv;
+    int64_t retry_ms; /* unless 0, its keys count as ready after this long */
 } Wait;
 
 /* Returns false if the call cannot wait, as in a transaction: the handler must then answer. */
 MUST_USE bool blocking_wait(Call *call, Wait wait);
+
+/* Makes a key ready, after a change that has no event. */
+void blocking_recheck(Db *db, Key key);
 
 /* Each has replied with an error when it returns false. */
 MUST_USE bool blocking_parse_seconds(Call *call, Str text, int64_t *timeout_ms);
