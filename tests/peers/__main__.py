@@ -21,6 +21,7 @@ def parse_options(families):
     add("--scenarios", type=int, default=150, help="for each family and protocol (%(default)s)")
     add("--only", choices=[*families, "table"], help="one family, or the command table's checks")
     add("--without", action="append", default=[], metavar="NAME", help="skip a command or family")
+    add("--observed", type=float, default=0.15, help="share that compares effects (%(default)s)")
     add("--alone", action="store_true", help="mix in no other family but strings and keys")
     return parser.parse_args()
 
@@ -40,7 +41,8 @@ def run_checks(options, families, shrike, redis):
     usable = {g.family for g in GENERATORS if not {g.name, g.family} & without}
     for family in (f for f in families if f in usable and options.only in (None, f)):
         for resp in (2, 3):
-            problems = check_family(Comparison(shrike, redis, resp), family, seeds, without)
+            comparison = Comparison(shrike, redis, resp, options.observed)
+            problems = check_family(comparison, family, seeds, without)
             yield f"{family} in RESP{resp}", problems
 
     status = shrike.stop()

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from contents import final_checks
 from draw import DEFAULT_LIMITS, Draw
-from generators import GENERATORS
+from effects import vary
+from generators import CLASHES, GENERATORS
 from resp import Reply, to_bytes
 from server import Server
 from steps import Command, without_chunks
@@ -35,6 +36,8 @@ def choose_generators(draw: Draw, family: str, without: set[str]) -> list:
     usable = [g for g in GENERATORS if not {g.name, g.family} & without]
     names = sorted({g.family for g in usable} - {family})
     others = {"keys", *draw.sample(names, min(len(names), OTHER_FAMILIES))} - {family}
+    clashing = {name for present in (family, *others) for name in CLASHES.get(present, ())}
+    usable = [g for g in usable if g.name not in clashing]
     chosen = []
     for families, share in (({family}, FOCUS), (others, 1 - FOCUS)):
         if group := [g for g in usable if g.family in families]:
@@ -45,8 +48,9 @@ def choose_generators(draw: Draw, family: str, without: set[str]) -> list:
 
 
 class Comparison:
-    def __init__(self, shrike: Server, redis: Server, resp: int):
+    def __init__(self, shrike: Server, redis: Server, resp: int, observed_share: float):
         self.shrike, self.redis, self.resp = shrike, redis, resp
+        self.observed_share = observed_share
         self.last_log = ""
 
     def play(self, make_steps) -> Difference | None:
@@ -65,7 +69,7 @@ class Comparison:
 
             for connection in (shrike, redis):
                 connection.call("FLUSHALL")
-                configure(DEFAULT_LIMITS).run(connection)
+                configure({**DEFAULT_LIMITS, "notify-keyspace-events": ""}).run(connection)
                 connection.call("HELLO", self.resp)
             played = []
             for step in make_steps(redis):
@@ -85,11 +89,11 @@ class Comparison:
 
     def try_scenario(self, seed: str, family: str, without: set[str]) -> Difference | None:
         def make_steps(reference):
-            draw = Draw(seed, reference)
+            draw = Draw(seed, reference, self.observed_share)
             if draw.limits != DEFAULT_LIMITS:
                 yield from (configure({name: limit}) for name, limit in draw.limits.items())
             for generator in choose_generators(draw, family, without):
-                yield generator.make(draw)
+                yield vary(generator.make(draw), draw)
 
         return self.play(make_steps)
 
@@ -107,7 +111,7 @@ class Comparison:
     def describe(self, difference: Difference) -> str:
         steps = [*(["HELLO 3"] if self.resp == 3 else []), *difference.steps, *difference.checks]
         lines = [*map(str, steps), ""]
-        lines += [f"Shrike: {difference.ours!s:.500}", f"Redis:  {difference.theirs!s:.500}"]
+        lines += [f"Shrike: {difference.ours!s:.1000}", f"Redis:  {difference.theirs!s:.1000}"]
         if difference.ours.kind.startswith("no reply"):
             lines.append(self.last_log)
         return "\n".join(lines)

@@ -60,7 +60,7 @@ DEFAULT_LIMITS = {name: choices[0] for name, choices in FORM_LIMITS.items()}
 class Draw(random.Random):
     """The source of one scenario, whose commands meet on a few keys."""
 
-    def __init__(self, seed: str, reference: Connection):
+    def __init__(self, seed: str, reference: Connection, observed_share: float):
         super().__init__(seed)
         self.reference = reference
         self.keys = [self.new_key() for _ in range(self.randint(2, 7))]
@@ -69,10 +69,11 @@ class Draw(random.Random):
         self.limits = DEFAULT_LIMITS
         if self.chance(0.5):
             self.limits = {name: self.choice(choices[1:]) for name, choices in FORM_LIMITS.items()}
+        self.is_observed = self.chance(observed_share)
         self.numeric_members = self.chance(0.25)
         self.members = [self.new_member() for _ in range(self.randint(3, 14))]
 
-    def __new__(cls, seed, _reference):
+    def __new__(cls, seed, *_others):
         return super().__new__(cls, seed)
 
     def chance(self, probability: float) -> bool:

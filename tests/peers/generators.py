@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import importlib
+from functools import partial
 from pathlib import Path
 from typing import Callable, NamedTuple
 
+from asides import Aside
+from resp import to_bytes
 from steps import Command, Frame
 
 
@@ -18,27 +21,50 @@ class Generator(NamedTuple):
 
 GENERATORS: list[Generator] = []
 
+# For a family, the commands that are left out of any scenario in which it takes part.
+CLASHES: dict[str, set[str]] = {}
+
+
+def family_of(function) -> str:
+    return function.__module__.split(".")[-1]
+
 
 def register(function, name: str, weight: float, make):
-    GENERATORS.append(Generator(function.__module__.split(".")[-1], name, weight, make))
+    GENERATORS.append(Generator(family_of(function), name, weight, make))
+
+
+def generating(names, weight: float, make_step):
+    """A decorator. `make_step` takes a Draw, the family, the command's name and its words."""
+
+    def decorate(function):
+        def make(draw, name):
+            words = [*map(draw.word, name.split()), *function(draw)]
+            return make_step(draw, family_of(function), name, words)
+
+        for name in names:
+            register(function, name, weight, partial(make, name=name))
+        return function
+
+    return decorate
 
 
 def command(*names: str, weight: float = 1, **manner):
     """Marks a function from a Draw to these commands' arguments. `manner` is `ask` or `agree`."""
 
-    def maker(function, name):
-        def make(draw):
-            words = [*map(draw.word, name.split()), *function(draw)]
-            return Command(draw.spoil(words), name=name, **manner)
+    def make_step(draw, _family, name, words):
+        return Command(draw.spoil(words), name=name, **manner)
 
-        return make
+    return generating(names, weight, make_step)
 
-    def decorate(function):
-        for name in names:
-            register(function, name, weight, maker(function, name))
-        return function
 
-    return decorate
+def aside(*names: str, weight: float = 1, speakers: int = 3, spoils: bool = True, tidy=bytes):
+    """The same, for commands that are sent on one of the family's own connections."""
+
+    def make_step(draw, family, name, words):
+        words = draw.spoil(words) if spoils else tuple(map(to_bytes, words))
+        return Aside(words, name=name, speaker=f"{family} {draw.randint(1, speakers)}", tidy=tidy)
+
+    return generating(names, weight, make_step)
 
 
 def frame(weight: float = 1):

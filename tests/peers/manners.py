@@ -39,6 +39,12 @@ def tidied(tidy: Callable[[Reply], Reply]):
     return ask
 
 
+def unobservable(ask):
+    """Marks a way to ask whose effects vary, as with the number of calls that it makes."""
+    ask.is_observable = False
+    return ask
+
+
 @tidied
 def ask_once(reply: Reply) -> Reply:
     return reply
@@ -75,6 +81,7 @@ def ask_ignoring(*fields: str):
 def ask_whole_scan(cursor_at: int, in_pairs: Callable = lambda _words: False):
     """Follows the cursor to its end. The order and the repeats of what it finds are unspecified."""
 
+    @unobservable
     def ask(connection: Connection, words) -> Reply:
         found = set()
         reply = connection.call(*words)

@@ -48,6 +48,7 @@ class Connection:
         self.socket = socket.create_connection(("127.0.0.1", port), TIMEOUT_SECONDS)
         self.input = self.socket.makefile("rb")
         self.companions = {}
+        self.is_blocked = False
 
     def __enter__(self):
         return self

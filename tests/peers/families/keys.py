@@ -4,12 +4,13 @@ import time
 
 from draw import INT64_MIN
 from generators import command
-from manners import ask_unordered, ask_whole_scan, same_kind, same_time
+from manners import ask_unordered, ask_whole_scan, same_kind, same_time, unobservable
 from resp import Reply
 
 TYPES = ("STRING", "STRING", "LIST", "SET", "HASH", "ZSET", "STREAM", "NOTHING")
 
 
+@unobservable
 def ask_and_outwait(connection, words):
     """Afterwards the key is due for certain, though it may not have been removed yet."""
     reply = connection.call(*words)
@@ -42,7 +43,7 @@ def same_encoding(ours, theirs, _slack_ms):
 
 @command("TYPE", "PERSIST", "OBJECT FREQ")
 @command("OBJECT ENCODING", agree=same_encoding)
-@command("OBJECT IDLETIME", "OBJECT REFCOUNT", weight=0.3, agree=same_kind)
+@command("OBJECT IDLETIME", "OBJECT REFCOUNT", "MEMORY USAGE", weight=0.3, agree=same_kind)
 @command("TTL", "EXPIRETIME", agree=same_time(1000))
 @command("PTTL", "PEXPIRETIME", agree=same_time(1))
 def key_alone(draw):
@@ -92,7 +93,8 @@ def pexpireat(draw):
 
 @command("PEXPIRE", weight=0.3, ask=ask_and_outwait)
 def fall_due(draw):
-    return [draw.key(), 1]
+    """Not among observers, since each server removes the key at a moment of its own."""
+    return [draw.key(), 0 if draw.is_observed else 1]
 
 
 @command("KEYS", weight=3, ask=ask_unordered)

@@ -87,7 +87,9 @@ def msetex(draw):
     count = len(words) // 2
     stated = draw.number(count, 0, -1, count - 1, count + 1, 1 << 31, 1 << 62, INT64_MAX)
     foreign = [draw.word("GET", "PERSIST")] if draw.chance(0.03) else []
-    options = draw.options(draw.flag("NX", "XX"), lambda: draw.expiry("KEEPTTL"))
+    # With a deadline in the past, Redis stores the keys and lets them expire. Observers can tell.
+    expiry = ["PX", draw.lifetime(1)] if draw.is_observed else draw.expiry("KEEPTTL")
+    options = draw.options(draw.flag("NX", "XX"), lambda: expiry)
     return [stated, *words, *options, *foreign]
 
 
