@@ -7,7 +7,7 @@
 
 /* Has replied with a null when it returns NULL. */
 static const Record *peek(Call *call) {
-    const Record *record = db_peek(call->db, call_key(call, 2));
+    const Record *record = db_inspect(call->db, call_key(call, 2));
     if (!record) reply_null(call->reply);
     return record;
 }

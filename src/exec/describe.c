@@ -101,7 +101,8 @@ static void reply_tips(Reply *reply, const char *tips) {
 void describe_info(Reply *reply, const Command *command) {
     const CommandRow *row = &command->row;
     KeySpec range;
-    unsigned flags = row->flags | (single_range(row, &range) ? 0 : MOVABLE_KEYS);
+    unsigned flags = row->flags & (MOVABLE_KEYS - 1); /* those above are not shown */
+    if (!single_range(row, &range)) flags |= MOVABLE_KEYS;
 
     reply_array(reply, 10);
     reply_bulk_text(reply, row->name);

@@ -6,7 +6,6 @@
 #include "exec/pubsub.h"
 
 #include "base/buf.h"
-#include "base/glob.h"
 #include "base/mem.h"
 #include "base/number.h"
 #include "base/stats.h"
@@ -174,7 +173,7 @@ ALWAYS_INLINE size_t serve_channel(Message *message, PubsubKind kind, Str openin
 static size_t serve_patterns(Message *message) {
     size_t count = 0;
     CHAIN_EACH (Topic, topic, &rosters[PUBSUB_PATTERN].topics, listed) {
-        if (!glob_match(topic->key.name, message->channel)) continue;
+        if (!pubsub_matches(topic->key.name, message->channel)) continue;
         encode(message, STR("*4\r\n$8\r\npmessage\r\n"), &topic->key.name);
         count += deliver(topic, message->shared);
     }

@@ -1,6 +1,7 @@
 /* Pub/sub: who has subscribed to what, and the delivery of messages to them. */
 #pragma once
 
+#include "base/glob.h"
 #include "exec/client.h"
 #include "exec/roster.h"
 
@@ -16,6 +17,11 @@ Str pubsub_oldest(const Client *client, PubsubKind kind);
 
 /* Its scopes are all 0, and its owners are clients. */
 const Roster *pubsub_roster(PubsubKind kind);
+
+/* As in KEYS, except that not even "*" matches the empty name. */
+static inline bool pubsub_matches(Str pattern, Str channel) {
+    return channel.len > 0 ? glob_match(pattern, channel) : pattern.len == 0;
+}
 
 /* Both return the number of deliveries. The first also serves the patterns that match. */
 size_t pubsub_publish(Str channel, Str payload);

@@ -2,7 +2,6 @@
  * name with a push. */
 #include "exec/pubsub_commands.h"
 
-#include "base/glob.h"
 #include "exec/draft.h"
 #include "exec/help.h"
 #include "exec/pubsub.h"
@@ -95,7 +94,8 @@ static void list_channels(Call *call, PubsubKind kind) {
     Draft draft;
     draft_begin(&draft, call->client);
     CHAIN_EACH (Topic, topic, &pubsub_roster(kind)->topics, listed)
-        if (!pattern || glob_match(*pattern, topic->key.name)) draft_add(&draft, topic->key.name);
+        if (!pattern || pubsub_matches(*pattern, topic->key.name))
+            draft_add(&draft, topic->key.name);
     draft_finish(&draft, call->reply);
 }
 

@@ -60,6 +60,12 @@ const Record *db_peek(Db *db, Key key) {
     return record;
 }
 
+const Record *db_inspect(Db *db, Key key) {
+    const Record *record = db_find(db, key);
+    ++*(record ? &hits : &misses);
+    return record;
+}
+
 const Record *db_read(Db *db, Key key) {
     Record *record = (Record *)db_peek(db, key);
     if (record) access_note_use(record);

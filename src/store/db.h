@@ -19,6 +19,8 @@ size_t db_size(const Db *db);
  * in the eyes of eviction. */
 const Record *db_read(Db *db, Key key);
 const Record *db_peek(Db *db, Key key);
+/* Like db_peek, but a miss is no event. */
+const Record *db_inspect(Db *db, Key key);
 /* These count nothing. The first removes what has expired, as those above do, and the second has no
  * effect at all, so a gate watcher may use it. */
 const Record *db_settle(Db *db, Key key);
