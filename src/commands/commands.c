@@ -13,6 +13,7 @@ void commands_register(void) {
     hyperloglog_commands_register();
     geo_commands_register();
     hash_commands_register();
+    stream_commands_register();
     key_commands_register();
     expire_commands_register();
     object_commands_register();

@@ -13,6 +13,7 @@ void object_commands_register(void);
 void memory_commands_register(void);
 void scan_commands_register(void);
 void database_commands_register(void);
+void stream_commands_register(void);
 void set_commands_register(void);
 void set_algebra_commands_register(void);
 void hyperloglog_commands_register(void);

@@ -1,0 +1,70 @@
+/* What the hash commands share. */
+#include "commands/hash_fields.h"
+
+#include "base/mem.h"
+#include "base/number.h"
+
+ALWAYS_INLINE bool prefetch_from(Prefetch *prefetch, const Str *argv, size_t argc, size_t first,
+                                 size_t step) {
+    if (first + step > argc) return false;
+    size_t count = (argc - first) / step;
+    return dict_prefetch(prefetch, argv + first, MIN(count, DICT_PREFETCH_NAMES), step);
+}
+
+/* A guess, which is right unless the request is odd. */
+static size_t first_in_clause(const Str *argv, size_t argc) {
+    enum { LATEST_KEYWORD = 5 };
+    size_t at = 2;
+    while (at < MIN(argc, LATEST_KEYWORD) && !str_is(argv[at], "fields")) at++;
+    return at + 2;
+}
+
+bool fields_prefetch(Prefetch *prefetch, const Str *argv, size_t argc) {
+    return prefetch_from(prefetch, argv, argc, 2, 1);
+}
+
+bool fields_prefetch_pairs(Prefetch *prefetch, const Str *argv, size_t argc) {
+    return prefetch_from(prefetch, argv, argc, 2, 2);
+}
+
+bool fields_prefetch_clause(Prefetch *prefetch, const Str *argv, size_t argc) {
+    return prefetch_from(prefetch, argv, argc, first_in_clause(argv, argc), 1);
+}
+
+bool fields_prefetch_clause_pairs(Prefetch *prefetch, const Str *argv, size_t argc) {
+    return prefetch_from(prefetch, argv, argc, first_in_clause(argv, argc), 2);
+}
+
+bool fields_parse(Call *call, HashNames *names) {
+    int64_t count;
+    *names = fields_from(call, 4, 1);
+    if (!str_is(call->argv[2], "fields"))
+        reply_error(call->reply,
+                    "ERR Mandatory argument FIELDS is missing or not at the right position");
+    else if (!number_parse(call->argv[3], &count) || count < 1)
+        reply_error(call->reply, "ERR Number of fields must be a positive integer");
+    else if ((size_t)count != names->count)
+        reply_error(call->reply,
+                    "ERR The `numfields` parameter must match the number of arguments");
+    else return true;
+    return false;
+}
+
+void fields_announce(Edit *edit, const char *event_name, HashNames names) {
+    edit_announce(edit, (Event){EVENT_HASH, event_name, .fields = names.first,
+                                .field_count = names.count, .field_step = names.step});
+}
+
+void changed_begin(Changed *changed, HashNames candidates) {
+    bool fits = candidates.count <= COUNT_OF(changed->room);
+    changed->names = fits ? changed->room : mem_resize_array(NULL, candidates.count, sizeof(Str));
+    changed->count = 0;
+}
+
+void changed_commit(Changed *changed, Edit *edit, const char *event_name) {
+    if (changed->count > 0) {
+        fields_announce(edit, event_name, (HashNames){changed->names, changed->count, 1});
+        edit_finish(edit);
+    }
+    if (changed->names != changed->room) mem_free(changed->names);
+}
