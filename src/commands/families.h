@@ -21,3 +21,4 @@ void zset_commands_register(void);
 void hash_commands_register(void);
 void geo_commands_register(void);
 void geo_search_commands_register(void);
+void list_commands_register(void);
