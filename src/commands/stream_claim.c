@@ -1,0 +1,197 @@
+/* Taking over other consumers' pending entries: XCLAIM and XAUTOCLAIM. */
+#include "base/number.h"
+#include "commands/stream_call.h"
+#include "exec/blocking.h"
+
+typedef struct {
+    int64_t min_idle_ms, delivered_ms;
+    int64_t deliveries; /* negative to count this one */
+    bool forces, ids_only;
+    Edit edit;
+    Group *group;
+    Consumer *consumer;
+} Claim;
+
+static bool open_group(Claim *claim, Call *call) {
+    if (!call_edit_counted(call, 1, &claim->edit)) return false;
+    claim->group = call_group(call, &claim->edit);
+    if (!claim->group) call_missing_stream_or_group(call, call->argv[1], call->argv[2], "");
+    return claim->group;
+}
+
+typedef enum { CLAIM_PASSED, CLAIM_TAKEN, CLAIM_GONE } Outcome;
+
+/* An entry that has been deleted stops being pending. */
+static Outcome claim_one(const Claim *claim, StreamId id) {
+    if (!stream_find(as_stream(&claim->edit.value), id, NULL)) {
+        pending_remove(claim->group, id);
+        return CLAIM_GONE;
+    }
+    static const Pending forced = {.deliveries = 1};
+    const Pending *pending = pending_find(claim->group, id);
+    if (!pending && claim->forces) pending = &forced;
+    if (!pending || !pending_is_idle(pending, claim->min_idle_ms)) return CLAIM_PASSED;
+    int64_t deliveries = claim->deliveries >= 0 ? claim->deliveries
+                         : claim->ids_only      ? pending->deliveries
+                                                : pending_next_delivery(pending);
+    pending_assign(claim->group, id, claim->consumer, claim->delivered_ms, deliveries);
+    claim->consumer->active_ms = clock_now_ms();
+    return CLAIM_TAKEN;
+}
+
+static void reply_ids(Reply *reply, const IdList *list) {
+    reply_array(reply, list->count);
+    for (size_t i = 0; i < list->count; i++) reply_id(reply, list->ids[i]);
+}
+
+static void reply_taken(Reply *reply, const Claim *claim, const IdList *taken) {
+    if (claim->ids_only) {
+        reply_ids(reply, taken);
+        return;
+    }
+    reply_array(reply, taken->count);
+    for (size_t i = 0; i < taken->count; i++) {
+        StreamEntry entry;
+        bool exists = stream_find(as_stream(&claim->edit.value), taken->ids[i], &entry);
+        ASSERT(exists);
+        reply_entry(reply, &entry, 0);
+    }
+}
+
+/* ---- XCLAIM */
+
+static bool parse_number(Call *call, Str text, const char *option, int64_t *number) {
+    if (number_parse(text, number)) return true;
+    reply_error(call->reply, "ERR Invalid %s option argument for XCLAIM", option);
+    return false;
+}
+
+static bool take_option(Claim *claim, Call *call, size_t *at, StreamId *last_id) {
+    Str word = call->argv[*at];
+    if (str_is(word, "force")) return claim->forces = true;
+    if (str_is(word, "justid")) return claim->ids_only = true;
+    if (*at + 1 < call->argc) {
+        Str value = call->argv[++*at];
+        if (str_is(word, "lastid")) return call_parse_id(call, value, last_id);
+        if (str_is(word, "retrycount"))
+            return parse_number(call, value, "RETRYCOUNT", &claim->deliveries);
+        if (str_is(word, "time")) return parse_number(call, value, "TIME", &claim->delivered_ms);
+        if (str_is(word, "idle")) {
+            int64_t idle_ms;
+            if (!parse_number(call, value, "IDLE", &idle_ms)) return false;
+            claim->delivered_ms = clock_now_ms() - MAX(idle_ms, 0);
+            return true;
+        }
+    }
+    reply_error(call->reply, "ERR Unrecognized XCLAIM option '%.*s'", STR_ARG(word));
+    return false;
+}
+
+/* Leaves in the list those that it takes. */
+static void claim_listed(Claim *claim, Call *call, IdList *list) {
+    StreamId last_id = ID_MIN;
+    for (size_t at = 5 + list->count; at < call->argc; at++)
+        if (!take_option(claim, call, &at, &last_id)) return;
+    if (claim->delivered_ms < 0 || claim->delivered_ms > clock_now_ms())
+        claim->delivered_ms = clock_now_ms();
+    if (id_less(claim->group->last_id, last_id)) claim->group->last_id = last_id;
+    claim->consumer = consumer_arrive(&claim->edit, claim->group, call->argv[3]);
+
+    size_t taken = 0;
+    for (size_t i = 0; i < list->count; i++)
+        if (claim_one(claim, list->ids[i]) == CLAIM_TAKEN) list->ids[taken++] = list->ids[i];
+    list->count = taken;
+    reply_taken(call->reply, claim, list);
+    if (taken) blocking_recheck(call->db, claim->edit.entry.key); /* they may be idle sooner */
+    edit_finish(&claim->edit);
+}
+
+/* XCLAIM key group consumer min-idle-time id ... [option ...] */
+static void xclaim(Call *call) {
+    Claim claim = {.delivered_ms = -1, .deliveries = -1};
+    if (!open_group(&claim, call) ||
+        !call_parse_integer_or(call, call->argv[4], &claim.min_idle_ms,
+                               "ERR Invalid min-idle-time argument for XCLAIM"))
+        return;
+    IdList list;
+    id_list_init(&list);
+    for (StreamId id; 5 + list.count < call->argc && id_parse(call->argv[5 + list.count], &id);)
+        id_list_add(&list, id);
+    claim_listed(&claim, call, &list);
+    id_list_free(&list);
+}
+
+/* ---- XAUTOCLAIM */
+
+enum { LOOKS_PER_CLAIM = 10 };
+
+static bool parse_sweep_options(Claim *claim, Call *call, int64_t *count) {
+    for (size_t i = 6; i < call->argc; i++) {
+        if (str_is(call->argv[i], "justid")) {
+            claim->ids_only = true;
+        } else if (i + 1 == call->argc || !str_is(call->argv[i], "count")) {
+            call_syntax_error(call);
+            return false;
+        } else if (!number_parse(call->argv[++i], count) || *count < 1 || *count > INT64_MAX / 16) {
+            reply_error(call->reply, "ERR COUNT must be > 0");
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Returns the id at which to go on, or zero at the end. */
+static StreamId sweep(const Claim *claim, StreamId id, size_t count, IdList *taken, IdList *gone) {
+    const Cow *tree = &claim->group->pending;
+    CowCursor cursor;
+    const Pending *pending = cow_seek(&cursor, tree, COW_ID(id));
+    for (size_t looks = count * LOOKS_PER_CLAIM;
+         pending && looks && taken->count + gone->count < count; looks--) {
+        id = pending->id;
+        Outcome outcome = claim_one(claim, id);
+        if (outcome == CLAIM_PASSED) {
+            pending = cow_next(&cursor);
+            continue;
+        }
+        id_list_add(outcome == CLAIM_TAKEN ? taken : gone, id);
+        pending = id_equal(id, ID_MAX) ? NULL : cow_seek(&cursor, tree, COW_ID(id_after(id)));
+    }
+    return pending ? pending->id : ID_MIN;
+}
+
+/* XAUTOCLAIM key group consumer min-idle-time start [COUNT count] [JUSTID] */
+static void xautoclaim(Call *call) {
+    Claim claim = {.delivered_ms = clock_now_ms(), .deliveries = -1};
+    StreamId start;
+    int64_t count = 100;
+    if (!call_parse_integer_or(call, call->argv[4], &claim.min_idle_ms,
+                               "ERR Invalid min-idle-time argument for XAUTOCLAIM") ||
+        !call_parse_first_id(call, call->argv[5], &start) ||
+        !parse_sweep_options(&claim, call, &count) || !open_group(&claim, call))
+        return;
+    claim.consumer = consumer_arrive(&claim.edit, claim.group, call->argv[3]);
+    IdList taken, gone;
+    id_list_init(&taken);
+    id_list_init(&gone);
+    reply_array(call->reply, 3);
+    reply_id(call->reply, sweep(&claim, start, (size_t)count, &taken, &gone));
+    reply_taken(call->reply, &claim, &taken);
+    reply_ids(call->reply, &gone);
+    id_list_free(&taken);
+    id_list_free(&gone);
+    edit_finish(&claim.edit);
+}
+
+static const CommandRow rows[] = {
+    {"xclaim", xclaim, -6, CMD_WRITE | CMD_FAST, ACL_STREAM, "5.0.0",
+     "key group consumer min-idle-time id ... [IDLE ms:int] [TIME unix-time-milliseconds:time] "
+     "[RETRYCOUNT count:int] [FORCE] [JUSTID] [LASTID lastid]",
+     "Gives a consumer those of some pending entries that have lain idle long enough.",
+     KEYS(KEY_AT(1, KEY_RW | KEY_UPDATE)), .tips = "nondeterministic_output"},
+    {"xautoclaim", xautoclaim, -6, CMD_WRITE | CMD_FAST, ACL_STREAM, "6.2.0",
+     "key group consumer min-idle-time start [COUNT count:int] [JUSTID]",
+     "Goes through a group's pending entries, and gives a consumer those that have lain idle.",
+     KEYS(KEY_AT(1, KEY_RW | KEY_DELETE)), .tips = "nondeterministic_output"},
+};
+
+void stream_claim_commands_register(void) { command_register("stream", rows, COUNT_OF(rows)); }

@@ -1,0 +1,52 @@
+/* What a stream remembers of idempotent producers: for each, the names of its latest messages and
+ * the entries that they became. A message is forgotten when its entry's id is `duration_s` old, or
+ * when its producer has sent `max_messages` more. */
+#pragma once
+
+#include "types/cow.h"
+#include "types/deadline.h"
+
+typedef struct {
+    Str name;
+    Cow messages; /* of Message */
+    Cow queue;    /* the messages' keys, back to front, and so oldest first */
+    uint64_t serial;
+    uint8_t compact_stage;
+} Producer;
+
+typedef struct {
+    uint64_t hash, serial;
+    Str name;
+    StreamId id;
+} Message;
+
+typedef struct {
+    Cow by_name; /* of Producer */
+    Cow by_age;  /* when to look at each again */
+    uint64_t remembered, added, duplicates;
+    uint32_t duration_s, max_messages;
+} Producers;
+
+/* Takes its limits from the settings. */
+void producers_init(Producers *producers);
+/* Forgets everything if either limit changes. */
+void producers_configure(Producers *producers, uint32_t duration_s, uint32_t max_messages);
+
+/* The entry that the message became, or NULL. */
+const StreamId *producers_recall(const Producers *producers, Str producer, Str message);
+/* The message must be new. */
+void producers_remember(Producers *producers, Str producer, Str message, StreamId id);
+
+/* A name for a message by its content, whatever the order of its pairs of names and values. */
+typedef struct {
+    char bytes[16];
+} MessageDigest;
+
+MessageDigest producers_digest(const Str *fields, size_t pairs);
+
+/* As in ValueClass. */
+Deadline producers_next_deadline(const Producers *producers);
+void producers_expire(Producers *producers, Deadline now, size_t max_steps);
+
+/* An estimate, in constant time. */
+size_t producers_memory(const Producers *producers);
