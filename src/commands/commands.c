@@ -20,6 +20,7 @@ void commands_register(void) {
     scan_commands_register();
     database_commands_register();
     list_commands_register();
+    sort_commands_register();
     set_commands_register();
     zset_commands_register();
     memory_commands_register();

@@ -22,3 +22,4 @@ void hash_commands_register(void);
 void geo_commands_register(void);
 void geo_search_commands_register(void);
 void list_commands_register(void);
+void sort_commands_register(void);

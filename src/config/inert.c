@@ -315,7 +315,6 @@ static const Setting internals[] = {
     INTEGER("list-max-ziplist-entries", 512, 0, INT64_MAX),
     INTEGER("list-max-ziplist-value", 64, 0, INT64_MAX),
     INTEGER("loading-process-events-interval-bytes", 524288, 1024, INT32_MAX),
-    STRING("locale-collate", ""),
     ENUM("log-format", "legacy", OF("legacy", "logfmt", "json")),
     ENUM("log-timestamp-format", "legacy", OF("legacy", "iso8601", "milliseconds")),
     INTEGER("lookahead", 16, 1, INT32_MAX),
