@@ -24,7 +24,15 @@ void call_missing_group(Call *call, Str key, Str group) {
                 STR_ARG(group), STR_ARG(key));
 }
 
+void announce_deletion(Edit *edit, const char *name) {
+    edit_announce(edit, (Event){EVENT_STREAM, name, .wakes_nobody = true});
+}
+
 void announce_bookkeeping(Edit *edit, const char *name) {
+    edit_announce(edit, (Event){EVENT_STREAM, name, .is_bookkeeping = true, .wakes_nobody = true});
+}
+
+void announce_to_readers(Edit *edit, const char *name) {
     edit_announce(edit, (Event){EVENT_STREAM, name, .is_bookkeeping = true});
 }
 

@@ -92,7 +92,7 @@ static void add(Call *call, Edit *edit, AddRequest *request) {
     reply_id(call->reply, request->id);
     edit_announce(edit, (Event){EVENT_STREAM, .name = "xadd"});
     if (request->trimming.trim.kind && stream_trim(stream, &request->trimming.trim))
-        edit_announce(edit, (Event){EVENT_STREAM, .name = "xtrim"});
+        announce_deletion(edit, "xtrim");
     edit_finish(edit);
 }
 

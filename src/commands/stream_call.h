@@ -61,8 +61,10 @@ Group *call_group(const Call *call, const Edit *edit);
 void call_missing_stream_or_group(Call *call, Str key, Str group, const char *context);
 void call_missing_group(Call *call, Str key, Str group);
 
-/* An event that WATCH lets pass. */
+/* Kinds of event. None wakes a waiting reader but the last, and WATCH lets all pass but the first. */
+void announce_deletion(Edit *edit, const char *name);
 void announce_bookkeeping(Edit *edit, const char *name);
+void announce_to_readers(Edit *edit, const char *name);
 
 /* Finds or creates a consumer, and notes that it has been seen. */
 Consumer *consumer_arrive(Edit *edit, Group *group, Str name);

@@ -1,7 +1,6 @@
 /* Taking over other consumers' pending entries: XCLAIM and XAUTOCLAIM. */
 #include "base/number.h"
 #include "commands/stream_call.h"
-#include "exec/blocking.h"
 
 typedef struct {
     int64_t min_idle_ms, delivered_ms;
@@ -12,8 +11,9 @@ typedef struct {
     Consumer *consumer;
 } Claim;
 
-static bool open_group(Claim *claim, Call *call) {
-    if (!call_edit_counted(call, 1, &claim->edit)) return false;
+static bool open_group(Claim *claim, Call *call, Entry entry) {
+    if (!call_check_type(call, entry.record, TYPE_STREAM)) return false;
+    edit_open(&claim->edit, entry, TYPE_STREAM);
     claim->group = call_group(call, &claim->edit);
     if (!claim->group) call_missing_stream_or_group(call, call->argv[1], call->argv[2], "");
     return claim->group;
@@ -102,14 +102,14 @@ static void claim_listed(Claim *claim, Call *call, IdList *list) {
         if (claim_one(claim, list->ids[i]) == CLAIM_TAKEN) list->ids[taken++] = list->ids[i];
     list->count = taken;
     reply_taken(call->reply, claim, list);
-    if (taken) blocking_recheck(call->db, claim->edit.entry.key); /* they may be idle sooner */
+    if (taken) announce_to_readers(&claim->edit, NULL); /* they may be idle sooner */
     edit_finish(&claim->edit);
 }
 
 /* XCLAIM key group consumer min-idle-time id ... [option ...] */
 static void xclaim(Call *call) {
     Claim claim = {.delivered_ms = -1, .deliveries = -1};
-    if (!open_group(&claim, call) ||
+    if (!open_group(&claim, call, entry_open_read(call->db, call_key(call, 1))) ||
         !call_parse_integer_or(call, call->argv[4], &claim.min_idle_ms,
                                "ERR Invalid min-idle-time argument for XCLAIM"))
         return;
@@ -162,12 +162,13 @@ static StreamId sweep(const Claim *claim, StreamId id, size_t count, IdList *tak
 /* XAUTOCLAIM key group consumer min-idle-time start [COUNT count] [JUSTID] */
 static void xautoclaim(Call *call) {
     Claim claim = {.delivered_ms = clock_now_ms(), .deliveries = -1};
+    Entry entry = entry_open_read(call->db, call_key(call, 1));
     StreamId start;
     int64_t count = 100;
     if (!call_parse_integer_or(call, call->argv[4], &claim.min_idle_ms,
                                "ERR Invalid min-idle-time argument for XAUTOCLAIM") ||
         !call_parse_first_id(call, call->argv[5], &start) ||
-        !parse_sweep_options(&claim, call, &count) || !open_group(&claim, call))
+        !parse_sweep_options(&claim, call, &count) || !open_group(&claim, call, entry))
         return;
     claim.consumer = consumer_arrive(&claim.edit, claim.group, call->argv[3]);
     IdList taken, gone;

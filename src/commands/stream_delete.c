@@ -15,7 +15,8 @@ static void xtrim(Call *call) {
         return;
     uint64_t deleted = edit.value.large ? stream_trim(as_stream(&edit.value), &options.trim) : 0;
     reply_integer(call->reply, (int64_t)deleted);
-    if (deleted) edit_commit(&edit, "xtrim");
+    if (deleted) announce_deletion(&edit, "xtrim");
+    edit_finish(&edit);
 }
 
 /* XDEL key id ... */
@@ -29,7 +30,8 @@ static void xdel(Call *call) {
     for (size_t i = 0; i < list.count; i++) deleted += stream_delete(stream, list.ids[i]);
     id_list_free(&list);
     reply_integer(call->reply, deleted);
-    if (deleted) edit_commit(&edit, "xdel");
+    if (deleted) announce_deletion(&edit, "xdel");
+    edit_finish(&edit);
 }
 
 /* ---- With a policy, and an answer for each id */
@@ -94,8 +96,8 @@ static void delete_each(Call *call, Edit *edit, Group *group, const Deletion *de
     for (size_t i = 0; i < list.count; i++)
         reply_integer(call->reply, delete_one(stream, group, deletion->refs, list.ids[i]));
     id_list_free(&list);
-    if (stream->length < length) edit_commit(edit, "xdel");
-    else edit_finish(edit);
+    if (stream->length < length) announce_deletion(edit, "xdel");
+    edit_finish(edit);
 }
 
 /* XDELEX key [policy] IDS count id ... */

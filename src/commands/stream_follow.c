@@ -231,7 +231,10 @@ static void deliver_new(const Follow *follow, const Share *share, StreamEntry en
 static void serve_share(Follow *follow, Share *share, StreamId after) {
     bool wants_new = id_equal(after, ID_MAX), claims = wants_new && follow->min_idle_ms >= 0;
     if (claims) find_idle(follow, share);
-    if (!wants_new) find_own(follow, share, after);
+    if (!wants_new) {
+        find_own(follow, share, after);
+        follow->min_idle_ms = -1; /* as in Redis, CLAIM does not reach the keys after this one */
+    }
     StreamReader reader;
     read_after(&reader, share->stream, wants_new ? share->group->last_id : ID_MAX,
                follow->limit - share->again.count);

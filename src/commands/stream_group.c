@@ -103,7 +103,8 @@ static void destroy(Call *call) {
     if (!open_stream(call, &edit, false)) return;
     bool existed = group_destroy(as_stream(&edit.value), call->argv[GROUP_ARGUMENT]);
     reply_integer(call->reply, existed);
-    if (existed) commit(&edit, "xgroup-destroy");
+    if (existed) announce_to_readers(&edit, "xgroup-destroy");
+    edit_finish(&edit);
 }
 
 /* XGROUP CREATECONSUMER key group consumer */

@@ -1,7 +1,6 @@
 /* A group's pending entries: listing, acknowledging and releasing them. */
 #include "base/number.h"
 #include "commands/stream_call.h"
-#include "exec/blocking.h"
 
 /* XACK key group id ... */
 static void xack(Call *call) {
@@ -98,7 +97,7 @@ static void xnack(Call *call) {
     }
     id_list_free(&list);
     reply_integer(call->reply, released);
-    if (released) blocking_recheck(call->db, edit.entry.key);
+    if (released) announce_to_readers(&edit, NULL);
     edit_finish(&edit);
 }
 

@@ -119,12 +119,9 @@ static void note_ready(Db *db, Topic *topic) {
     dispatch_add_sequel(&sequel);
 }
 
-void blocking_recheck(Db *db, Key key) {
-    note_ready(db, roster_find(&blocking.roster, db_index(db), key));
-}
-
 static void after_event(UNUSED GateWatcher *self, Db *db, Key key, const Event *event) {
-    if (event_is_change(event)) blocking_recheck(db, key);
+    if (event_is_change(event) && !event->wakes_nobody)
+        note_ready(db, roster_find(&blocking.roster, db_index(db), key));
 }
 
 static void before_replacing(UNUSED GateWatcher *self, Db *db, UNUSED Db *source) {

@@ -19,9 +19,6 @@ typedef struct {
 /* Returns false if the call cannot wait, as in a transaction: the handler must then answer. */
 MUST_USE bool blocking_wait(Call *call, Wait wait);
 
-/* Makes a key ready, after a change that has no event. */
-void blocking_recheck(Db *db, Key key);
-
 /* Each has replied with an error when it returns false. */
 MUST_USE bool blocking_parse_seconds(Call *call, Str text, int64_t *timeout_ms);
 MUST_USE bool blocking_parse_milliseconds(Call *call, Str text, int64_t *timeout_ms);

@@ -36,6 +36,7 @@ typedef struct {
     EventClass class;
     const char *name;    /* as keyspace notifications give it: "lpush"; NULL if they keep quiet */
     bool is_bookkeeping; /* such as a change to a consumer group, which WATCH lets pass */
+    bool wakes_nobody;   /* it gives a waiting client nothing, so none need be run again */
     /* The hash fields that it concerns: `field_count` of them, `field_step` apart. */
     const Str *fields;
     size_t field_count, field_step;

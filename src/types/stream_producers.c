@@ -4,6 +4,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "types/forms.h"
 
@@ -97,7 +98,8 @@ void producers_remember(Producers *producers, Str producer_name, Str name, Strea
         Str own_name = cow_name_create(producer_name);
         producer = cow_insert(&producers->by_name, COW_NAME(own_name));
         *producer = (Producer){own_name, {.kind = &message_kind}, {.kind = &queue_kind}, serial, 0};
-        remind(producers, producer, id.ms);
+        uint64_t least_ms = (uint64_t)clock_now_ms() - (producers->duration_s - 1) * UINT64_C(1000);
+        remind(producers, producer, MAX(id.ms, least_ms)); /* even an old entry gets a second */
     }
     if (producer->queue.count == producers->max_messages) forget_oldest(producers, producer);
     Message *message = cow_insert(&producer->messages, pair(hash, serial));

@@ -118,13 +118,21 @@ def message_name(draw):
 # ---- Entries
 
 
-@command("XADD", weight=14)
+def ask_adding(connection, words):
+    """Junk in place of the key can leave an id to the clock after all. That key must then go."""
+    reply = connection.call(*words)
+    if reply.kind == "$" and reply.value and 10**12 < int(reply.value.split(b"-")[0]) < FUTURE_MS:
+        return connection.call("DEL", words[1])
+    return reply
+
+
+@command("XADD", weight=14, ask=ask_adding)
 def add(draw):
     name = key(draw)
     return [name, new_id(draw, name), *fields(draw)]
 
 
-@command("XADD", weight=5)
+@command("XADD", weight=5, ask=ask_adding)
 def add_with_options(draw):
     name = key(draw)
     chosen_id = new_id(draw, name)
@@ -346,5 +354,6 @@ def claim(draw):
 @command("XAUTOCLAIM", weight=2)
 def claim_in_order(draw):
     name = key(draw)
-    options = draw.options(valued(draw, "COUNT", lambda: count(draw)), draw.flag("JUSTID"))
+    limit = valued(draw, "COUNT", lambda: draw.among(count(draw), 1, (1 << 59)))
+    options = draw.options(limit, draw.flag("JUSTID"))
     return [name, group(draw), consumer(draw), idle_time(draw), bound(draw, name, "-"), *options]
