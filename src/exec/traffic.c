@@ -27,7 +27,10 @@ static char receive_buffer[ENOUGH_BYTES + CONNECTION_ROOM_BYTES];
 
 void traffic_wake(Client *client, ClientHalt reason) {
     client->halt &= ~(unsigned)reason;
-    if (!client->halt && !chain_is_linked(&client->runnable))
+    /* Reading may have stopped while it was parked. A turn restarts it, which a paused client needs
+     * as much as any: it may not read its replies before it has written everything. */
+    unsigned halt = reason == HALT_PARKED ? client->halt & ~(unsigned)HALT_OUTPUT : client->halt;
+    if (!halt && !chain_is_linked(&client->runnable))
         chain_append(&traffic.backlog, &client->runnable);
 }
 

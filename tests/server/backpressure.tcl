@@ -58,6 +58,18 @@ test "a client that does not read is paused, and goes on when it does" {
     expect [$subject rest] is "+OK\r\n"
 }
 
+# While its replies wait unread, the subject is paused until its input is as long as they are.
+test "a client that is both paused and waiting for KEYS can finish writing its pipeline" {
+    start
+    fill $admin [names [string repeat a 200] 50000]
+    $subject send MGET {*}[lrepeat 50 big]
+    $subject write [string repeat [encode SET pad $megabyte] 30]
+    $subject send KEYS *a?a?b*
+    $subject write [string repeat [encode SET pad $megabyte] 80]
+    expect [llength [$subject read]] is 50
+    expect [read_replies $subject 111] is [concat [lrepeat 30 OK] {{}} [lrepeat 80 OK]]
+}
+
 test "a paused client's memory is freed when it leaves" {
     start
     set before [$admin info used_memory]
