@@ -90,7 +90,7 @@ static void end_turn(Client *client) {
     connection_keep_input(connection);
     client->active_ms = clock_now_ms();
     if (UNLIKELY(client->halt & HALT_YIELDED)) traffic_wake(client, HALT_YIELDED);
-    else if (UNLIKELY(client->input_ended)) close_if_finished(client);
+    if (UNLIKELY(client->input_ended)) close_if_finished(client);
     if (UNLIKELY(connection->input.len > 0)) limits_check_input(client);
 }
 

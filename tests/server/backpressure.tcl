@@ -70,6 +70,18 @@ test "a client that is both paused and waiting for KEYS can finish writing its p
     expect [read_replies $subject 111] is [concat [lrepeat 30 OK] {{}} [lrepeat 80 OK]]
 }
 
+test "a client whose input has ended does not stay blocked, however long its command took" {
+    start
+    $subject write [string repeat "GET big\r\n" 50]
+    $subject send BZPOPMIN {*}[names queue 50000] 0
+    $subject close_output
+    wait_until {[field $admin $id omem] > 30 * $MIB && [field $admin $id qbuf] > 700000}
+    wait_for_ticks $admin 2
+    skip_big_replies $subject 50
+    wait_until {![is_open $admin $id]}
+    expect [$admin info total_blocking_keys] is 0
+}
+
 test "a paused client's memory is freed when it leaves" {
     start
     set before [$admin info used_memory]
