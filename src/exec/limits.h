@@ -8,7 +8,7 @@ void limits_register(void);
 
 size_t limits_max_bulk_len(void);
 
-/* Call when a client is left holding input. */
+/* Call when a client is left holding input, or commands that are queued or waiting. */
 void limits_check_input(Client *client);
 
 /* Call before its output grows by `extra` bytes, and now and then. Returns false if it closed the

@@ -91,7 +91,7 @@ static void end_turn(Client *client) {
     client->active_ms = clock_now_ms();
     if (UNLIKELY(client->halt & HALT_YIELDED)) traffic_wake(client, HALT_YIELDED);
     if (UNLIKELY(client->input_ended)) close_if_finished(client);
-    if (UNLIKELY(connection->input.len > 0)) limits_check_input(client);
+    if (UNLIKELY(connection->input.len + client->held_bytes > 0)) limits_check_input(client);
 }
 
 static void serve_gathered(void) {

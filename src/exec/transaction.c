@@ -3,7 +3,6 @@
 
 #include "base/mem.h"
 #include "exec/dispatch.h"
-#include "exec/limits.h"
 #include "exec/saved.h"
 #include "exec/watch.h"
 
@@ -51,12 +50,10 @@ void transaction_queue(Call *call) {
     Transaction *transaction = client->transaction;
     reply_status(call->reply, "QUEUED");
     if (transaction->is_spoiled) return;
-    size_t capacity = transaction->queue.capacity;
     saved_append(&transaction->queue, call, NULL);
     transaction->count++;
     transaction->command_flags |= call->command->row.flags;
     client_set_held_bytes(client, transaction->queue.len);
-    if (UNLIKELY(transaction->queue.capacity != capacity)) limits_check_input(client);
 }
 
 void transaction_spoil(Client *client) { client->transaction->is_spoiled = true; }

@@ -155,6 +155,21 @@ test "client-query-buffer-limit binds one request, and not a pipeline that can r
     expect [$admin info client_query_buffer_limit_disconnections] is 1
 }
 
+test "client-query-buffer-limit counts each queued command once" {
+    start --client-query-buffer-limit 2mb
+    set value [string repeat x [expr {1500 * $KIB}]]
+    expect [$subject pipeline [list MULTI [list SET k $value] EXEC]] is {OK QUEUED OK}
+}
+
+test "client-query-buffer-limit binds a transaction's queue as soon as it is over" {
+    start --client-query-buffer-limit 2mb
+    set value [string repeat x [expr {10 * $KIB}]]
+    $subject call MULTI
+    for {set queued 0} {![catch {$subject call SET k $value}]} {incr queued} {}
+    expect $queued between 200 204
+    expect [$admin info client_query_buffer_limit_disconnections] is 1
+}
+
 test "client-query-buffer-limit closes a paused client that goes on writing" {
     start --client-query-buffer-limit 2mb
     set requests [string repeat "GET big\r\n" 10000]
