@@ -41,7 +41,7 @@ size_t client_output_bytes(const Client *client) {
 
 size_t client_memory(const Client *client) {
     return sizeof *client + client->connection.kept.capacity + client->held_bytes +
-           client->subscription_bytes + client_output_bytes(client);
+           client->subscription_bytes + client->watch_bytes + client_output_bytes(client);
 }
 
 size_t client_total_buffer_bytes(void) {
@@ -61,6 +61,10 @@ void client_set_held_bytes(Client *client, size_t bytes) {
 
 void client_set_subscription_bytes(Client *client, size_t bytes) {
     set_share(client, &client->subscription_bytes, bytes);
+}
+
+void client_set_watch_bytes(Client *client, size_t bytes) {
+    set_share(client, &client->watch_bytes, bytes);
 }
 
 void client_on_reset(void (*forget)(Client *client)) {
@@ -101,6 +105,7 @@ void client_close(Client *client) {
     client_cancel_parking(client);
     client_set_held_bytes(client, 0);
     client_set_subscription_bytes(client, 0);
+    client_set_watch_bytes(client, 0);
 
     traffic_remove(client);
     connection_close(&client->connection);

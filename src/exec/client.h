@@ -50,7 +50,7 @@ struct Client {
     Parking *parking;
     const Output *draft; /* a reply being built elsewhere, which counts towards its limits */
     size_t held_bytes;   /* in queued or waiting commands */
-    size_t subscription_bytes;
+    size_t subscription_bytes, watch_bytes;
     Link listed, runnable, unsent;
 };
 
@@ -94,6 +94,7 @@ static inline Call client_call(Client *client, Command *command, const Str *argv
 
 void client_set_held_bytes(Client *client, size_t bytes);
 void client_set_subscription_bytes(Client *client, size_t bytes);
+void client_set_watch_bytes(Client *client, size_t bytes);
 
 /* Whether it has authenticated, or need not. */
 bool client_is_trusted(const Client *client);

@@ -32,9 +32,6 @@ Str pubsub_oldest(const Client *client, PubsubKind kind) {
     return CONTAINER_OF(client->subscriptions->seats[kind].first, Seat, in_owner)->topic->key.name;
 }
 
-/* What a subscription counts towards maxmemory-clients: as much as if nobody shared its name. */
-static size_t cost_of(Str name) { return sizeof(Seat) + sizeof(Topic) + name.len; }
-
 void pubsub_subscribe(Client *client, PubsubKind kind, Str name) {
     if (!client->subscriptions) {
         client->subscriptions = mem_zalloc(sizeof(Subscriptions));
@@ -44,7 +41,7 @@ void pubsub_subscribe(Client *client, PubsubKind kind, Str name) {
     Subscriptions *own = client->subscriptions;
     if (!roster_join(&rosters[kind], 0, key_named(name), client, &own->seats[kind])) return;
     own->counts[kind]++;
-    client_set_subscription_bytes(client, client->subscription_bytes + cost_of(name));
+    client_set_subscription_bytes(client, client->subscription_bytes + roster_seat_bytes(name));
 }
 
 static void unsubscribe_from_all(Client *client) {
@@ -66,7 +63,7 @@ void pubsub_unsubscribe(Client *client, PubsubKind kind, Str name) {
     size_t *counts = client->subscriptions->counts;
     roster_leave(&rosters[kind], seat, &client->subscriptions->seats[kind]);
     counts[kind]--;
-    client_set_subscription_bytes(client, client->subscription_bytes - cost_of(name));
+    client_set_subscription_bytes(client, client->subscription_bytes - roster_seat_bytes(name));
     if (counts[PUBSUB_CHANNEL] + counts[PUBSUB_PATTERN] + counts[PUBSUB_SHARD] == 0)
         unsubscribe_from_all(client);
 }

@@ -34,6 +34,9 @@ typedef struct {
 
 static inline size_t roster_topic_count(const Roster *roster) { return roster->topic_index.count; }
 
+/* What a seat counts towards maxmemory-clients: as much as if nobody shared its name. */
+static inline size_t roster_seat_bytes(Str name) { return sizeof(Seat) + sizeof(Topic) + name.len; }
+
 /* Both return NULL if there is none. */
 Topic *roster_find(const Roster *roster, int scope, Key key);
 Seat *roster_find_seat(const Roster *roster, const Topic *topic, const void *owner);

@@ -34,6 +34,7 @@ void transaction_discard(Client *client) {
     client->transaction = NULL;
     client->mode &= ~(unsigned)MODE_MULTI;
     client_set_held_bytes(client, 0);
+    client_set_watch_bytes(client, 0);
     watch_clear(&transaction->watched);
     if (spare || transaction->queue.capacity > SPARE_MAX_BYTES) {
         buf_free(&transaction->queue);
@@ -117,8 +118,10 @@ static void watch(Call *call) {
         reply_error(call->reply, "ERR WATCH inside MULTI is not allowed");
         return;
     }
-    for (size_t i = 1; i < call->argc; i++)
-        watch_add(&transaction_of(call->client)->watched, call->db, call_key(call, i));
+    Watchlist *watched = &transaction_of(call->client)->watched;
+    for (size_t i = 1; i < call->argc; i++) watch_add(watched, call->db, call_key(call, i));
+    /* maxmemory-clients is enforced when its output next takes a block. */
+    client_set_watch_bytes(call->client, watched->bytes);
     reply_ok(call->reply);
 }
 

@@ -30,8 +30,9 @@ static GateWatcher watcher = {.after_event = after_event, .before_replacing = be
 void watch_add(Watchlist *list, Db *db, Key key) {
     db_settle(db, key); /* what has expired already is no change from now on */
     if (roster_topic_count(&roster) == 0) gate_watch(&watcher);
-    if (roster_join(&roster, db_index(db), key, list, &list->seats) && list->count++ == 0)
-        watching_clients++;
+    if (!roster_join(&roster, db_index(db), key, list, &list->seats)) return;
+    if (list->count++ == 0) watching_clients++;
+    list->bytes += roster_seat_bytes(key.name);
 }
 
 void watch_clear(Watchlist *list) {

@@ -7,7 +7,7 @@
 /* A zeroed Watchlist is empty and ready. */
 typedef struct {
     Chain seats;
-    size_t count;
+    size_t count, bytes;
     bool is_dirty;
 } Watchlist;
 

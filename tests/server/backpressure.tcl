@@ -216,6 +216,17 @@ foreach command {{KEYS *} {SCAN 0 COUNT 1000}} {
     }
 }
 
+test "watched keys count towards maxmemory-clients, until they are dropped" {
+    start --maxmemory-clients 4mb
+    set idle_bytes [field $admin $id tot-mem]
+    $subject call WATCH $megabyte
+    expect [field $admin $id tot-mem] > $MIB
+    $subject call UNWATCH
+    expect [field $admin $id tot-mem] is $idle_bytes
+    write_until_closed $subject [encode_all [lmap key [names k 50000] {list WATCH $key}]]QUIT\r\n
+    expect [$admin info evicted_clients] is 1
+}
+
 test "a tiny maxmemory-clients does not lock everyone out" {
     start
     expect [$admin call CONFIG SET maxmemory-clients 1kb] is OK
