@@ -57,15 +57,16 @@ static int64_t raise_descriptor_limit(int64_t wanted) {
     return (int64_t)MIN((rlim_t)wanted, limit.rlim_cur);
 }
 
-/* Returns how many clients there is room for, which is at most max_clients. The loop never shrinks,
- * since clients that are already connected stay. */
+/* Returns how many clients there are descriptors for, which is at most max_clients. */
 static int64_t make_room(void) {
-    int64_t descriptors =
-        raise_descriptor_limit(MIN(max_clients + RESERVED_FDS, loop_max_capacity()));
-    int capacity = (int)MIN(descriptors - RESERVED_FDS + LOOP_SPARE_FDS, loop_max_capacity());
-    if (capacity > loop_capacity(event_loop) && !loop_resize(event_loop, capacity))
-        descriptors = MIN(descriptors, loop_capacity(event_loop));
-    return descriptors - RESERVED_FDS;
+    return raise_descriptor_limit(MIN(max_clients + RESERVED_FDS, loop_max_capacity())) -
+           RESERVED_FDS;
+}
+
+/* The loop never shrinks, since clients that are already connected stay. */
+static void grow_loop(void) {
+    int capacity = (int)MIN(max_clients + LOOP_SPARE_FDS, loop_max_capacity());
+    if (capacity > loop_capacity(event_loop)) ASSERT(loop_resize(event_loop, capacity));
 }
 
 bool admission_start(Loop *loop) {
@@ -81,12 +82,16 @@ bool admission_start(Loop *loop) {
                     "or the %s back end allows only %" PRId64 " open files",
                     max_clients, room, loop_poller_name(), room + RESERVED_FDS);
     max_clients = room;
+    grow_loop();
     return true;
 }
 
 static bool apply_max_clients(Buf *error) {
     int64_t room = make_room();
-    if (room == max_clients) return true;
+    if (room == max_clients) {
+        grow_loop();
+        return true;
+    }
     buf_printf(error,
                "The operating system is not able to handle the specified number of clients, "
                "try with %" PRId64,

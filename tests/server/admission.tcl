@@ -48,6 +48,13 @@ test "raising maxclients makes room in the process and in the loop" {
     expect [[$server connect] rest] contains "max number of clients"
 }
 
+test "a refused maxclients takes no memory" {
+    set admin [[new_server -wrapper [limited 40 4000] -options {--maxclients 1}] connect]
+    set before [$admin info used_memory]
+    expect [$admin refusal CONFIG SET maxclients 4000000000] matches "*try with 3968"
+    expect [$admin info used_memory] < [expr {$before + 64 * 1024}]
+}
+
 proc cpu_seconds {client} { expr {[$client info used_cpu_sys] + [$client info used_cpu_user]} }
 
 # Returns a client that got in first, and a crowd whose last members are still in the backlog.
