@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     ZsetOperation operation;
-    ZsetAggregate aggregate;
+    ZsetAggregate aggregate; /* a difference takes ZSET_SUM, and weights of 1 */
     const ZsetSource *sources;
     size_t source_count; /* at least one */
 } ZsetFormula;
