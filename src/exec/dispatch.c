@@ -92,8 +92,7 @@ static NOINLINE Verdict check_special(Call *call) {
         return refused(call, "ERR Command not allowed inside a transaction");
 
     unsigned queued_flags = flags & CMD_RUNS_QUEUE ? transaction_state(client).command_flags : 0;
-    Verdict verdict =
-        queues || (flags | queued_flags) & CMD_DENYOOM ? check_room(call) : VERDICT_RUN;
+    Verdict verdict = (flags | queued_flags) & CMD_DENYOOM ? check_room(call) : VERDICT_RUN;
     if (verdict != VERDICT_RUN) return verdict;
 
     if (client->mode & MODE_SUBSCRIBED && !client->reply.resp3 && !(flags & CMD_FOR_SUBSCRIBERS))

@@ -137,3 +137,22 @@ test "KILL checks all its options before it closes anything" {
     }
     expect [$victim call PING] is PONG
 }
+
+test "UNBLOCK ends a wait as a timeout does, or with an error" {
+    set waiter [connect]
+    set id [$waiter call CLIENT ID]
+    expect [call CLIENT UNBLOCK $id] is 0
+    foreach {reason reply} {
+        {} (nil) timeout (nil) ERROR "(error) UNBLOCKED client unblocked via CLIENT UNBLOCK"
+    } {
+        $waiter write [encode BLPOP jobs 0][encode PING]
+        wait_until {[listed flags ID $id] eq "b"}
+        expect [call CLIENT UNBLOCK $id {*}$reason] is 1
+        expect [$waiter read] is $reply
+        expect [$waiter read] is PONG
+    }
+    expect [call CLIENT UNBLOCK -1] is 0
+    expect [refusal CLIENT UNBLOCK one] is "ERR value is not an integer or out of range"
+    expect [refusal CLIENT UNBLOCK $id now] is "ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR"
+    expect [refusal CLIENT UNBLOCK $id ERROR now] matches "ERR unknown subcommand or wrong number *"
+}

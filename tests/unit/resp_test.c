@@ -25,6 +25,17 @@ static void drain(Output *output, Str *expected, size_t bytes) {
     *expected = str_skip(*expected, taken);
 }
 
+/* Another queue has the bytes too, and is done with them first. */
+static void write_shared(Output *output, Str text) {
+    Str head = str_head(text, random_below(text.len)), rest = str_skip(text, head.len);
+    SharedBytes *shared = output_share(str_head(rest, 1), str_skip(rest, 1));
+    Output other = {0};
+    output_write_shared(&other, STR("other"), shared);
+    output_write_shared(output, head, shared);
+    output_release(shared);
+    output_clear(&other);
+}
+
 static void the_queue_gives_back_what_it_was_given(UNUSED void **state) {
     Output output = {0}, side = {0};
     Buf all = {0};
@@ -32,7 +43,9 @@ static void the_queue_gives_back_what_it_was_given(UNUSED void **state) {
     for (int round = 0; round < 3000; round++) {
         Str text = random_text();
         buf_append(&all, text);
-        output_write(random_below(3) ? &output : &side, text);
+        Output *target = random_below(3) ? &output : &side;
+        if (text.len > 0 && random_below(3) == 0) write_shared(target, text);
+        else output_write(target, text);
         output_splice(&output, &side);
         assert_int_equal(output_size(&output), all.len - consumed);
 
