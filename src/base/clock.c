@@ -5,7 +5,7 @@
 
 enum { CALIBRATION_US = 200 };
 
-static int64_t frozen_ms;
+static int64_t frozen_ms, steady_ms;
 
 static int64_t read_us(clockid_t clock) {
     struct timespec now;
@@ -21,7 +21,13 @@ int64_t clock_thread_cpu_us(void) { return read_us(CLOCK_THREAD_CPUTIME_ID); }
 
 int64_t clock_now_ms(void) { return frozen_ms; }
 
-void clock_advance(void) { frozen_ms = clock_wall_us() / 1000; }
+int64_t clock_steady_ms(void) { return steady_ms; }
+
+void clock_advance(void) {
+    int64_t now_ms = clock_wall_us() / 1000;
+    steady_ms += MAX(now_ms - frozen_ms, 0);
+    frozen_ms = now_ms;
+}
 
 double clock_ticks_per_us(void) {
     static int64_t origin_us;

@@ -17,9 +17,9 @@ void access_set_mode(AccessMode new_mode) { mode = new_mode; }
 
 bool access_tracks_frequency(void) { return mode == ACCESS_BY_FREQUENCY; }
 
-static uint32_t now_seconds(void) { return (uint64_t)clock_now_ms() / 1000 & RECORD_ACCESS_MAX; }
+static uint32_t now_seconds(void) { return (uint64_t)clock_steady_ms() / 1000 & RECORD_ACCESS_MAX; }
 
-static uint16_t now_minutes(void) { return (uint16_t)((uint64_t)clock_now_ms() / 60000); }
+static uint16_t now_minutes(void) { return (uint16_t)((uint64_t)clock_steady_ms() / 60000); }
 
 static uint32_t frequency_field(int counter) {
     return (uint32_t)now_minutes() << COUNTER_BITS | (uint32_t)counter;
