@@ -7,7 +7,7 @@ import resource
 import time
 from contextlib import ExitStack
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, product
 from pathlib import Path
 
 from resp import Connection, encode
@@ -51,6 +51,24 @@ def expiry(start):
                 time.sleep(deadline - time.time())
                 delays.append(seconds_until(lambda: server.keys() == MILLION, 3))
             yield name, max(delays) * 1000
+
+
+def fields(start):
+    """The longest loop pass, in ms of CPU, as 10 million hash fields come and expire at once."""
+    ten_pairs = [word for i in range(10) for word in (f"f{i}", "v")]
+    for name, key, pairs, count in (
+        ("one hash", "h", ["f#########", "v"], 10 * MILLION),
+        ("a million hashes", "h#########", ten_pairs, MILLION),
+    ):
+        with start() as server:
+            deadline = int(time.time()) + 10 + 2 * count // MILLION
+            command = ["HSETEX", key, "EXAT", deadline, "FIELDS", len(pairs) // 2, *pairs]
+            server.longest_pass_ms()
+            server.pipe(requests(command, range(count)))
+            yield f"filling {name}", server.longest_pass_ms()
+            seconds_until(lambda: server.keys() == 0, 120, 0.1)
+            time.sleep(2)
+            yield f"expiring {name}", server.longest_pass_ms()
 
 
 def shrinking(start):
@@ -116,8 +134,33 @@ def hits(start):
                 yield f"{policy}, {size} bytes in {limit}", 100 * found / (found + missed)
 
 
+def publishing(start):
+    """The server's CPU for each PUBLISH of 32 bytes, in ns."""
+    request = encode(["PUBLISH", "news", "v" * 32])
+    message_len = len(encode(["message", "news", "v" * 32]))
+    for listeners, (publishers, depth) in product((1, 100), ((1, 1), (50, 1), (50, 16), (50, 64))):
+        with start() as server, ExitStack() as stack:
+            connections = [
+                stack.enter_context(Connection(server.port)) for _ in range(listeners + publishers)
+            ]
+            for connection in connections[:listeners]:
+                connection.call("SUBSCRIBE", "news")
+            count, before, end = 0, server.cpu_seconds(), time.monotonic() + 1
+            while time.monotonic() < end:
+                for connection in connections[listeners:]:
+                    connection.socket.sendall(request * depth)
+                for connection in connections[:listeners]:
+                    connection.input.read(publishers * depth * message_len)
+                for connection in connections[listeners:]:
+                    connection.input.read(depth * len(f":{listeners}\r\n"))
+                count += publishers * depth
+            name = f"from {publishers} at depth {depth}, to {listeners}"
+            yield name, (server.cpu_seconds() - before) * 1e9 / count
+
+
 def main():
-    groups = {group.__name__: group for group in (stalls, expiry, shrinking, idling, overhead, hits)}
+    in_order = stalls, expiry, fields, shrinking, idling, overhead, hits, publishing
+    groups = {group.__name__: group for group in in_order}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("servers", nargs="+", type=Path, help="a column for each")
     parser.add_argument("--meter", type=Path, required=True, help="pass_meter.so")
