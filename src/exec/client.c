@@ -78,7 +78,7 @@ void client_reset(Client *client) {
 
 static bool output_may_grow(Output *output, size_t extra) {
     Client *client = CONTAINER_OF(output, Client, reply.output);
-    if (output_is_empty(output)) traffic_send_soon(client);
+    traffic_note_output(client);
     return limits_check_output(client, extra);
 }
 

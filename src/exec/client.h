@@ -51,7 +51,7 @@ struct Client {
     const Output *draft; /* a reply being built elsewhere, which counts towards its limits */
     size_t held_bytes;   /* in queued or waiting commands */
     size_t subscription_bytes, watch_bytes;
-    Link listed, runnable, unsent;
+    Link listed, runnable, unsent, unpushed;
 };
 
 /* Declares the settings and statistics of clients. */

@@ -11,12 +11,12 @@
 #include "exec/limits.h"
 #include "store/evict.h"
 
-enum { ENOUGH_CLIENTS = 32, ENOUGH_BYTES = KIB };
+enum { ENOUGH_CLIENTS = 32, ENOUGH_BYTES = KIB, ENOUGH_PUSHED_BYTES = 60 * KIB };
 
 static struct {
     Loop *loop;
     Batch *batch;
-    Chain backlog, unsent;
+    Chain backlog, unsent, unpushed;
 
     Client *gathered[ENOUGH_CLIENTS];
     size_t gathered_count, gathered_bytes;
@@ -38,6 +38,18 @@ void traffic_wake(Client *client, ClientHalt reason) {
 
 void traffic_send_soon(Client *client) {
     if (!chain_is_linked(&client->unsent)) chain_append(&traffic.unsent, &client->unsent);
+}
+
+/* Every batch may have a message for every subscriber, and a write to each costs far more than the
+ * batch. So their output waits for the end of the pass, unless there is plenty before that. */
+void traffic_note_output(Client *client) {
+    const Output *output = &client->reply.output;
+    if (UNLIKELY(chain_is_linked(&client->unpushed))) {
+        if (output_size(output) >= ENOUGH_PUSHED_BYTES) traffic_send_soon(client);
+    } else if (output_is_empty(output)) {
+        if (client->mode & MODE_SUBSCRIBED) chain_append(&traffic.unpushed, &client->unpushed);
+        else traffic_send_soon(client);
+    }
 }
 
 static FileHandler on_writable;
@@ -66,6 +78,14 @@ static void send_all(void) {
     while (traffic.unsent.first) {
         Client *client = CONTAINER_OF(traffic.unsent.first, Client, unsent);
         chain_remove(&traffic.unsent, &client->unsent);
+        send_output(client);
+    }
+}
+
+static void push_all(void) {
+    while (traffic.unpushed.first) {
+        Client *client = CONTAINER_OF(traffic.unpushed.first, Client, unpushed);
+        chain_remove(&traffic.unpushed, &client->unpushed);
         send_output(client);
     }
 }
@@ -151,6 +171,7 @@ static void serve_backlog(void) {
 static void before_sleep(Loop *loop, UNUSED void *context) {
     dispatch_run_sequels();
     serve_gathered();
+    push_all();
     client_free_closed();
     if (traffic.backlog.first) loop_stay_awake(loop);
 }
@@ -166,6 +187,7 @@ void traffic_remove(Client *client) {
     loop_unwatch(traffic.loop, client->connection.fd, LOOP_READABLE | LOOP_WRITABLE);
     if (chain_is_linked(&client->runnable)) chain_remove(&traffic.backlog, &client->runnable);
     if (chain_is_linked(&client->unsent)) chain_remove(&traffic.unsent, &client->unsent);
+    if (chain_is_linked(&client->unpushed)) chain_remove(&traffic.unpushed, &client->unpushed);
 }
 
 void traffic_start(Loop *loop) {
@@ -178,5 +200,6 @@ void traffic_start(Loop *loop) {
 
 void traffic_stop(void) {
     send_all();
+    push_all();
     batch_free(traffic.batch);
 }

@@ -16,3 +16,5 @@ void traffic_wake(Client *client, ClientHalt reason);
 
 /* Sends the client's output before the loop sleeps. */
 void traffic_send_soon(Client *client);
+/* Call before the client's output takes another block. */
+void traffic_note_output(Client *client);
