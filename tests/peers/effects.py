@@ -53,7 +53,7 @@ class Queued(Wrapper):
 
 
 class Observed(Wrapper):
-    """Also compares the notifications, the hits and misses, and which arguments' watches it spoils."""
+    """Also compares the notifications, the hits and misses, and the watches that it spoils."""
 
     def run(self, connection: Connection) -> Reply:
         listener = listener_of(connection)
