@@ -128,7 +128,7 @@ static bool parse_letters(const Str *words, UNUSED size_t count, Buf *error) {
     Letters given = {0};
     for (size_t i = 0; i < words[0].len; i++) {
         char letter = words[0].ptr[i];
-        if (letter != 'A' && !memchr(letters, letter, strlen(letters))) {
+        if (letter != 'A' && (!letter || !strchr(letters, letter))) {
             buf_append(error, STR("Invalid event class character. Use 'Ag$lshzxeKEtmdnocaSTIV'."));
             return false;
         }
