@@ -53,9 +53,7 @@ static bool parse_id(Str text, uint64_t default_seq, StreamId *id) {
 }
 
 static bool parse_position(Str text, uint64_t default_seq, StreamId *id) {
-    bool is_single = text.len == 1 || (text.len > 1 && text.len <= ID_TEXT_MAX && !text.ptr[1]);
-    if (!is_single || (*text.ptr != '-' && *text.ptr != '+'))
-        return parse_id(text, default_seq, id);
+    if (!is_symbol(text, '-') && !is_symbol(text, '+')) return parse_id(text, default_seq, id);
     *id = *text.ptr == '-' ? ID_MIN : ID_MAX;
     return true;
 }

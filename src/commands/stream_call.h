@@ -19,7 +19,10 @@ static inline Stream *as_stream(const Value *value) { return (Stream *)value->la
 
 /* ---- Arguments. A function that takes a Call has replied with an error when it returns false. */
 
-static inline bool is_symbol(Str text, char symbol) { return text.len == 1 && *text.ptr == symbol; }
+/* As in Redis, a NUL ends it. */
+static inline bool is_symbol(Str text, char symbol) {
+    return text.len && *text.ptr == symbol && (text.len == 1 || !text.ptr[1]);
+}
 
 /* Accepts "ms-seq", and "ms" for "ms-0". */
 MUST_USE bool id_parse(Str text, StreamId *id);
@@ -61,7 +64,8 @@ Group *call_group(const Call *call, const Edit *edit);
 void call_missing_stream_or_group(Call *call, Str key, Str group, const char *context);
 void call_missing_group(Call *call, Str key, Str group);
 
-/* Kinds of event. None wakes a waiting reader but the last, and WATCH lets all pass but the first. */
+/* Kinds of event. None wakes a waiting reader but the last, and WATCH lets all pass but the first.
+ */
 void announce_deletion(Edit *edit, const char *name);
 void announce_bookkeeping(Edit *edit, const char *name);
 void announce_to_readers(Edit *edit, const char *name);

@@ -189,8 +189,8 @@ static void find_idle(Follow *follow, Share *share) {
     COW_EACH (Delivery, delivery, &cursor, &share->group->deliveries) {
         if (share->again.count == follow->limit) break;
         const Pending *pending = pending_find(share->group, delivery->id);
-        if (!pending_is_idle(pending, follow->min_idle_ms)) {
-            int64_t wait_ms = follow->min_idle_ms - pending_idle_ms(pending);
+        int64_t wait_ms = follow->min_idle_ms - pending_idle_ms(pending);
+        if (wait_ms > 0) {
             if (!follow->retry_ms || wait_ms < follow->retry_ms) follow->retry_ms = wait_ms;
             break;
         }

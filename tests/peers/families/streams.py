@@ -137,7 +137,8 @@ def add_with_options(draw):
     name = key(draw)
     chosen_id = new_id(draw, name)
     groups = [draw.flag("NOMKSTREAM"), policy(draw), lambda: threshold(draw, name)]
-    if chosen_id == "*" or draw.chance(0.1):
+    is_exhausted = (last_id(draw, name) or (0, 0))[0] == MOST  # Redis would keep an empty producer.
+    if not is_exhausted and (chosen_id == "*" or draw.chance(0.1)):
         named = [draw.word("IDMP"), message_name(draw), message_name(draw)]
         groups += [lambda: draw.among(named, [draw.word("IDMPAUTO"), message_name(draw)])]
     content = draw.among(fields(draw), ["a", 1, "b", 2], ["b", 2, "a", 1])
