@@ -96,16 +96,24 @@ static double tau(double x) {
     }
 }
 
-static uint64_t estimate(HllHistogram histogram) {
+/* `sum` stands for the registers that are not zero. */
+static uint64_t estimate(double zeros, double sum) {
     const double m = HLL_REGISTERS, alpha = 0.5 * M_LOG2E;
-    double sum = m * tau(1 - histogram.counts[RANK_BITS + 1] / m);
-    for (size_t value = RANK_BITS; value > 0; value--) sum = (sum + histogram.counts[value]) / 2;
-    sum += m * sigma(histogram.counts[0] / m);
-    return (uint64_t)fmin(round(alpha * m * m / sum), 0x1p63);
+    double count = round(alpha * m * m / (sum + m * sigma(zeros / m)));
+    return (uint64_t)MIN(count, 0x1p63);
+}
+
+static uint64_t estimate_by_weight(HllWeight weight) {
+    return estimate((double)weight.zeros, (double)weight.weight / (UINT64_C(1) << HLL_LOW_MAX));
 }
 
 uint64_t hll_count_registers(const HllRegisters *registers) {
-    return estimate(hll_dense_histogram(registers));
+    HllWeight weight;
+    if (hll_dense_weigh(registers, &weight)) return estimate_by_weight(weight);
+    HllHistogram histogram = hll_dense_histogram(registers);
+    double sum = HLL_REGISTERS * tau(1 - (double)histogram.counts[RANK_BITS + 1] / HLL_REGISTERS);
+    for (size_t value = RANK_BITS; value > 0; value--) sum = (sum + histogram.counts[value]) / 2;
+    return estimate(histogram.counts[0], sum);
 }
 
 void hll_merge(HllRegisters *registers, Str hll) {
@@ -119,7 +127,7 @@ void hll_pack(char *hll, const HllRegisters *registers) {
 }
 
 uint64_t hll_count(Str hll) {
-    if (!is_dense(hll)) return estimate(hll_sparse_histogram(hll_body(hll)));
+    if (!is_dense(hll)) return estimate_by_weight(hll_sparse_weigh(hll_body(hll)));
     HllRegisters registers = {0};
     hll_merge(&registers, hll);
     return hll_count_registers(&registers);
@@ -162,18 +170,24 @@ bool hll_draft_raise(HllDraft *draft, HllMark mark) {
     return true;
 }
 
+static bool is_zero(const uint8_t *line) {
+    typedef uint64_t Words __attribute__((vector_size(16), may_alias));
+    const Words *words = (const Words *)line;
+    Words any = words[0] | words[1] | words[2] | words[3];
+    return !(any[0] | any[1]);
+}
+
 /* Runs take the registers one by one, since their spelling and the moment at which they outgrow
  * their limit depend on that. */
 void hll_draft_raise_all(HllDraft *draft, const HllRegisters *registers) {
-    HllRegisters own = {0};
-    hll_merge(&own, hll_draft_string(draft));
-    for (unsigned first = 0; first < HLL_REGISTERS && draft->form == HLL_SPARSE; first += 8) {
-        uint64_t higher =
-            little_endian(load_u64(registers->values + first) ^ load_u64(own.values + first));
-        while (higher) {
-            unsigned place = __builtin_ctzll(higher) / 8, index = first + place;
-            hll_draft_raise(draft, (HllMark){index, registers->values[index]});
-            higher &= ~(UINT64_C(0xff) << 8 * place);
+    for (unsigned line = 0; line < HLL_REGISTERS && draft->form == HLL_SPARSE; line += CACHE_LINE) {
+        if (is_zero(registers->values + line)) continue;
+        for (unsigned first = line; first < line + CACHE_LINE; first += sizeof(uint64_t)) {
+            for (uint64_t left = little_endian(load_u64(registers->values + first)); left;) {
+                unsigned byte = __builtin_ctzll(left) / 8;
+                hll_draft_raise(draft, (HllMark){first + byte, registers->values[first + byte]});
+                left &= ~(UINT64_C(0xff) << 8 * byte);
+            }
         }
     }
     if (draft->form == HLL_DENSE) pack(draft, registers);

@@ -62,10 +62,10 @@ static void pack_groups(char *packed, const uint8_t *values, size_t first, size_
 }
 
 /* Neighbours go to different tallies, since they are often equal and would wait for each other. */
-static HllHistogram tally(const uint8_t *values) {
+HllHistogram hll_dense_histogram(const HllRegisters *registers) {
     enum { TALLIES = 4 };
     HllHistogram tallies[TALLIES] = {0};
-    for (size_t i = 0; i < HLL_REGISTERS; i++) tallies[i % TALLIES].counts[values[i]]++;
+    for (size_t i = 0; i < HLL_REGISTERS; i++) tallies[i % TALLIES].counts[registers->values[i]]++;
     for (size_t i = 1; i < TALLIES; i++)
         for (size_t value = 0; value < HLL_VALUES; value++)
             tallies[0].counts[value] += tallies[i].counts[value];
@@ -117,42 +117,52 @@ FOR_AVX2 static void pack_avx2(char *packed, const uint8_t *values) {
     pack_groups(packed, values, GROUPS - BLOCK_GROUPS, GROUPS);
 }
 
-enum { CHUNK_BLOCKS = 32, PASS_VALUES = 4 };
+/* Values are weighed in bands of eight, whose relative weights fit in a byte. Most chunks have none
+ * in the upper bands. */
+enum { BAND = 8, CHUNK_BLOCKS = 16 };
 
-/* Adds to `counts` how often each of the values from `first` on occurs. Returns the sum. */
-FOR_AVX2 static size_t count_pass(const __m256i *chunk, unsigned first, uint32_t *counts) {
-    __m256i matches[PASS_VALUES] = {0};
-    for (size_t block = 0; block < CHUNK_BLOCKS; block++) {
-#pragma GCC unroll 4
-        for (unsigned i = 0; i < PASS_VALUES; i++) {
-            __m256i equal = _mm256_cmpeq_epi8(chunk[block], _mm256_set1_epi8((char)(first + i)));
-            matches[i] = _mm256_sub_epi8(matches[i], equal);
-        }
-    }
-    __m256i sums = {0}; /* 16 bits for each value */
-#pragma GCC unroll 4
-    for (unsigned i = 0; i < PASS_VALUES; i++)
-        sums |= _mm256_sad_epu8(matches[i], _mm256_setzero_si256()) << 16 * i;
-    uint64_t all = (uint64_t)sums[0] + sums[1] + sums[2] + sums[3];
-    size_t total = 0;
-    for (unsigned i = 0; i < PASS_VALUES; i++, all >>= 16) {
-        counts[first + i] += (uint16_t)all;
-        total += (uint16_t)all;
-    }
-    return total;
+FOR_AVX2 static __m256i add_bytes(__m256i bytes) {
+    return _mm256_sad_epu8(bytes, _mm256_setzero_si256());
 }
 
-/* Registers cluster on a dozen values, so it pays to compare whole vectors with one value after
- * another, until every register of a chunk is accounted for. */
-FOR_AVX2 static HllHistogram tally_avx2(const uint8_t *values) {
-    HllHistogram histogram = {0};
+FOR_AVX2 static uint64_t add_words(__m256i words) {
+    return (uint64_t)words[0] + words[1] + words[2] + words[3];
+}
+
+FOR_AVX2 static __m256i weigh_band(const __m256i *chunk, int first) {
+    const __m256i weights = _mm256_set1_epi64x(0x0102040810204080);
+    __m256i sum = {0};
+#pragma GCC unroll 4
+    for (size_t block = 0; block < CHUNK_BLOCKS; block++) {
+        /* A value outside the band gets its top bit set, for which the shuffle gives zero. */
+        __m256i place = _mm256_sub_epi8(chunk[block], _mm256_set1_epi8((char)first));
+        place = _mm256_adds_epu8(place, _mm256_set1_epi8(0x80 - BAND));
+        sum += add_bytes(_mm256_shuffle_epi8(weights, place));
+    }
+    return sum << (HLL_LOW_MAX - (first + BAND - 1));
+}
+
+FOR_AVX2 static bool weigh_avx2(const uint8_t *values, HllWeight *weight) {
+    __m256i all_zeros = {0}, sum = {0};
     const __m256i *end = (const __m256i *)(values + HLL_REGISTERS);
     for (const __m256i *chunk = (const __m256i *)values; chunk < end; chunk += CHUNK_BLOCKS) {
-        size_t left = CHUNK_BLOCKS * sizeof *chunk;
-        for (unsigned first = 0; left > 0; first += PASS_VALUES)
-            left -= count_pass(chunk, first, histogram.counts);
+        __m256i highest = {0}, zeros = {0};
+#pragma GCC unroll 16
+        for (size_t block = 0; block < CHUNK_BLOCKS; block++) {
+            highest = _mm256_max_epu8(highest, chunk[block]);
+            zeros = _mm256_sub_epi8(zeros, _mm256_cmpeq_epi8(chunk[block], _mm256_setzero_si256()));
+        }
+        all_zeros += add_bytes(zeros);
+        for (int first = 1;; first += BAND) {
+            if (!_mm256_movemask_epi8(
+                    _mm256_cmpgt_epi8(highest, _mm256_set1_epi8((char)(first - 1)))))
+                break;
+            if (first + BAND - 1 > HLL_LOW_MAX) return false;
+            sum += weigh_band(chunk, first);
+        }
     }
-    return histogram;
+    *weight = (HllWeight){add_words(all_zeros), add_words(sum)};
+    return true;
 }
 
 #define CHOOSE(avx2, portable) (hll_dense_is_accelerated() ? (avx2) : (portable))
@@ -171,6 +181,6 @@ void hll_dense_pack(char *packed, const HllRegisters *registers) {
     CHOOSE(pack_avx2(packed, values), pack_groups(packed, values, 0, GROUPS));
 }
 
-HllHistogram hll_dense_histogram(const HllRegisters *registers) {
-    return CHOOSE(tally_avx2(registers->values), tally(registers->values));
+bool hll_dense_weigh(UNUSED const HllRegisters *registers, UNUSED HllWeight *weight) {
+    return CHOOSE(weigh_avx2(registers->values, weight), false);
 }

@@ -25,8 +25,13 @@ typedef struct {
     uint32_t counts[HLL_VALUES];
 } HllHistogram;
 
-/* The first byte of a register. */
-static inline size_t hll_dense_offset(unsigned index) { return index * 6 / 8; }
+/* All that an estimate needs of registers that are all low, in a form that adds up exactly: how
+ * many are zero, and the sum over the others of 2^(HLL_LOW_MAX - value). */
+typedef struct {
+    uint64_t zeros, weight;
+} HllWeight;
+
+enum { HLL_LOW_MAX = 32 };
 
 unsigned hll_dense_get(const char *packed, unsigned index);
 void hll_dense_set(char *packed, HllMark mark);
@@ -35,7 +40,11 @@ void hll_dense_set(char *packed, HllMark mark);
 void hll_dense_merge(HllRegisters *registers, const char *packed);
 void hll_dense_pack(char *packed, const HllRegisters *registers);
 HllHistogram hll_dense_histogram(const HllRegisters *registers);
+/* Much faster than the histogram. Returns false if it takes that: for a register above HLL_LOW_MAX,
+ * or without acceleration. */
+bool hll_dense_weigh(const HllRegisters *registers, HllWeight *weight);
 
-/* Whether the loops above use AVX2. Where the processor has it they do, unless told not to. */
+/* Whether the loops over registers and runs use AVX2. Where the processor has it they do, unless
+ * told not to. */
 bool hll_dense_is_accelerated(void);
 void hll_dense_accelerate(bool wanted);

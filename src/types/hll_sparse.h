@@ -23,7 +23,7 @@ bool hll_sparse_is_sound(Str runs);
 HllRun hll_sparse_take(Str *runs);
 
 void hll_sparse_merge(HllRegisters *registers, Str runs);
-HllHistogram hll_sparse_histogram(Str runs);
+HllWeight hll_sparse_weigh(Str runs);
 
 /* The start of a run: its byte, and its first register. */
 typedef struct {

@@ -63,6 +63,15 @@ static void dense_loops_take_every_value(UNUSED void **state) {
         assert_memory_equal(merged.values, expected.values, HLL_REGISTERS);
         HllHistogram actual = hll_dense_histogram(&merged);
         assert_memory_equal(actual.counts, histogram.counts, sizeof histogram.counts);
+
+        HllWeight weight;
+        bool is_weighed = hll_dense_weigh(&merged, &weight);
+        assert_int_equal(is_weighed, hll_dense_is_accelerated() && values <= HLL_LOW_MAX + 1);
+        if (!is_weighed) continue;
+        assert_int_equal(weight.zeros, histogram.counts[0]);
+        for (unsigned value = 1; value <= HLL_LOW_MAX; value++)
+            weight.weight -= (uint64_t)histogram.counts[value] << (HLL_LOW_MAX - value);
+        assert_int_equal(weight.weight, 0);
     }
     mem_free(packed);
 }

@@ -78,7 +78,9 @@ def several_keys(draw):
 
 @command("PFDEBUG", weight=2)
 def pfdebug(draw):
-    action = draw.word("GETREG") if draw.chance(0.03) else draw.word("DECODE", "ENCODING", "TODENSE")
+    action = (
+        draw.word("GETREG") if draw.chance(0.03) else draw.word("DECODE", "ENCODING", "TODENSE")
+    )
     return [action, sound_key(draw)]
 
 
