@@ -75,6 +75,7 @@ ALWAYS_INLINE Piece *unshare(Branch *branch) {
     return branch->piece;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): TREE_MAX_DEPTH bounds it
 static void piece_release(Piece *piece) {
     if (--piece->shares > 0) return;
     for (size_t i = 0; i < piece->width; i++) piece_release(((Node *)piece)->branches[i].piece);
@@ -82,6 +83,7 @@ static void piece_release(Piece *piece) {
     piece_free(piece);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): likewise
 Branch tree_copy(Branch root) {
     if (!root.piece) return root;
     root.piece = piece_copy(root.piece);

@@ -40,6 +40,7 @@ static void model_splice(size_t index, size_t removed, const Str *items, size_t 
     model.count += added - removed;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the tree
 static void check_branch(const Branch *branch) {
     const Piece *piece = branch->piece;
     size_t count = 0, payload = 0;
