@@ -30,9 +30,7 @@ static void pop(Call *call, ListEnd end) {
     }
     bool has_count = call->argc == 3;
     uint64_t count = 1;
-    if (has_count && !call_parse_count(call, call->argv[2], &count,
-                                       "ERR value is out of range, must be positive"))
-        return;
+    if (has_count && !call_parse_count(call, call->argv[2], &count, CALL_COUNT_ERROR)) return;
     Edit edit;
     if (!call_edit(call, 1, TYPE_LIST, &edit)) return;
     if (!value_exists(&edit.value)) (has_count ? reply_null_array : reply_null)(call->reply);

@@ -16,12 +16,7 @@ typedef struct {
 /* Reads `count [option]` from argument 2 on. Call it before looking up the key. */
 MUST_USE static inline bool sampling_parse(Call *call, const char *option, Sampling *sampling) {
     int64_t count;
-    if (!call_parse_integer(call, call->argv[2], &count)) return false;
-    if (count == INT64_MIN) {
-        reply_error(call->reply, "ERR value is out of range, value must between "
-                                 "-9223372036854775807 and 9223372036854775807");
-        return false;
-    }
+    if (!call_parse_signed_count(call, call->argv[2], &count)) return false;
     *sampling = (Sampling){(uint64_t)(count < 0 ? -count : count), count < 0, call->argc == 4};
     if (call->argc > 4 || (call->argc == 4 && !(option && str_is(call->argv[3], option)))) {
         call_syntax_error(call);

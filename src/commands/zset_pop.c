@@ -1,5 +1,4 @@
 /* Commands that take the lowest or highest members out of a sorted set, perhaps after waiting. */
-#include "base/number.h"
 #include "commands/multi_pop.h"
 #include "commands/zset_families.h"
 #include "commands/zset_reply.h"
@@ -18,14 +17,12 @@ static void pop_now(Call *call, bool highest) {
         call_syntax_error(call);
         return;
     }
-    int64_t wanted = 1;
-    if (call->argc == 3 && (!number_parse(call->argv[2], &wanted) || wanted < 0)) {
-        reply_error(call->reply, "ERR value is out of range, must be positive");
+    uint64_t wanted = 1;
+    if (call->argc == 3 && !call_parse_count(call, call->argv[2], &wanted, CALL_COUNT_ERROR))
         return;
-    }
     Edit edit;
     if (!call_edit(call, 1, TYPE_ZSET, &edit)) return;
-    size_t count = MIN((size_t)wanted, zset_count(&edit.value));
+    size_t count = MIN(wanted, zset_count(&edit.value));
     ZsetShape shape = call->argc == 3 ? zset_shape(call->reply, true) : SHAPE_FLAT;
     zset_reply_header(call->reply, count, shape);
     if (count > 0) pop(call, &edit, count, highest, shape);

@@ -35,6 +35,7 @@ static inline Slice call_slice(const Call *call) {
     return call->atomic ? SLICE_ENDLESS : slice_begin();
 }
 
+#define CALL_COUNT_ERROR "ERR value is out of range, must be positive"
 #define CALL_ARITY_ERROR "ERR wrong number of arguments for '%s' command"
 
 void call_syntax_error(Call *call);
