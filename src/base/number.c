@@ -17,9 +17,23 @@ bool number_parse(Str text, int64_t *value) {
     return true;
 }
 
-size_t number_format_unsigned(char *out, uint64_t value) {
+enum { EIGHT_DIGITS = 100000000 };
+
+/* Splits the halves of a word into quarters and then bytes, dividing all of them at once. */
+static size_t put_eight_digits(char *out, uint64_t value) {
+    _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the first digit is the low byte");
+    uint64_t halves = value / 10000 | value % 10000 << 32;
+    uint64_t hundreds = halves * 10486 >> 20 & 0x0000007f0000007f;
+    uint64_t quarters = hundreds | (halves - hundreds * 100) << 16;
+    uint64_t tens = quarters * 103 >> 10 & 0x000f000f000f000f;
+    uint64_t digits = tens | (quarters - tens * 10) << 8 | 0x3030303030303030;
+    memcpy(out, &digits, sizeof digits);
+    return sizeof digits;
+}
+
+static size_t put_few_digits(char *out, uint32_t value) {
     size_t len = 1;
-    for (uint64_t bound = 10; len < NUMBER_MAX_LEN && value >= bound; bound *= 10) len++;
+    for (uint32_t bound = 10; value >= bound; bound *= 10) len++;
     char *at = out + len;
     for (; value >= 100; value /= 100) {
         unsigned pair = value % 100;
@@ -29,6 +43,15 @@ size_t number_format_unsigned(char *out, uint64_t value) {
     at[-1] = (char)('0' + value % 10);
     if (value >= 10) at[-2] = (char)('0' + value / 10);
     return len;
+}
+
+size_t number_format_unsigned(char *out, uint64_t value) {
+    if (value < EIGHT_DIGITS) return put_few_digits(out, (uint32_t)value);
+    uint64_t upper = value / EIGHT_DIGITS;
+    size_t len =
+        put_few_digits(out, (uint32_t)(upper < EIGHT_DIGITS ? upper : upper / EIGHT_DIGITS));
+    if (upper >= EIGHT_DIGITS) len += put_eight_digits(out + len, upper % EIGHT_DIGITS);
+    return len + put_eight_digits(out + len, value % EIGHT_DIGITS);
 }
 
 size_t number_format(char *out, int64_t value) {
