@@ -113,7 +113,7 @@ static bool parse_pop_count(Call *call, int64_t *count) {
 static void pop_all(Call *call, Edit *edit) {
     smembers(call);
     edit_announce(edit, (Event){.class = EVENT_SET, .name = "spop"});
-    entry_delete(&edit->entry);
+    entry_delete_aloud(&edit->entry);
 }
 
 /* SPOP key [count] */

@@ -186,6 +186,34 @@ void dict_remove(Dict *dict, uint64_t hash, const Member *member) {
 
 /* ---- Many members ---- */
 
+static void load_entry(DictLoad *load, TableEntry entry) {
+    if (UNLIKELY(load->count == load->capacity)) {
+        load->capacity = MAX(2 * load->capacity, KIB);
+        load->entries = mem_resize_array(load->entries, load->capacity, sizeof *load->entries);
+    }
+    load->entries[load->count++] = entry;
+}
+
+static void load_member(void *member, void *load) {
+    load_entry(load, (TableEntry){member, item_hash(member), item_deadline(member)});
+}
+
+void dict_load_begin(DictLoad *load, Dict *dict) {
+    ASSERT(!dict->save);
+    *load = (DictLoad){.dict = dict};
+    for (uint64_t from = 0; table_dismantle(&dict->table, &from, load_member, load);) continue;
+}
+
+void dict_load(DictLoad *load, Str name, Str value, Deadline deadline) {
+    Member *member = member_create(load->dict, name, value, deadline);
+    load_entry(load, (TableEntry){member, hash_bytes(name), deadline});
+}
+
+void dict_load_end(DictLoad *load) {
+    table_fill(&load->dict->table, load->entries, load->count);
+    mem_free(load->entries);
+}
+
 void dict_visit(const Dict *dict, TableVisitor *visit, void *context) {
     for (uint64_t from = 0; table_walk(&dict->table, &from, visit, context);) continue;
 }
@@ -249,8 +277,7 @@ void dict_prefetch_many(const Dict *dict, const Key *names, size_t count) {
     TablePrefetch probes[DICT_PREFETCH_MANY];
     count = MIN(count, DICT_PREFETCH_MANY);
     for (size_t i = 0; i < count; i++) probes[i] = table_prefetch(&dict->table, names[i].hash);
-    for (int round = 0; round < 2; round++)
-        for (size_t i = 0; i < count; i++) prefetch_member(&probes[i]);
+    for (size_t i = 0; i < count; i++) table_prefetch_finish(probes[i]);
 }
 
 /* ---- The whole ---- */
@@ -285,17 +312,18 @@ static bool compact(Large *large, uint64_t *cursor) {
     return dict_compact(CONTAINER_OF(large, Dict, large), cursor, NULL, NULL);
 }
 
-static void add_copy(void *member, void *context) {
-    Dict *copy = context;
-    dict_add(copy, key_named(member_name(member)), dict_value(copy, member),
-             member_deadline(member));
+static void load_copy(void *member, void *context) {
+    DictLoad *load = context;
+    dict_load(load, member_name(member), dict_value(load->dict, member), member_deadline(member));
 }
 
 static Large *copy(const Large *large) {
     const Dict *dict = CONTAINER_OF(large, Dict, large);
-    Dict *result = dict_create(dict->value_len);
-    dict_visit(dict, add_copy, result);
-    return &result->large;
+    DictLoad load;
+    dict_load_begin(&load, dict_create(dict->value_len));
+    dict_visit(dict, load_copy, &load);
+    dict_load_end(&load);
+    return &load.dict->large;
 }
 
 static size_t memory(const Large *large) { return dict_memory(CONTAINER_OF(large, Dict, large)); }

@@ -54,6 +54,18 @@ const Member *dict_update(Dict *dict, uint64_t hash, const Member *member, Str v
                           Deadline deadline);
 void dict_remove(Dict *dict, uint64_t hash, const Member *member);
 
+/* Adding many new names at once, several times as fast as with dict_add, to a dictionary that has
+ * few members and is not being saved. It is of no other use until dict_load_end. */
+typedef struct {
+    Dict *dict;
+    TableEntry *entries;
+    size_t count, capacity;
+} DictLoad;
+
+void dict_load_begin(DictLoad *load, Dict *dict);
+void dict_load(DictLoad *load, Str name, Str value, Deadline deadline);
+void dict_load_end(DictLoad *load);
+
 /* Visits every member, in one go. */
 void dict_visit(const Dict *dict, TableVisitor *visit, void *context);
 

@@ -11,10 +11,19 @@
      : (integers).width == 4 ? function(OF_WIDTH(integers, 4), __VA_ARGS__)                        \
                              : function(OF_WIDTH(integers, 8), __VA_ARGS__))
 
+/* One step of a binary search among `left` integers from `first` on. */
+ALWAYS_INLINE size_t narrow(Integers integers, size_t first, size_t left, int64_t value) {
+    return first + (left / 2 & -(size_t)(integers_at(integers, first + left / 2) <= value));
+}
+
 ALWAYS_INLINE bool find(Integers integers, int64_t value, size_t *index) {
+    enum { PREFETCHED_BYTES = 2 * KIB }; /* or else each step would wait for a line of its own */
+    if (integers.count * integers.width <= PREFETCHED_BYTES)
+        for (size_t at = CACHE_LINE; at < integers.count * integers.width; at += CACHE_LINE)
+            __builtin_prefetch(integers.bytes + at);
     size_t first = 0;
     for (size_t left = integers.count; left > 1; left -= left / 2)
-        first += left / 2 & -(size_t)(integers_at(integers, first + left / 2) <= value);
+        first = narrow(integers, first, left, value);
     int64_t nearest = integers_at(integers, first);
     *index = first + (nearest < value);
     return nearest == value;
@@ -23,6 +32,21 @@ ALWAYS_INLINE bool find(Integers integers, int64_t value, size_t *index) {
 bool integers_find(Integers integers, int64_t value, size_t *index) {
     *index = 0;
     return integers.count > 0 && BY_WIDTH(find, integers, value, index);
+}
+
+/* The searches go in step, so that none waits for another. */
+ALWAYS_INLINE uint32_t find_many(Integers integers, const int64_t *values, size_t count) {
+    size_t firsts[32] = {0};
+    uint32_t found = 0;
+    for (size_t left = integers.count; left > 1; left -= left / 2)
+        for (size_t i = 0; i < count; i++) firsts[i] = narrow(integers, firsts[i], left, values[i]);
+    for (size_t i = 0; i < count; i++)
+        found |= (uint32_t)(integers_at(integers, firsts[i]) == values[i]) << i;
+    return found;
+}
+
+uint32_t integers_find_many(Integers integers, const int64_t *values, size_t count) {
+    return integers.count ? BY_WIDTH(find_many, integers, values, count) : 0;
 }
 
 ALWAYS_INLINE void unpack(Integers integers, int64_t *values) {

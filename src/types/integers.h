@@ -33,6 +33,9 @@ ALWAYS_INLINE void integers_put(char *bytes, size_t width, size_t index, int64_t
 /* Writes the index at which `value` is, or belongs. */
 bool integers_find(Integers integers, int64_t value, size_t *index);
 
+/* Returns a bit for each of up to 32 values, in any order, that is there. */
+uint32_t integers_find_many(Integers integers, const int64_t *values, size_t count);
+
 void integers_unpack(Integers integers, int64_t *values);
 
 /* Keeps those of the rising `values` that are in `sieve`, or those that are not. Returns how many.

@@ -120,6 +120,16 @@ static uint32_t find_strings(Small small, const Str *members, size_t count) {
     return found;
 }
 
+static uint32_t find_integers(Small small, const Str *members, size_t count) {
+    int64_t values[SET_BATCH];
+    uint32_t parsed = 0;
+    for (size_t i = 0; i < count; i++) {
+        values[i] = 0;
+        parsed |= (uint32_t)number_parse(members[i], &values[i]) << i;
+    }
+    return parsed ? parsed & integers_find_many(small_integers(small), values, count) : 0;
+}
+
 /* Hashes up to SET_BATCH members, and loads what finding them will need. */
 static void prepare(const Dict *dict, const Str *members, size_t count, Key *keys) {
     for (size_t i = 0; i < count; i++) keys[i] = key_named(members[i]);
@@ -137,8 +147,8 @@ uint32_t set_contains_many(const Value *set, const Str *members, size_t count) {
         return found;
     }
     Small small = small_of(set);
-    if (small.width == SMALL_STRINGS && count > FEW_MEMBERS)
-        return find_strings(small, members, count);
+    if (count > FEW_MEMBERS)
+        return (small.width == SMALL_STRINGS ? find_strings : find_integers)(small, members, count);
     for (size_t i = 0, offset; i < count; i++)
         found |= (uint32_t)find_small(small, members[i], &offset) << i;
     return found;
@@ -159,15 +169,17 @@ char *small_splice(Value *set, size_t offset, size_t removed, size_t added, size
     return packed_put_number(value_bytes(set), header) + offset;
 }
 
-static bool copy_to_dict(const Str *members, size_t count, void *dict) {
-    for (size_t i = 0; i < count; i++) dict_add(dict, key_named(members[i]), STR(""), NO_DEADLINE);
+static bool load_members(const Str *members, size_t count, void *load) {
+    for (size_t i = 0; i < count; i++) dict_load(load, members[i], STR(""), NO_DEADLINE);
     return true;
 }
 
 static NOINLINE void make_large(Value *set) {
-    Dict *dict = dict_create(0);
-    set_visit(set, copy_to_dict, dict);
-    value_promote(set, &dict->large);
+    DictLoad load;
+    dict_load_begin(&load, dict_create(0));
+    set_visit(set, load_members, &load);
+    dict_load_end(&load);
+    value_promote(set, &load.dict->large);
 }
 
 static bool suits_strings(size_t count, size_t len) {
@@ -262,7 +274,7 @@ static bool add_to_small(Value *set, Str member, bool is_new) {
         if (!is_new && small.width == SMALL_STRINGS && find_string(small, member)) return false;
         fits = append_string(set, member);
     }
-    if (!fits) copy_to_dict(&member, 1, set_dict(set));
+    if (!fits) dict_add(set_dict(set), key_named(member), STR(""), NO_DEADLINE);
     return true;
 }
 
@@ -281,10 +293,17 @@ size_t set_add(Value *set, const Str *members, size_t count) {
     return added;
 }
 
-void set_add_new(Value *set, const Str *members, size_t count) {
+bool set_build(const Str *members, size_t count, void *context) {
+    SetBuilder *builder = context;
+    Value *set = builder->set;
     size_t done = 0;
     while (done < count && !set->large) add_to_small(set, members[done++], true);
-    copy_to_dict(members + done, count - done, set_dict(set));
+    if (set->large && !builder->load.dict) dict_load_begin(&builder->load, set_dict(set));
+    return load_members(members + done, count - done, &builder->load);
+}
+
+void set_build_end(SetBuilder *builder) {
+    if (builder->load.dict) dict_load_end(&builder->load);
 }
 
 void set_assign_integers(Value *set, const int64_t *values, size_t count) {

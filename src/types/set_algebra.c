@@ -133,11 +133,6 @@ static bool add_to(const Str *members, size_t count, void *set) {
     return true;
 }
 
-static bool add_new_to(const Str *members, size_t count, void *set) {
-    set_add_new(set, members, count);
-    return true;
-}
-
 static void gather(const Value *sets, size_t count, Value *all) {
     for (size_t i = 0; i < count; i++) set_visit(&sets[i], add_to, all);
 }
@@ -193,6 +188,8 @@ void set_combine_into(SetOperation operation, Value *sets, size_t count, Value *
     } else if (operation == SET_UNION && count > FEW_SETS) {
         gather(sets, count, result);
     } else {
-        combine_any(operation, sets, count, add_new_to, result);
+        SetBuilder builder = {.set = result};
+        combine_any(operation, sets, count, set_build, &builder);
+        set_build_end(&builder);
     }
 }

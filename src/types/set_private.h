@@ -40,8 +40,16 @@ static inline bool set_is_integers(const Value *set) {
 char *small_splice(Value *set, size_t offset, size_t removed, size_t added, size_t count,
                    size_t width);
 
-/* set_add for up to SET_BATCH members that are known to be new. */
-void set_add_new(Value *set, const Str *members, size_t count);
+/* Fills the empty collection `set` with members that are known to differ. The rest begins as zero.
+ */
+typedef struct {
+    Value *set;
+    DictLoad load;
+} SetBuilder;
+
+SetVisitor set_build;
+void set_build_end(SetBuilder *builder);
+
 /* Fills the empty collection with rising values. */
 void set_assign_integers(Value *set, const int64_t *values, size_t count);
 

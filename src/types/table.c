@@ -84,6 +84,15 @@ const void *table_prefetch_step(TablePrefetch *prefetch) {
     return NULL;
 }
 
+void table_prefetch_finish(TablePrefetch prefetch) {
+    const Bucket *bucket = prefetch.bucket;
+    if (!bucket) return;
+    unsigned slots = bucket_match(bucket, hash_tag(prefetch.hash));
+    const void *choices[] = {bucket + (bucket->spilled[hash_lane(prefetch.hash)] != 0),
+                             bucket_item(bucket, slots | 1U << (BUCKET_SLOTS - 1))};
+    item_prefetch(choices[slots != 0]);
+}
+
 /* ---- Segments ---- */
 
 static Segment segment_create(size_t items) {
@@ -130,11 +139,7 @@ typedef struct {
     const TableKind *kind;
     bool timed;
     size_t count;
-    struct Loose {
-        void *item;
-        uint64_t hash;
-        Deadline deadline;
-    } items[];
+    TableEntry items[];
 } Pile;
 
 static Pile *pile_create(const Table *table, size_t capacity) {
@@ -145,7 +150,7 @@ static Pile *pile_create(const Table *table, size_t capacity) {
 
 static void pile_add(void *item, void *context) {
     Pile *pile = context;
-    pile->items[pile->count++] = (struct Loose){
+    pile->items[pile->count++] = (TableEntry){
         item, pile->kind->hash(item), pile->timed ? pile->kind->deadline(item) : NO_DEADLINE};
 }
 
@@ -160,8 +165,7 @@ static void pile_deal(Pile *pile, Segment *segments, uint64_t bit) {
     /* Counting slots is much faster than searching tags that have only just been written. */
     size_t lower_buckets = segments[0].bucket_count;
     uint8_t *taken = mem_zalloc(lower_buckets + (bit ? segments[1].bucket_count : 0));
-    for (const struct Loose *loose = pile->items, *end = loose + pile->count; loose < end;
-         loose++) {
+    for (const TableEntry *loose = pile->items, *end = loose + pile->count; loose < end; loose++) {
         size_t half = (loose->hash & bit) != 0;
         Segment *segment = &segments[half];
         uint8_t *counts = taken + half * lower_buckets;
@@ -264,14 +268,10 @@ static bool is_full(const Segment *segment) {
                         : segment->count * 100UL >= buckets * LOAD_MAX;
 }
 
-void table_insert(Table *table, uint64_t hash, void *item, Deadline deadline) {
-    if (UNLIKELY(table->segments == 0)) {
-        set_segments(table, 1);
-        *table_node(table, 1) = segment_create(0);
-    }
-    size_t number = table_leaf(table, hash);
+/* The segment must have room. */
+ALWAYS_INLINE void insert_into(Table *table, size_t number, uint64_t hash, void *item,
+                               Deadline deadline) {
     Segment *segment = table_node(table, number);
-    if (UNLIKELY(is_full(segment))) resize(table, number, segment->count + 1);
     bool is_earliest = deadline < segment->earliest;
     size_t index = segment_home(segment, hash_offset(hash));
     unsigned free_slots;
@@ -280,11 +280,54 @@ void table_insert(Table *table, uint64_t hash, void *item, Deadline deadline) {
     put(segment, index, free_slots, hash, item, deadline);
     if (is_earliest) table_update_ancestors(table, number);
     table->count++;
+}
+
+void table_insert(Table *table, uint64_t hash, void *item, Deadline deadline) {
+    if (UNLIKELY(table->segments == 0)) {
+        set_segments(table, 1);
+        *table_node(table, 1) = segment_create(0);
+    }
+    size_t number = table_leaf(table, hash);
+    Segment *segment = table_node(table, number);
+    if (UNLIKELY(is_full(segment))) resize(table, number, segment->count + 1);
+    insert_into(table, number, hash, item, deadline);
 
     if (UNLIKELY(segment->count > OVERSIZE)) {
         for (int i = 0; i < MAX_CATCH_UP && split(table) < SPLIT_AT_AVERAGE / MAX_CATCH_UP;) i++;
     } else if (UNLIKELY(table->count > (size_t)table->segments * SPLIT_AT_AVERAGE)) {
         split(table);
+    }
+}
+
+/* Makes a tree whose segments are empty, but have counts of the entries that belong in them.
+ * Returns the greatest of those. */
+static size_t plan_segments(Table *table, size_t segments, const TableEntry *entries,
+                            size_t count) {
+    while (table->segments < segments) set_segments(table, table->segments + 1UL);
+    for (size_t number = 1; number < 2 * segments; number++)
+        *table_node(table, number) = segment_create(0);
+    size_t most = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t share = ++table_node(table, table_leaf(table, entries[i].hash))->count;
+        most = MAX(most, share);
+    }
+    return most;
+}
+
+void table_fill(Table *table, const TableEntry *entries, size_t count) {
+    ASSERT(table->segments == 0);
+    if (count == 0) return;
+    /* Entries that crowd into one range of hashes are left to table_insert, which copes. */
+    bool is_even =
+        plan_segments(table, (count - 1) / SPLIT_AT_AVERAGE + 1, entries, count) <= OVERSIZE;
+    if (!is_even) table_reset(table);
+    for (size_t number = table->segments; number < 2UL * table->segments; number++)
+        *table_node(table, number) = segment_create(table_node(table, number)->count);
+    for (const TableEntry *entry = entries; entry < entries + count; entry++) {
+        if (is_even)
+            insert_into(table, table_leaf(table, entry->hash), entry->hash, entry->item,
+                        entry->deadline);
+        else table_insert(table, entry->hash, entry->item, entry->deadline);
     }
 }
 

@@ -37,6 +37,15 @@ bool table_holds(const Table *table, uint64_t hash, const void *item);
 
 /* The item's key must not be in the table yet. */
 void table_insert(Table *table, uint64_t hash, void *item, Deadline deadline);
+/* Fills an empty table in one go, several times as fast as inserting does. The keys must differ. */
+typedef struct {
+    void *item;
+    uint64_t hash;
+    Deadline deadline;
+} TableEntry;
+
+void table_fill(Table *table, const TableEntry *entries, size_t count);
+
 /* For these, `item` must be in the table. */
 void table_remove(Table *table, uint64_t hash, const void *item);
 void table_replace(Table *table, uint64_t hash, const void *item, void *replacement);
@@ -53,6 +62,8 @@ typedef struct {
 
 TablePrefetch table_prefetch(const Table *table, uint64_t hash);
 const void *table_prefetch_step(TablePrefetch *prefetch);
+/* Loads the likely item, or else the bucket to look in next, without a branch on which it is. */
+void table_prefetch_finish(TablePrefetch prefetch);
 
 /* Visits about `count` items, and returns the next cursor, or 0 at the end. An item that is there
  * throughout is visited at least once. A cursor takes 17 bits more than the count of items / 1024.

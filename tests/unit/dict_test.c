@@ -148,9 +148,8 @@ static void its_memory_is_closely_estimated(UNUSED void **state) {
     assert_int_equal(dict->member_bytes, 0);
 }
 
-static void exactly_the_due_members_are_found(UNUSED void **state) {
+static void expire_in_stages(void) {
     for (Deadline now = 200; now <= 1000; now += 200) {
-        churn(NAMES, NAMES, 90);
         while (table_earliest(&dict->table) < now) {
             void *due[TABLE_DUE_MAX];
             for (size_t count = table_find_due(&dict->table, now, due); count-- > 0;) {
@@ -160,7 +159,13 @@ static void exactly_the_due_members_are_found(UNUSED void **state) {
         }
         for (size_t i = 0; i < NAMES; i++)
             assert_true(!model[i].present || model[i].deadline >= now);
+        churn(NAMES / 2, NAMES, 90);
     }
+}
+
+static void exactly_the_due_members_are_found(UNUSED void **state) {
+    churn(NAMES, NAMES, 90);
+    expire_in_stages();
 }
 
 static void samples_are_distinct_and_fair(UNUSED void **state) {
@@ -223,6 +228,23 @@ static void a_copy_outlives_its_original(UNUSED void **state) {
     dict = CONTAINER_OF(copy, Dict, large);
     check_all();
     churn(NAMES, NAMES, 50);
+}
+
+static void loading_equals_adding_however_the_hashes_crowd(UNUSED void **state) {
+    for (int crowds = 0; crowds <= 1; crowds++) {
+        for (uint32_t number = 0; number < NAMES; number++) change(number, number < 30);
+        DictLoad load;
+        dict_load_begin(&load, dict);
+        for (uint32_t number = 30; number < NAMES; number++) {
+            Key name = name_of(number);
+            if (crowds && name.hash >> 62) continue;
+            model[number] = random_row();
+            dict_load(&load, name.name, value_of(model[number]), model[number].deadline);
+        }
+        dict_load_end(&load);
+        check_all();
+        expire_in_stages();
+    }
 }
 
 static void begin_save(void) {
@@ -298,6 +320,7 @@ int main(void) {
         TEST(prefetching_ends_and_mostly_leads_to_the_members),
         TEST(compaction_loses_nothing_while_it_changes),
         TEST(a_copy_outlives_its_original),
+        TEST(loading_equals_adding_however_the_hashes_crowd),
         TEST(a_save_gives_the_members_of_its_first_instant),
         TEST(a_save_survives_emptying_refilling_and_compaction),
         TEST(a_cancelled_save_leaves_no_trace),
