@@ -187,7 +187,7 @@ int output_peek(const Output *output, struct iovec *parts, int capacity) {
 }
 
 void output_consume(Output *output, size_t bytes) {
-    if (output_is_empty(output) || bytes == output_size(output)) {
+    if (bytes == output_size(output)) {
         output_clear(output);
         return;
     }
@@ -199,6 +199,7 @@ void output_consume(Output *output, size_t bytes) {
         output->first = block->next;
         block_free(block);
     }
+    ASSERT(output->first);
     output->first->unsent += bytes;
 }
 
