@@ -34,6 +34,7 @@ typedef struct {
 typedef struct {
     const ZsetFormula *formula;
     Operand *operands;
+    size_t operand_count;
     const ZsetSource *current;
     ZsetResult result;
     size_t capacity;
@@ -145,7 +146,7 @@ void zset_free_result(ZsetResult *result) {
 static bool sift(Work *work, Str *names, double *scores, size_t count) {
     bool wants_found = work->formula->operation == ZSET_INTERSECTION;
     for (size_t i = 0; i < count; i++) scores[i] = or_zero(weigh(work, work->current, scores[i]));
-    for (size_t other = 1; other < work->formula->source_count && count > 0; other++) {
+    for (size_t other = 1; other < work->operand_count && count > 0; other++) {
         const ZsetSource *source = work->operands[other].source;
         double found[BATCH];
         look_up(source, names, count, found);
@@ -246,7 +247,7 @@ static bool strike_out(Work *work, Str *names, UNUSED double *scores, size_t cou
 static void merge_union(Work *work) {
     /* Sources may overlap wholly, so their total size is too much to reserve when there are many.
      */
-    size_t count = work->formula->source_count, total = 0;
+    size_t count = work->operand_count, total = 0;
     for (size_t i = 0; i < count; i++) total += work->operands[i].count;
     reserve_slots(work, MIN(total, 3 * work->operands[count - 1].count));
     for (size_t i = 0; i < count; i++) {
@@ -257,7 +258,7 @@ static void merge_union(Work *work) {
 
 static void merge_difference(Work *work) {
     reserve_slots(work, work->operands[0].count);
-    for (size_t i = 0; i < work->formula->source_count; i++)
+    for (size_t i = 0; i < work->operand_count; i++)
         read_operand(work, work->operands[i], i == 0 ? unite : strike_out);
     size_t kept = 0;
     for (size_t i = 0; i < work->result.count; i++)
@@ -269,7 +270,7 @@ static void merge_difference(Work *work) {
 
 static bool merging_is_less_work(const Work *work) {
     size_t lookups_each = 0, merged = work->operands[0].count;
-    for (size_t i = 1; i < work->formula->source_count; i++) {
+    for (size_t i = 1; i < work->operand_count; i++) {
         Operand other = work->operands[i];
         lookups_each +=
             1 + (other.source->value.large ? 0 : other.count / PACKED_ENTRIES_PER_LOOKUP);
@@ -287,7 +288,7 @@ static int compare_sizes(const void *a, const void *b) {
 static ZsetResult evaluate(const ZsetFormula *formula, size_t limit) {
     size_t count = formula->source_count;
     Operand room[INLINE_SOURCES];
-    Work work = {.formula = formula, .limit = limit};
+    Work work = {.formula = formula, .operand_count = count, .limit = limit};
     work.operands = count <= INLINE_SOURCES ? room : mem_resize_array(NULL, count, sizeof *room);
     for (size_t i = 0; i < count; i++) {
         const ZsetSource *source = &formula->sources[i];
