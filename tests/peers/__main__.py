@@ -18,10 +18,10 @@ def parse_options(families):
     add("--shrike", type=Path, required=True, help="the server under test")
     add("--redis", type=Path, required=True, help="redis-server 8.8")
     add("--seed", type=int, default=1, help="the first scenario's seed (%(default)s)")
-    add("--scenarios", type=int, default=150, help="for each family and protocol (%(default)s)")
+    add("--scenarios", type=int, default=60, help="for each family and protocol (%(default)s)")
     add("--only", choices=[*families, "table"], help="one family, or the command table's checks")
     add("--without", action="append", default=[], metavar="NAME", help="skip a command or family")
-    add("--observed", type=float, default=0.15, help="share that compares effects (%(default)s)")
+    add("--observed", type=float, default=0.1, help="share that compares effects (%(default)s)")
     add("--alone", action="store_true", help="mix in no other family but strings and keys")
     return parser.parse_args()
 

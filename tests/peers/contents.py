@@ -36,12 +36,20 @@ VALUE_READERS = {
 }
 
 
+def ask_every_database(connection: Connection, words) -> Reply:
+    commands = (command for n in range(DATABASES) for command in (["SELECT", n], words))
+    return Reply("*", tuple(map(ask_unordered.tidy, connection.pipeline(*commands)[1::2])))
+
+
 def final_checks(reference: Connection):
     """Commands that read all the data, as one list for each thing that could differ."""
-    for database in range(DATABASES):
+    listing = Command((b"KEYS", b"*"), ask_every_database)
+    yield [listing]
+    for database, keys in enumerate(listing.run(reference).plain()):
+        if not keys:
+            continue
         select = Command((b"SELECT", b"%d" % database))
         yield [select]
-        yield [select, Command((b"KEYS", b"*"), ask=ask_unordered)]
-        for key in reference.call("KEYS", "*").plain():
-            yield [select, VALUE_READERS[reference.call("TYPE", key).value](key)]
+        for key, kind in zip(keys, reference.pipeline(*(["TYPE", key] for key in keys))):
+            yield [select, VALUE_READERS[kind.value](key)]
             yield [select, Command((b"PEXPIRETIME", key), agree=same_time(1))]

@@ -6,16 +6,11 @@ import dataclasses
 import re
 
 from manners import items
-from resp import Connection, Reply, encode
+from resp import Connection, Reply
 from steps import Command
 
 MOST_WATCHED = 12
 ALL_EVENTS = "AKEmnocSTIV"
-
-
-def pipeline(connection: Connection, *commands) -> list[Reply]:
-    connection.socket.sendall(b"".join(map(encode, commands)))
-    return [connection.read() for _ in commands]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,7 +39,7 @@ class Queued(Wrapper):
     """A command in a transaction of its own."""
 
     def run(self, connection: Connection) -> Reply:
-        _, queued, result = pipeline(connection, ["MULTI"], self.words, ["EXEC"])
+        _, queued, result = connection.pipeline(["MULTI"], self.words, ["EXEC"])
         inner = self.step.ask.tidy(result.value[0]) if items(result) else result
         return Reply("*", (inner, queued))
 
@@ -57,20 +52,20 @@ class Observed(Wrapper):
 
     def run(self, connection: Connection) -> Reply:
         listener = listener_of(connection)
-        database = re.search(rb" db=(\d+)", connection.call("CLIENT", "INFO").value)[1]
+        _, description = connection.pipeline(["CONFIG", "RESETSTAT"], ["CLIENT", "INFO"])
+        database = re.search(rb" db=(\d+)", description.value)[1]
         names = list(dict.fromkeys(self.words[1:]))[:MOST_WATCHED]
         # The first key has a watcher to itself, so that a source is told from a destination.
         groups = [group for group in (names[:1], names[1:]) if group]
         watchers = [connection.companion(f"watcher {i}") for i in range(len(groups))]
         for watcher, group in zip(watchers, groups):
-            pipeline(watcher, ["SELECT", database], ["WATCH", *group])
+            watcher.pipeline(["SELECT", database], ["WATCH", *group])
         take_events(listener)
-        connection.call("CONFIG", "RESETSTAT")
 
         reply = self.step.run(connection)
 
         counts = re.findall(rb"keyspace_(?:hit|misse)s:\d+", connection.call("INFO", "stats").value)
-        spoiled = [pipeline(w, ["MULTI"], ["EXEC"])[1].value is None for w in watchers]
+        spoiled = [w.pipeline(["MULTI"], ["EXEC"])[1].value is None for w in watchers]
         facts = b" ".join([*sorted(counts), b"spoiled:%a" % spoiled])
         return Reply("*", (reply, Reply("", facts), *take_events(listener)))
 

@@ -69,6 +69,10 @@ class Connection:
         self.socket.sendall(encode(arguments))
         return self.read()
 
+    def pipeline(self, *commands) -> list[Reply]:
+        self.socket.sendall(b"".join(map(encode, commands)))
+        return [self.read() for _ in commands]
+
     def read(self) -> Reply:
         line = self.input.readline()
         if not line.endswith(b"\r\n"):

@@ -18,6 +18,12 @@ def ask_and_outwait(connection, words):
     return reply
 
 
+def ask_once_settled(connection, words):
+    """Redis's MEMORY USAGE sees a due key until something else has removed it."""
+    connection.call("EXISTS", *words[2:3])
+    return connection.call(*words)
+
+
 def ask_for_any_key(connection, words):
     reply = connection.call(*words)
     return Reply("$", b"(a key)") if reply in connection.call("KEYS", "*").value else reply
@@ -43,7 +49,8 @@ def same_encoding(ours, theirs, _slack_ms):
 
 @command("TYPE", "PERSIST", "OBJECT FREQ")
 @command("OBJECT ENCODING", agree=same_encoding)
-@command("OBJECT IDLETIME", "OBJECT REFCOUNT", "MEMORY USAGE", weight=0.3, agree=same_kind)
+@command("OBJECT IDLETIME", "OBJECT REFCOUNT", weight=0.3, agree=same_kind)
+@command("MEMORY USAGE", weight=0.3, ask=ask_once_settled, agree=same_kind)
 @command("TTL", "EXPIRETIME", agree=same_time(1000))
 @command("PTTL", "PEXPIRETIME", agree=same_time(1))
 def key_alone(draw):
