@@ -78,6 +78,7 @@ static bool are_integers(const Value *sets, size_t count) {
 }
 
 /* A merge sort, for which both arrays have room for all the members. */
+// NOLINTNEXTLINE(misc-no-recursion): each level halves the count
 static size_t unite_integers(const Value *sets, size_t count, int64_t *out, int64_t *spare) {
     if (count == 1) {
         integers_unpack(integers_of(sets), out);
