@@ -146,29 +146,44 @@ static void find_end(const Ranking *ranking, Path path) {
     path[0] = (Step){node, node->count};
 }
 
-ALWAYS_INLINE void insert(Ranking *ranking, uint64_t key, const Member *member, bool is_last) {
-    if (UNLIKELY(!ranking->root)) ranking->root = node_create(ranking, 0);
-    Path path;
-    for (;; make_room(ranking, path)) {
-        if (is_last) find_end(ranking, path);
-        else ranking_find(ranking, key, member, false, path);
-        if (LIKELY(path[0].node->count < NODE_MAX)) break;
-    }
-    Step at = path[0];
-    if (is_last) at.node->count++;
-    else open_gap(at, 1, 0);
-    at.node->keys[at.index] = key;
-    node_set_member(at.node, at.index, member);
-    for (unsigned level = 1; level <= ranking->height; level++) ++*size_at(path[level]);
-    if (at.index + 1 == at.node->count) copy_separators_up(ranking, path, 0);
+/* Tells the branches above that the path's leaf has `count` new entries at the path's place. */
+ALWAYS_INLINE void note_added(const Ranking *ranking, const Path path, unsigned count) {
+    for (unsigned level = 1; level <= ranking->height; level++) *size_at(path[level]) += count;
+    if (path[0].index + count == path[0].node->count) copy_separators_up(ranking, path, 0);
 }
 
 void ranking_insert(Ranking *ranking, double score, const Member *member) {
-    insert(ranking, ranking_key(score), member, false);
+    if (UNLIKELY(!ranking->root)) ranking->root = node_create(ranking, 0);
+    uint64_t key = ranking_key(score);
+    Path path;
+    for (;; make_room(ranking, path)) {
+        ranking_find(ranking, key, member, false, path);
+        if (LIKELY(path[0].node->count < NODE_MAX)) break;
+    }
+    Step at = path[0];
+    open_gap(at, 1, 0);
+    at.node->keys[at.index] = key;
+    node_set_member(at.node, at.index, member);
+    note_added(ranking, path, 1);
 }
 
-void ranking_append(Ranking *ranking, double score, const Member *member) {
-    insert(ranking, ranking_key(score), member, true);
+void ranking_append(Ranking *ranking, const double *scores, const Member *const *members,
+                    size_t count) {
+    for (size_t done = 0; done < count;) {
+        if (!ranking->root) ranking->root = node_create(ranking, 0);
+        Path path;
+        find_end(ranking, path);
+        Node *leaf = path[0].node;
+        if (leaf->count == NODE_MAX) {
+            make_room(ranking, path);
+            continue;
+        }
+        for (; done < count && leaf->count < NODE_MAX; done++) {
+            leaf->keys[leaf->count] = ranking_key(scores[done]);
+            node_set_member(leaf, leaf->count++, members[done]);
+        }
+        note_added(ranking, path, leaf->count - path[0].index);
+    }
 }
 
 /* Refills the path's leaf from a neighbour, and then any branch that a merger has left too small.

@@ -21,8 +21,9 @@ static inline uint64_t ranking_key(double score) {
 }
 
 void ranking_insert(Ranking *ranking, double score, const Member *member);
-/* The same for a member that belongs after all others. */
-void ranking_append(Ranking *ranking, double score, const Member *member);
+/* The same for members that are in order, and belong after all others. */
+void ranking_append(Ranking *ranking, const double *scores, const Member *const *members,
+                    size_t count);
 
 /* For these, the member must be there with that score. */
 void ranking_remove(Ranking *ranking, double score, const Member *member);

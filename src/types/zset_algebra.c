@@ -287,6 +287,7 @@ static int compare_sizes(const void *a, const void *b) {
 
 static ZsetResult evaluate(const ZsetFormula *formula, size_t limit) {
     size_t count = formula->source_count;
+    ASSERT(count > 0);
     Operand room[INLINE_SOURCES];
     Work work = {.formula = formula, .operand_count = count, .limit = limit};
     work.operands = count <= INLINE_SOURCES ? room : mem_resize_array(NULL, count, sizeof *room);

@@ -45,42 +45,45 @@ static size_t memory(const Large *large) {
 
 static Str score_as_value(const double *score) { return (Str){(const char *)score, sizeof *score}; }
 
-static void append(LargeZset *zset, const ZsetItem *items, size_t count) {
-    for (size_t done = 0; done < count; done += DICT_PREFETCH_MANY) {
-        Key names[DICT_PREFETCH_MANY];
-        size_t batch = MIN(count - done, COUNT_OF(names));
-        for (size_t i = 0; i < batch; i++) __builtin_prefetch(items[done + i].name.ptr);
-        for (size_t i = 0; i < batch; i++) {
-            names[i] = key_named(items[done + i].name);
-            table_prefetch(&zset->dict.table, names[i].hash);
-        }
-        for (size_t i = 0; i < batch; i++) {
-            double score = items[done + i].score + 0.0;
-            const Member *member =
-                dict_add(&zset->dict, names[i], score_as_value(&score), NO_DEADLINE);
-            ranking_append(&zset->ranking, score, member);
-        }
-    }
-}
-
-LargeZset *zset_large_of(const ZsetItem *items, size_t count) {
+static LargeZset *begin_loading(DictLoad *load) {
     static const LargeKind kind = {dismantle, compact, copy, memory};
     LargeZset *zset = large_create(&kind, sizeof *zset);
     dict_init(&zset->dict, sizeof(double));
-    append(zset, items, count);
+    dict_load_begin(load, &zset->dict);
+    return zset;
+}
+
+static void load_batch(LargeZset *zset, DictLoad *load, const ZsetItem *items, size_t count) {
+    double scores[ZSET_READER_BATCH];
+    const Member *members[ZSET_READER_BATCH];
+    for (size_t i = 0; i < count; i++) __builtin_prefetch(items[i].name.ptr);
+    for (size_t i = 0; i < count; i++) {
+        scores[i] = items[i].score + 0.0;
+        dict_load(load, items[i].name, score_as_value(&scores[i]), NO_DEADLINE);
+        members[i] = load->entries[load->count - 1].item;
+    }
+    ranking_append(&zset->ranking, scores, members, count);
+}
+
+LargeZset *zset_large_of(const ZsetItem *items, size_t count) {
+    DictLoad load;
+    LargeZset *zset = begin_loading(&load);
+    for (size_t done = 0; done < count; done += ZSET_READER_BATCH)
+        load_batch(zset, &load, items + done, MIN(count - done, ZSET_READER_BATCH));
+    dict_load_end(&load);
     return zset;
 }
 
 LargeZset *zset_large_copy(const Value *from) {
-    LargeZset *zset = zset_large_of(NULL, 0);
-    ZsetReader reader;
-    zset_read(&reader, from, 0, zset_count(from), 0);
-    ZsetItem items[ZSET_READER_BATCH];
-    size_t count;
-    do {
-        for (count = 0; count < COUNT_OF(items) && zset_next(&reader, &items[count]);) count++;
-        append(zset, items, count);
-    } while (count > 0);
+    DictLoad load;
+    LargeZset *zset = begin_loading(&load);
+    for (size_t done = 0, total = zset_count(from); done < total; done += ZSET_READER_BATCH) {
+        ZsetItem items[ZSET_READER_BATCH];
+        size_t count = MIN(total - done, COUNT_OF(items));
+        zset_gather(from, done, count, items);
+        load_batch(zset, &load, items, count);
+    }
+    dict_load_end(&load);
     return zset;
 }
 
