@@ -278,9 +278,10 @@ static void serve_drafted(Follow *follow) {
     draft_begin(&draft, follow->call->client);
     follow->reply = &draft.reply;
     serve_all(follow);
+    follow->reply = follow->call->reply;
     if (follow->served) {
-        reply_stream_count(follow->call->reply, follow->served);
-        output_splice(&follow->call->reply->output, &draft.reply.output);
+        reply_stream_count(follow->reply, follow->served);
+        output_splice(&follow->reply->output, &draft.reply.output);
     }
     draft_discard(&draft);
 }

@@ -184,6 +184,7 @@ static void add_level(Cow *tree, CowCursor *path) {
 }
 
 /* Opens a place on the path, splitting full nodes so that they keep `kept` items. */
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the tree
 static void *insert_splitting(Cow *tree, CowCursor *path, unsigned level, CowKey key, size_t kept) {
     CowNode *node = path->nodes[level];
     size_t at = path->at[level] + (level > 0);

@@ -2,6 +2,8 @@
 #include "types/cow_private.h"
 #include "types/large.h"
 
+// NOLINTBEGIN(misc-no-recursion): as deep as the tree
+
 /* ---- Freeing ---- */
 
 /* A branch that nothing refers to. Each step gives up one child, which may become garbage in turn.
@@ -88,6 +90,8 @@ static size_t count_nodes(const CowNode *node) {
 }
 
 size_t cow_node_count(const Cow *tree) { return tree->root ? count_nodes(tree->root) : 0; }
+
+// NOLINTEND(misc-no-recursion)
 
 /* ---- Names ---- */
 

@@ -33,9 +33,9 @@ void producers_init(Producers *producers);
 void producers_configure(Producers *producers, uint32_t duration_s, uint32_t max_messages);
 
 /* The entry that the message became, or NULL. */
-const StreamId *producers_recall(const Producers *producers, Str producer, Str message);
+const StreamId *producers_recall(const Producers *producers, Str producer_name, Str name);
 /* The message must be new. */
-void producers_remember(Producers *producers, Str producer, Str message, StreamId id);
+void producers_remember(Producers *producers, Str producer_name, Str name, StreamId id);
 
 /* A name for a message by its content, whatever the order of its pairs of names and values. */
 typedef struct {

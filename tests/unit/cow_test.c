@@ -121,7 +121,7 @@ static void compact_all(void) {
 static void play(bool is_named) {
     const CowKind kind = {sizeof(Item), is_named, retain, release, NULL};
     random_seed(is_named);
-    for (size_t i = 0; i < KEYS; i++) snprintf(names[i], sizeof *names, i ? "%05zu" : "", i);
+    for (size_t i = 1; i < KEYS; i++) snprintf(names[i], sizeof *names, "%05zu", i);
     memset(versions, 0, sizeof versions);
     for (size_t i = 0; i < VERSIONS; i++) versions[i].tree.kind = &kind;
 

@@ -57,7 +57,7 @@ static size_t fields_at(size_t n, Str fields[6]) {
 }
 
 static void expect_entry(StreamEntry entry, size_t n) {
-    Str fields[6];
+    Str fields[6] = {0};
     assert_true(id_equal(entry.id, id_at(n)));
     assert_int_equal(entry.pairs, fields_at(n, fields));
     for (size_t i = 0; i < entry.pairs; i++) {
