@@ -207,7 +207,7 @@ static void draw_members(Tour *tour, size_t count) {
         group = MIN(count, COUNT_OF(members));
         for (size_t i = 0; i < group; i++) {
             members[i] = table_random(&tour->dict->table);
-            __builtin_prefetch(members[i]);
+            member_prefetch(members[i]);
         }
         for (size_t i = 0; i < group; i++) visit_if_live(members[i], tour);
     }
