@@ -186,11 +186,8 @@ void dict_remove(Dict *dict, uint64_t hash, const Member *member) {
 
 /* ---- Many members ---- */
 
-static void load_entry(DictLoad *load, TableEntry entry) {
-    if (UNLIKELY(load->count == load->capacity)) {
-        load->capacity = MAX(2 * load->capacity, KIB);
-        load->entries = mem_resize_array(load->entries, load->capacity, sizeof *load->entries);
-    }
+ALWAYS_INLINE void load_entry(DictLoad *load, TableEntry entry) {
+    ASSERT(load->count < load->capacity);
     load->entries[load->count++] = entry;
 }
 
@@ -198,9 +195,9 @@ static void load_member(void *member, void *load) {
     load_entry(load, (TableEntry){member, item_hash(member), item_deadline(member)});
 }
 
-void dict_load_begin(DictLoad *load, Dict *dict) {
+void dict_load_begin(DictLoad *load, Dict *dict, size_t most) {
     ASSERT(!dict->save);
-    *load = (DictLoad){.dict = dict};
+    *load = (DictLoad){dict, mem_resize_array(NULL, most + 1, sizeof(TableEntry)), 0, most};
     for (uint64_t from = 0; table_dismantle(&dict->table, &from, load_member, load);) continue;
 }
 
@@ -320,7 +317,7 @@ static void load_copy(void *member, void *context) {
 static Large *copy(const Large *large) {
     const Dict *dict = CONTAINER_OF(large, Dict, large);
     DictLoad load;
-    dict_load_begin(&load, dict_create(dict->value_len));
+    dict_load_begin(&load, dict_create(dict->value_len), dict_count(dict));
     dict_visit(dict, load_copy, &load);
     dict_load_end(&load);
     return &load.dict->large;

@@ -62,7 +62,8 @@ typedef struct {
     size_t count, capacity;
 } DictLoad;
 
-void dict_load_begin(DictLoad *load, Dict *dict);
+/* It will have no more than `most` members in all. */
+void dict_load_begin(DictLoad *load, Dict *dict, size_t most);
 void dict_load(DictLoad *load, Str name, Str value, Deadline deadline);
 void dict_load_end(DictLoad *load);
 

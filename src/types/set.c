@@ -177,7 +177,7 @@ static bool load_members(const Str *members, size_t count, void *load) {
 
 static NOINLINE void make_large(Value *set) {
     DictLoad load;
-    dict_load_begin(&load, dict_create(0));
+    dict_load_begin(&load, dict_create(0), set_count(set));
     set_visit(set, load_members, &load);
     dict_load_end(&load);
     value_promote(set, &load.dict->large);
@@ -299,7 +299,8 @@ bool set_build(const Str *members, size_t count, void *context) {
     Value *set = builder->set;
     size_t done = 0;
     while (done < count && !set->large) add_to_small(set, members[done++], true);
-    if (set->large && !builder->load.dict) dict_load_begin(&builder->load, set_dict(set));
+    if (set->large && !builder->load.dict)
+        dict_load_begin(&builder->load, set_dict(set), builder->most);
     return load_members(members + done, count - done, &builder->load);
 }
 

@@ -189,7 +189,8 @@ void set_combine_into(SetOperation operation, Value *sets, size_t count, Value *
     } else if (operation == SET_UNION && count > FEW_SETS) {
         gather(sets, count, result);
     } else {
-        SetBuilder builder = {.set = result};
+        SetBuilder builder = {.set = result,
+                              .most = total_count(sets, operation == SET_UNION ? count : 1)};
         combine_any(operation, sets, count, set_build, &builder);
         set_build_end(&builder);
     }

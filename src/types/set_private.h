@@ -44,6 +44,7 @@ char *small_splice(Value *set, size_t offset, size_t removed, size_t added, size
  */
 typedef struct {
     Value *set;
+    size_t most; /* members that it may get */
     DictLoad load;
 } SetBuilder;
 

@@ -234,7 +234,7 @@ static void loading_equals_adding_however_the_hashes_crowd(UNUSED void **state) 
     for (int crowds = 0; crowds <= 1; crowds++) {
         for (uint32_t number = 0; number < NAMES; number++) change(number, number < 30);
         DictLoad load;
-        dict_load_begin(&load, dict);
+        dict_load_begin(&load, dict, NAMES);
         for (uint32_t number = 30; number < NAMES; number++) {
             Key name = name_of(number);
             if (crowds && name.hash >> 62) continue;
