@@ -1,6 +1,7 @@
 /* The layout of records. */
 #include "base/hash.h"
 #include "base/heap.h"
+#include "base/mem.h"
 #include "store/record_private.h"
 
 /* The bits of `shape`. Its low 13 hold the lengths: a short record's key and value, or the size of
@@ -317,14 +318,19 @@ Record *record_extend_string(Record *record, Str key, size_t len) {
     return record;
 }
 
+/* The allocator's sizes are far enough apart to keep growing linear, so this adds no room of its
+ * own. */
+static void resize_apart(Apart *apart, size_t len) {
+    apart->ptr = heap_realloc_pinned(apart->ptr, len);
+    apart->capacity = mem_size(apart->ptr);
+}
+
 static void splice_apart(Apart *apart, size_t offset, size_t removed, size_t added) {
     size_t len = apart->len - removed + added;
-    if (len > apart->capacity)
-        apart->ptr = heap_realloc_pinned(apart->ptr, apart->capacity = len + len / 8);
+    if (len > apart->capacity) resize_apart(apart, len);
     memmove(apart->ptr + offset + added, apart->ptr + offset + removed, len - offset - added);
     apart->len = len;
-    if (len < apart->capacity / 2)
-        apart->ptr = heap_realloc_pinned(apart->ptr, apart->capacity = len + len / 8);
+    if (len < apart->capacity / 2) resize_apart(apart, len);
 }
 
 Record *record_splice(Record *record, Str key, ValueType type, size_t offset, size_t removed,
