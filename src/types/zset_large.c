@@ -45,11 +45,11 @@ static size_t memory(const Large *large) {
 
 static Str score_as_value(const double *score) { return (Str){(const char *)score, sizeof *score}; }
 
-static LargeZset *begin_loading(DictLoad *load) {
+static LargeZset *begin_loading(DictLoad *load, size_t count) {
     static const LargeKind kind = {dismantle, compact, copy, memory};
     LargeZset *zset = large_create(&kind, sizeof *zset);
     dict_init(&zset->dict, sizeof(double));
-    dict_load_begin(load, &zset->dict);
+    dict_load_begin(load, &zset->dict, count);
     return zset;
 }
 
@@ -67,7 +67,7 @@ static void load_batch(LargeZset *zset, DictLoad *load, const ZsetItem *items, s
 
 LargeZset *zset_large_of(const ZsetItem *items, size_t count) {
     DictLoad load;
-    LargeZset *zset = begin_loading(&load);
+    LargeZset *zset = begin_loading(&load, count);
     for (size_t done = 0; done < count; done += ZSET_READER_BATCH)
         load_batch(zset, &load, items + done, MIN(count - done, ZSET_READER_BATCH));
     dict_load_end(&load);
@@ -76,7 +76,7 @@ LargeZset *zset_large_of(const ZsetItem *items, size_t count) {
 
 LargeZset *zset_large_copy(const Value *from) {
     DictLoad load;
-    LargeZset *zset = begin_loading(&load);
+    LargeZset *zset = begin_loading(&load, zset_count(from));
     for (size_t done = 0, total = zset_count(from); done < total; done += ZSET_READER_BATCH) {
         ZsetItem items[ZSET_READER_BATCH];
         size_t count = MIN(total - done, COUNT_OF(items));
