@@ -39,6 +39,37 @@ def stalls(start):
         yield "a million keys expiring at once", server.longest_pass_ms()
 
 
+def collections(start):
+    """The same for a collection of 10 million items."""
+    item = "item:#########"
+    ends = {"deleting": ["DEL", "c"], "overwriting": ["SET", "c", 1], "expiring": ["PEXPIRE", "c", 5]}
+    for name, command in {
+        "list": ["RPUSH", "c", item],
+        "set": ["SADD", "c", item],
+        "hash": ["HSET", "c", item, "value"],
+        "sorted set": ["ZADD", "c", 1, item],
+        "stream": ["XADD", "c", "*", "field", item],
+    }.items():
+        with start() as server:
+            server.longest_pass_ms()
+            server.pipe(requests(command, range(10 * MILLION)))
+            yield f"growing a {name}", server.longest_pass_ms()
+            server.call("RENAME", "c", "original")
+            held = server.info("used_memory_dataset")
+            for doing, end in ends.items():
+                server.call("COPY", "original", "c", "REPLACE")
+                if doing == "expiring":  # A copy may share its parts, so free the last of them too.
+                    server.call("DEL", "original")
+                    seconds_until(partial(server.holds_under, held * 1.1), 20, 0.05)
+                    held = 0
+                time.sleep(0.1)
+                server.longest_pass_ms()
+                server.call(*end)
+                seconds_until(partial(server.holds_under, held * 1.05 + MILLION), 20, 0.05)
+                time.sleep(0.5)
+                yield f"{doing} it", server.longest_pass_ms()
+
+
 def expiry(start):
     """The ms from their deadline until 1,000 keys among a million others are gone, worst of 5."""
     for name, options in ("others without deadlines", ()), ("others with them", ("EX", 3600)):
@@ -159,7 +190,7 @@ def publishing(start):
 
 
 def main():
-    in_order = stalls, expiry, fields, shrinking, idling, overhead, hits, publishing
+    in_order = stalls, collections, expiry, fields, shrinking, idling, overhead, hits, publishing
     groups = {group.__name__: group for group in in_order}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("servers", nargs="+", type=Path, help="a column for each")

@@ -35,6 +35,9 @@ class Subject(Server):
     def keys(self) -> int:
         return int(self.call("DBSIZE"))
 
+    def holds_under(self, size: float) -> bool:
+        return self.info("used_memory_dataset") < size
+
     def pipe(self, stream: Iterable[bytes]):
         """Sends requests as fast as the server takes them, and waits for the last reply."""
 
