@@ -1,25 +1,21 @@
-/* The families of data commands. Each function adds one file's rows to the command table. */
+/* The files of data commands, in the order in which the manual lists them. Each has a function that
+ * adds its rows to the command table. */
 #pragma once
 
-void string_commands_register(void);
-void assign_commands_register(void);
-void counter_commands_register(void);
-void lcs_commands_register(void);
-void bitfield_commands_register(void);
-void bitmap_commands_register(void);
-void key_commands_register(void);
-void expire_commands_register(void);
-void object_commands_register(void);
-void memory_commands_register(void);
-void scan_commands_register(void);
-void database_commands_register(void);
-void stream_commands_register(void);
-void set_commands_register(void);
-void set_algebra_commands_register(void);
-void hyperloglog_commands_register(void);
-void zset_commands_register(void);
-void hash_commands_register(void);
-void geo_commands_register(void);
-void geo_search_commands_register(void);
-void list_commands_register(void);
-void sort_commands_register(void);
+// clang-format off
+#define COMMAND_FILES(X) \
+    X(string) X(assign) X(counter) X(lcs) \
+    X(bitfield) X(bitmap) \
+    X(list) X(list_pop) X(list_search) \
+    X(set) X(set_algebra) \
+    X(hash) X(hash_listing) X(hash_expire) \
+    X(zset) X(zset_range) X(zset_pop) X(zset_algebra) X(zset_browse) \
+    X(stream) X(stream_add) X(stream_range) X(stream_follow) X(stream_delete) \
+    X(stream_group) X(stream_pending) X(stream_claim) X(stream_info) \
+    X(hyperloglog) \
+    X(geo) X(geo_search) \
+    X(key) X(expire) X(object) X(sort) X(scan) X(database) X(memory)
+// clang-format on
+
+#define AS_DECLARATION(file) void file##_commands_register(void);
+COMMAND_FILES(AS_DECLARATION)

@@ -141,7 +141,4 @@ static const CommandRow rows[] = {
      KEYS(KEY_AT(1, KEY_RO | KEY_ACCESS)), .prefetch = prefetch_pair, .prefetch_type = TYPE_ZSET},
 };
 
-void geo_commands_register(void) {
-    command_register("geo", rows, COUNT_OF(rows));
-    geo_search_commands_register();
-}
+void geo_commands_register(void) { command_register("geo", rows, COUNT_OF(rows)); }

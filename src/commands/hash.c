@@ -218,6 +218,4 @@ static const CommandRow rows[] = {
 void hash_commands_register(void) {
     value_register_class(TYPE_HASH, &hash_class);
     command_register("hash", rows, COUNT_OF(rows));
-    hash_listing_commands_register();
-    hash_expire_commands_register();
 }

@@ -1,5 +1,6 @@
 /* The deadlines of a hash's fields: the HEXPIRE family, and HGETEX and HSETEX. */
 #include "base/number.h"
+#include "commands/families.h"
 #include "commands/hash_fields.h"
 
 /* What these commands answer for each field. */

@@ -48,7 +48,3 @@ static inline void changed_add(Changed *changed, const HashSlot *slot) {
 
 /* Announces them and ends the edit, unless there are none. */
 void changed_commit(Changed *changed, Edit *edit, const char *event_name);
-
-/* The family's other files, which hash_commands_register calls. */
-void hash_listing_commands_register(void);
-void hash_expire_commands_register(void);

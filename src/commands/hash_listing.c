@@ -1,5 +1,6 @@
 /* Reading a hash without naming its fields: whole, by cursor, or at random. */
 #include "commands/cursor.h"
+#include "commands/families.h"
 #include "commands/hash_fields.h"
 #include "commands/sampling.h"
 

@@ -154,6 +154,4 @@ static const CommandRow rows[] = {
 void list_commands_register(void) {
     value_register_class(TYPE_LIST, &list_class);
     command_register("list", rows, COUNT_OF(rows));
-    list_pop_commands_register();
-    list_search_commands_register();
 }

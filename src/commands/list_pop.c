@@ -1,4 +1,5 @@
 /* Taking items from the ends of lists, at once or when they come. */
+#include "commands/families.h"
 #include "commands/list_value.h"
 #include "commands/multi_pop.h"
 

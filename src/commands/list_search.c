@@ -1,4 +1,5 @@
 /* The list commands that look for an item by its value. */
+#include "commands/families.h"
 #include "commands/list_value.h"
 #include "exec/draft.h"
 

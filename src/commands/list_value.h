@@ -5,9 +5,6 @@
 #include "exec/call.h"
 #include "types/list.h"
 
-void list_pop_commands_register(void);
-void list_search_commands_register(void);
-
 static inline const char *list_push_event(ListEnd end) {
     return end == LIST_HEAD ? "lpush" : "rpush";
 }

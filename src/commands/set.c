@@ -213,5 +213,4 @@ static const CommandRow rows[] = {
 void set_commands_register(void) {
     value_register_class(TYPE_SET, &set_class);
     command_register("set", rows, COUNT_OF(rows));
-    set_algebra_commands_register();
 }

@@ -47,14 +47,4 @@ Consumer *consumer_arrive(Edit *edit, Group *group, Str name) {
     return consumer;
 }
 
-void stream_commands_register(void) {
-    value_register_class(TYPE_STREAM, &stream_class);
-    stream_add_commands_register();
-    stream_range_commands_register();
-    stream_follow_commands_register();
-    stream_delete_commands_register();
-    stream_group_commands_register();
-    stream_pending_commands_register();
-    stream_claim_commands_register();
-    stream_info_commands_register();
-}
+void stream_commands_register(void) { value_register_class(TYPE_STREAM, &stream_class); }

@@ -1,4 +1,5 @@
 /* Adding to a stream: XADD, and the commands that set what it goes by. */
+#include "commands/families.h"
 #include "commands/stream_trim.h"
 
 typedef struct {

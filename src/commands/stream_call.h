@@ -5,15 +5,6 @@
 #include "exec/call.h"
 #include "types/stream_group.h"
 
-void stream_add_commands_register(void);
-void stream_range_commands_register(void);
-void stream_follow_commands_register(void);
-void stream_delete_commands_register(void);
-void stream_group_commands_register(void);
-void stream_pending_commands_register(void);
-void stream_claim_commands_register(void);
-void stream_info_commands_register(void);
-
 /* NULL for a missing key. */
 static inline Stream *as_stream(const Value *value) { return (Stream *)value->large; }
 

@@ -1,5 +1,6 @@
 /* Taking over other consumers' pending entries: XCLAIM and XAUTOCLAIM. */
 #include "base/number.h"
+#include "commands/families.h"
 #include "commands/stream_call.h"
 
 typedef struct {

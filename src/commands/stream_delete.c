@@ -1,5 +1,6 @@
 /* Deleting a stream's entries: by trimming, by id, and on acknowledgement. */
 #include "base/number.h"
+#include "commands/families.h"
 #include "commands/stream_trim.h"
 
 /* XTRIM key <MAXLEN | MINID> [= | ~] threshold [LIMIT count] [policy] */

@@ -3,6 +3,7 @@
  * The reply begins with the number of streams that have something to give. Reading for a group
  * changes it, and a key may be named twice, so with several keys the reply is drafted. */
 #include "base/mem.h"
+#include "commands/families.h"
 #include "commands/stream_call.h"
 #include "exec/blocking.h"
 #include "exec/draft.h"

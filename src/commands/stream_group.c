@@ -1,4 +1,5 @@
 /* XGROUP: making and removing consumer groups and their consumers. */
+#include "commands/families.h"
 #include "commands/stream_call.h"
 #include "exec/help.h"
 

@@ -1,4 +1,5 @@
 /* XINFO: the state of a stream, its groups and their consumers. */
+#include "commands/families.h"
 #include "commands/stream_call.h"
 #include "exec/help.h"
 

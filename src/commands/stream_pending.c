@@ -1,5 +1,6 @@
 /* A group's pending entries: listing, acknowledging and releasing them. */
 #include "base/number.h"
+#include "commands/families.h"
 #include "commands/stream_call.h"
 
 /* XACK key group id ... */

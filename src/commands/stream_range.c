@@ -1,4 +1,5 @@
 /* Reading a stream by ranges of ids. */
+#include "commands/families.h"
 #include "commands/stream_call.h"
 
 /* XLEN key */

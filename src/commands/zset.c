@@ -231,8 +231,4 @@ static const CommandRow rows[] = {
 void zset_commands_register(void) {
     value_register_class(TYPE_ZSET, &zset_class);
     command_register(ZSET_GROUP, rows, COUNT_OF(rows));
-    zset_range_commands_register();
-    zset_pop_commands_register();
-    zset_algebra_commands_register();
-    zset_browse_commands_register();
 }

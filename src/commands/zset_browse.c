@@ -2,6 +2,7 @@
 #include "base/mem.h"
 #include "base/random.h"
 #include "commands/cursor.h"
+#include "commands/families.h"
 #include "commands/sampling.h"
 #include "commands/zset_families.h"
 #include "commands/zset_reply.h"

@@ -1,4 +1,5 @@
 /* Commands that take the lowest or highest members out of a sorted set, perhaps after waiting. */
+#include "commands/families.h"
 #include "commands/multi_pop.h"
 #include "commands/zset_families.h"
 #include "commands/zset_reply.h"

@@ -4,6 +4,7 @@
 
 #include "base/double.h"
 #include "base/mem.h"
+#include "commands/families.h"
 #include "commands/zset_families.h"
 #include "commands/zset_reply.h"
 #include "exec/call.h"
