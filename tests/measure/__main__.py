@@ -42,7 +42,11 @@ def stalls(start):
 def collections(start):
     """The same for a collection of 10 million items."""
     item = "item:#########"
-    ends = {"deleting": ["DEL", "c"], "overwriting": ["SET", "c", 1], "expiring": ["PEXPIRE", "c", 5]}
+    ends = {
+        "deleting": ["DEL", "c"],
+        "overwriting": ["SET", "c", 1],
+        "expiring": ["PEXPIRE", "c", 5],
+    }
     for name, command in {
         "list": ["RPUSH", "c", item],
         "set": ["SADD", "c", item],
