@@ -1,5 +1,6 @@
-/* Preloaded into a server, this records the most CPU time that its loop has spent between two polls,
- * in the eight bytes of the file that PASS_METER names. Zeroing them starts a new measurement. */
+/* Preloaded into a server, this records the most CPU time that its loop has spent between two
+ * polls, in the eight bytes of the file that PASS_METER names. Zeroing them starts a new
+ * measurement. */
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdlib.h>
