@@ -82,7 +82,7 @@ static void check_reading(size_t first, size_t count, unsigned how) {
 
 static void check_rank(size_t rank) {
     ZsetItem item = sorted[rank];
-    size_t found;
+    size_t found = SIZE_MAX;
     assert_true(zset_rank(zset, item.name, &found, &item.score));
     assert_int_equal(found, rank);
     check_item(item, rank);
