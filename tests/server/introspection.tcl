@@ -65,7 +65,9 @@ test "a command's documented keys and its key specs go together" {
     foreach name [call COMMAND LIST] {
         set docs [dict merge {arguments ""} [dict get [call COMMAND DOCS $name] $name]]
         set documented [regexp {\mkey\M} [outline [dict get $docs arguments]]]
-        expect "$name $documented" is "$name [expr {[lindex [info_of $name] 8] ne ""}]"
+        # A shard channel has a spec, but is no key.
+        set specs [lindex [info_of $name] 8]
+        expect "$name $documented" is "$name [expr {$specs ne "" && ![string match *not_key* $specs]}]"
     }
 }
 
