@@ -66,8 +66,8 @@ static void rename_always(Call *call) {
     reply_ok(call->reply);
 }
 
-/* `key` may be that of `from`, and is then taken. */
 static bool move_unless_taken(Entry *from, Db *db, Key key, const Transfer *events) {
+    if (db == from->db && str_equal(key.name, from->key.name)) return false;
     Entry to = entry_open(db, key);
     if (to.record) return false;
     transfer(from, &to, events);

@@ -83,8 +83,9 @@ static bool is_other_type(const Record *record) {
 /* LCS key1 key2 [option ...] */
 static void lcs(Call *call) {
     const Record *first = db_read(call->db, call_key(call, 1));
+    bool first_is_other = is_other_type(first); /* a hash may not outlast the next lookup */
     const Record *second = db_read(call->db, call_key(call, 2));
-    if (is_other_type(first) || is_other_type(second)) {
+    if (first_is_other || is_other_type(second)) {
         reply_error(call->reply, "ERR The specified keys must contain string values");
         return;
     }

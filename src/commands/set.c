@@ -1,7 +1,6 @@
 /* Commands on the members of sets. */
 #include "types/set.h"
 
-#include "base/number.h"
 #include "commands/cursor.h"
 #include "commands/families.h"
 #include "commands/sampling.h"
@@ -41,7 +40,8 @@ static void srem(Call *call) {
 
 /* SMOVE source destination member */
 static void smove(Call *call) {
-    Entry source = call_open(call, 1), destination = call_open(call, 2);
+    Entry source = call_open(call, 1);
+    Entry destination = str_equal(call->argv[1], call->argv[2]) ? source : call_open(call, 2);
     if (!source.record) {
         reply_integer(call->reply, 0);
         return;
@@ -103,12 +103,6 @@ static bool check_no_option(Call *call) {
     return call->argc <= 3;
 }
 
-static bool parse_pop_count(Call *call, int64_t *count) {
-    if (number_parse(call->argv[2], count) && *count >= 0) return true;
-    reply_error(call->reply, "ERR value is out of range, must be positive");
-    return false;
-}
-
 /* Deleting the key frees a large set in steps. Redis counts this case as a read too. */
 static void pop_all(Call *call, Edit *edit) {
     smembers(call);
@@ -119,12 +113,13 @@ static void pop_all(Call *call, Edit *edit) {
 /* SPOP key [count] */
 static void spop(Call *call) {
     bool has_count = call->argc > 2;
-    int64_t wanted = 1;
+    uint64_t wanted = 1;
     Edit edit;
-    if (!check_no_option(call) || (has_count && !parse_pop_count(call, &wanted)) ||
+    if (!check_no_option(call) ||
+        (has_count && !call_parse_count(call, call->argv[2], &wanted, CALL_COUNT_ERROR)) ||
         !call_edit(call, 1, TYPE_SET, &edit))
         return;
-    size_t total = set_count(&edit.value), count = MIN((size_t)wanted, total);
+    size_t total = set_count(&edit.value), count = MIN(wanted, total);
     if (has_count && count == total && count > 0) {
         pop_all(call, &edit);
         return;

@@ -1,7 +1,8 @@
 /* The numbered databases, and reading keys from them. Changes go through store/entry.h.
  *
  * A key past its deadline is never returned. A record stays where it is until its own key is
- * written or the running command ends. */
+ * written or the running command ends. Looking a hash up again counts as a write: each lookup
+ * removes some of the fields that are due, and the key goes with the last. */
 #pragma once
 
 #include "base/hash.h"

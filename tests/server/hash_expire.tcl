@@ -164,6 +164,27 @@ test "a due field is hidden while thousands more wait to be removed" {
     wait_until {[call HLEN h] == 3}
 }
 
+# Each lookup removes some due fields, so for half the hashes the last go at a command's second.
+test "a command may name a hash twice while its last fields expire" {
+    set own [[new_server -options {--hz 1}] connect]
+    for {set i 0} {$i < 1000} {incr i} { lappend pairs f$i 7 }
+    foreach {command answers} {
+        {RENAMENX h h} {0 {(error) ERR no such key}}
+        {SMOVE h h m} {0 {(error) WRONGTYPE Operation against a key holding the wrong kind of value}}
+        {LCS h h} {{} {(error) ERR The specified keys must contain string values}}
+    } {
+        foreach lookups_before {0 1} {
+            $own pipeline [list [list HSETEX h PX 10 FIELDS 1000 {*}$pairs] {SET timer 1 PX 10}]
+            wait_until {![$own call EXISTS timer]}
+            $own pipeline [lrepeat $lookups_before {HLEN h}]
+            foreach reply [$own pipeline [lrepeat 500 $command]] {
+                expect [expr {$reply in $answers}] is 1
+            }
+            expect [$own call DBSIZE] is 0
+        }
+    }
+}
+
 test_both_forms "events say what happened to the fields, and then to the key" {
     set listener [listen h]
     foreach {command events} {
