@@ -3,7 +3,7 @@
 #include "exec/call.h"
 #include "exec/help.h"
 
-/* MEMORY USAGE key [SAMPLES count]. Every value keeps count of its bytes, so none are sampled. */
+/* MEMORY USAGE key [SAMPLES count]. Values keep their own counts, so SAMPLES has no effect. */
 static void usage(Call *call) {
     for (size_t i = 3; i < call->argc; i += 2) {
         int64_t samples = -1;

@@ -85,6 +85,8 @@ bool cow_compact(Cow *const *trees, size_t count, uint8_t *stage, int *budget);
 
 size_t cow_node_count(const Cow *tree);
 
+enum { COW_NAME_OVERHEAD = 24 }; /* about what a name costs beyond its bytes */
+
 /* A copy of a name that items can share. It never moves. */
 Str cow_name_create(Str name);
 /* The whole of such a name, from its `ptr`. */

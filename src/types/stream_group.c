@@ -132,12 +132,12 @@ StreamId groups_least_read(const Stream *stream) {
 }
 
 size_t groups_memory(const Stream *stream) {
-    enum { MAX_SAMPLES = 32, TYPICAL_NAME = 32 };
+    enum { MAX_SAMPLES = 32 };
     size_t bytes = 0, samples = 0;
     CowCursor cursor;
     COW_EACH (Group, group, &cursor, &stream->groups) {
-        bytes += sizeof *group + group->name.len +
-                 group->consumers.count * (sizeof(Consumer) + TYPICAL_NAME) +
+        bytes += sizeof *group + group->name.len + group->name_bytes +
+                 group->consumers.count * (sizeof(Consumer) + COW_NAME_OVERHEAD) +
                  group->pending.count * (sizeof(Pending) + sizeof(Delivery) + sizeof(StreamId));
         if (++samples == MAX_SAMPLES) return bytes / samples * stream->groups.count;
     }
@@ -150,6 +150,7 @@ Consumer *consumer_create(Group *group, Str name, int64_t now_ms) {
     name = cow_name_create(name);
     Consumer *consumer = cow_insert(&group->consumers, COW_NAME(name));
     *consumer = (Consumer){name, {.kind = &id_kind}, now_ms, NEVER_ACTIVE};
+    group->name_bytes += name.len;
     return consumer;
 }
 
@@ -160,6 +161,7 @@ void consumer_delete(Group *group, Consumer *consumer) {
     } else {
         for (const StreamId *id; (id = cow_first(&consumer->pending));) pending_remove(group, *id);
     }
+    group->name_bytes -= consumer->name.len;
     cow_remove(&group->consumers, COW_NAME(consumer->name), NULL);
 }
 

@@ -35,6 +35,7 @@ typedef struct {
     Cow pending;          /* of Pending */
     Cow deliveries;       /* of Delivery */
     uint64_t serial, released;
+    size_t name_bytes; /* of its consumers */
     uint8_t compact_stage;
 } Group;
 

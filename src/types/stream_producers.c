@@ -55,7 +55,7 @@ void producers_configure(Producers *producers, uint32_t duration_s, uint32_t max
     if (duration_s == producers->duration_s && max_messages == producers->max_messages) return;
     producers->duration_s = duration_s;
     producers->max_messages = max_messages;
-    producers->remembered = 0;
+    producers->remembered = producers->name_bytes = 0;
     cow_clear(&producers->by_name);
     cow_clear(&producers->by_age);
 }
@@ -81,7 +81,10 @@ static CowKey oldest_key(const Producer *producer) {
 
 static void forget_oldest(Producers *producers, Producer *producer) {
     CowKey key = oldest_key(producer);
-    cow_remove(&producer->messages, key, NULL);
+    Message oldest;
+    cow_remove(&producer->messages, key, &oldest);
+    producers->name_bytes -= oldest.name.len;
+    release_message(&oldest);
     cow_remove(&producer->queue, pair(key.id.seq, key.id.ms), NULL);
     producers->remembered--;
 }
@@ -98,6 +101,7 @@ void producers_remember(Producers *producers, Str producer_name, Str name, Strea
         Str own_name = cow_name_create(producer_name);
         producer = cow_insert(&producers->by_name, COW_NAME(own_name));
         *producer = (Producer){own_name, {.kind = &message_kind}, {.kind = &queue_kind}, serial, 0};
+        producers->name_bytes += own_name.len;
         uint64_t least_ms = (uint64_t)clock_now_ms() - (producers->duration_s - 1) * UINT64_C(1000);
         remind(producers, producer, MAX(id.ms, least_ms)); /* even an old entry gets a second */
     }
@@ -107,6 +111,7 @@ void producers_remember(Producers *producers, Str producer_name, Str name, Strea
     message->id = id;
     cow_insert(&producer->queue, pair(serial, hash));
     producers->remembered++;
+    producers->name_bytes += name.len;
 }
 
 MessageDigest producers_digest(const Str *fields, size_t pairs) {
@@ -143,13 +148,17 @@ void producers_expire(Producers *producers, Deadline now, size_t max_steps) {
         cow_remove(&producers->by_age, pair(due.oldest_ms, due.serial), NULL);
         Producer *producer = cow_edit(&producers->by_name, COW_NAME(due.producer));
         if (deadline_of(producers, oldest_ms(producer)) < now) forget_oldest(producers, producer);
-        if (producer->queue.count) remind(producers, producer, oldest_ms(producer));
-        else cow_remove(&producers->by_name, COW_NAME(due.producer), NULL);
+        if (producer->queue.count) {
+            remind(producers, producer, oldest_ms(producer));
+        } else {
+            producers->name_bytes -= due.producer.len;
+            cow_remove(&producers->by_name, COW_NAME(due.producer), NULL);
+        }
     }
 }
 
 size_t producers_memory(const Producers *producers) {
-    enum { TYPICAL_NAME = 32 };
-    return producers->by_name.count * (sizeof(Producer) + sizeof(Reminder) + TYPICAL_NAME) +
-           producers->remembered * (sizeof(Message) + sizeof(CowKey) + TYPICAL_NAME);
+    return producers->name_bytes +
+           producers->by_name.count * (sizeof(Producer) + sizeof(Reminder) + COW_NAME_OVERHEAD) +
+           producers->remembered * (sizeof(Message) + sizeof(CowKey) + COW_NAME_OVERHEAD);
 }

@@ -24,6 +24,7 @@ typedef struct {
     Cow by_name; /* of Producer */
     Cow by_age;  /* when to look at each again */
     uint64_t remembered, added, duplicates;
+    size_t name_bytes; /* of producers and messages */
     uint32_t duration_s, max_messages;
 } Producers;
 

@@ -226,3 +226,22 @@ test "a copy and its original go separate ways" {
     call DEL t
     expect [call XRANGE s 301 +] is {{301-0 {n 301}}}
 }
+
+test "MEMORY USAGE counts the names of consumers, producers and messages" {
+    set long [string repeat x 100000]
+    call XGROUP CREATE s g 0 MKSTREAM
+    call XCFGSET s IDMP-MAXSIZE 2
+    foreach {command names} [list \
+        [list XGROUP CREATECONSUMER s g $long] 1 \
+        [list XADD s IDMP $long 1$long * f v] 3 \
+        [list XADD s IDMP $long 2$long * f v] 4 \
+        [list XADD s IDMP $long 3$long * f v] 4 \
+        [list XGROUP DELCONSUMER s g $long] 3 \
+        {XCFGSET s IDMP-DURATION 1} 0 \
+    ] {
+        call {*}$command
+        expect [expr {[call MEMORY USAGE s] / 100000}] is $names
+    }
+    call XADD s IDMP $long $long * f v
+    wait_until {[call MEMORY USAGE s] < 100000}
+}
