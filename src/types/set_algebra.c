@@ -11,7 +11,7 @@
 #include "base/mem.h"
 #include "types/set_private.h"
 
-enum { FEW_SETS = 6, INLINE_INTEGERS = 2048 };
+enum { FEW_SETS = 6, MERGED_SETS_MAX = 256, INLINE_INTEGERS = 2048 };
 
 static size_t total_count(const Value *sets, size_t count) {
     size_t total = 0;
@@ -71,7 +71,9 @@ typedef struct {
 
 static Integers integers_of(const Value *set) { return small_integers(small_of(set)); }
 
-static bool are_integers(const Value *sets, size_t count) {
+/* A merge needs room for every set's members, however often one set is named. */
+static bool suits_integers(SetOperation operation, const Value *sets, size_t count) {
+    if (operation == SET_UNION && count > MERGED_SETS_MAX) return false;
     for (size_t i = 0; i < count; i++)
         if (!set_is_integers(&sets[i])) return false;
     return true;
@@ -167,7 +169,7 @@ void set_combine(SetOperation operation, Value *sets, size_t count, SetVisitor *
                  void *context) {
     count = arrange(operation, sets, count);
     if (count == 0) return;
-    if (are_integers(sets, count)) {
+    if (suits_integers(operation, sets, count)) {
         Numbers numbers;
         combine_integers(operation, sets, count, &numbers);
         set_visit_integers((Integers){(const char *)numbers.values, numbers.count, sizeof(int64_t)},
@@ -181,7 +183,7 @@ void set_combine(SetOperation operation, Value *sets, size_t count, SetVisitor *
 void set_combine_into(SetOperation operation, Value *sets, size_t count, Value *result) {
     count = arrange(operation, sets, count);
     if (count == 0) return;
-    if (are_integers(sets, count)) {
+    if (suits_integers(operation, sets, count)) {
         Numbers numbers;
         combine_integers(operation, sets, count, &numbers);
         set_assign_integers(result, numbers.values, numbers.count);

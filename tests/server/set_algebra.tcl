@@ -147,3 +147,14 @@ test "RESP3 gives each result as a set" {
         }
     }
 }
+
+test "a union of thousands of sets of integers comes out sorted" {
+    call SADD a 500
+    call SADD b {*}[numbers 0 400]
+    set keys [list a {*}[lrepeat 5000 b]]
+    set union [concat [call SMEMBERS b] 500]
+    expect [call SUNION {*}$keys] is $union
+    call SUNIONSTORE all {*}$keys
+    expect [call SMEMBERS all] is $union
+    expect [call OBJECT ENCODING all] is intset
+}
