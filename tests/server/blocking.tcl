@@ -285,3 +285,13 @@ waiting_test "one push serves many waiters, in order" {
     call RPUSH q {*}$items
     expect [lmap taker $takers {lindex [$taker read] 1}] is $items
 }
+
+test "a stored result wakes waiters even when it replaces another type" {
+    set server [new_server]
+    set writer [$server connect]
+    set waiter [$server connect]
+    $waiter send BZPOPMIN ready 0
+    wait_until {[$writer info blocked_clients] == 1}
+    $writer pipeline {{SET ready text} {ZADD source 1 m} {ZUNIONSTORE ready 1 source}}
+    expect [$waiter read] is {ready m 1}
+}

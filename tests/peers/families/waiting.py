@@ -4,6 +4,9 @@ from generators import CLASHES, aside, command
 
 # When it makes several keys ready at once, Redis serves them in the order of its hash table.
 CLASHES["waiting"] = {"SWAPDB"}
+# And it leaves them waiting when a stored result replaces a value of another type.
+CLASHES["waiting"] |= {"SORT", "ZUNIONSTORE", "ZINTERSTORE", "ZDIFFSTORE", "ZRANGESTORE"}
+CLASHES["waiting"] |= {"GEOSEARCHSTORE", "GEORADIUS", "GEORADIUSBYMEMBER"}
 
 KEYS = ("wait:1", "wait:2", "wait:3")
 
