@@ -10,6 +10,8 @@
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define NOINLINE __attribute__((noinline))
+/* Inlines all that the function calls, short of what is NOINLINE. For the few hottest paths. */
+#define FLATTEN __attribute__((flatten))
 #define COLD __attribute__((cold, noinline))
 #define UNUSED __attribute__((unused))
 #define MUST_USE __attribute__((warn_unused_result))

@@ -12,6 +12,6 @@ void hash_init(void) { random_secret(secret, sizeof secret); }
 
 void hash_init_seeded(uint64_t seed) { XXH3_generateSecret_fromSeed(secret, seed); }
 
-__attribute__((flatten)) uint64_t hash_bytes(Str bytes) {
+FLATTEN uint64_t hash_bytes(Str bytes) {
     return XXH3_64bits_withSecret(bytes.ptr, bytes.len, secret, sizeof secret);
 }

@@ -84,7 +84,7 @@ ALWAYS_INLINE void assign(Entry *entry, Str value, const SetOptions *options) {
 
 /* ---- One key */
 
-ALWAYS_INLINE void set_always(Call *call, Str value, const SetOptions *options) {
+static FLATTEN void set_always(Call *call, Str value, const SetOptions *options) {
     Entry entry = call_open(call, 1);
     assign(&entry, value, options);
     reply_ok(call->reply);

@@ -37,7 +37,7 @@ static void store(Entry *entry, Str text, const char *event) {
     entry_announce(entry, EVENT_STRING, event);
 }
 
-static void add(Call *call, int64_t increment) {
+static FLATTEN void add(Call *call, int64_t increment) {
     Entry entry = call_open(call, 1);
     int64_t value;
     if (!read_integer(call, entry.record, &value)) return;
@@ -46,7 +46,9 @@ static void add(Call *call, int64_t increment) {
         return;
     }
     char text[NUMBER_MAX_LEN];
-    store(&entry, (Str){text, number_format(text, value)}, "incrby");
+    size_t len = number_format(text, value);
+    ASSERT(len <= sizeof text); /* which lets the compiler drop the paths for long values */
+    store(&entry, (Str){text, len}, "incrby");
     reply_integer(call->reply, value);
 }
 

@@ -5,13 +5,13 @@
 #include "commands/string_value.h"
 
 /* GET key */
-static void get(Call *call) {
+static FLATTEN void get(Call *call) {
     const Record *record;
     if (string_read(call, 1, &record)) string_reply(call->reply, record);
 }
 
 /* MGET key ... */
-static void mget(Call *call) {
+static FLATTEN void mget(Call *call) {
     reply_array(call->reply, call->argc - 1);
     for (size_t i = 1; i < call->argc; i++) {
         const Record *record = db_read(call->db, call_key(call, i));

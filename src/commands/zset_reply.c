@@ -1,8 +1,8 @@
 /* How sorted-set commands give their results. */
 #include "commands/zset_reply.h"
 
-__attribute__((flatten)) void zset_reply_ranks(Reply *reply, const Value *zset, Span ranks,
-                                               bool backwards, ZsetShape shape) {
+FLATTEN void zset_reply_ranks(Reply *reply, const Value *zset, Span ranks, bool backwards,
+                              ZsetShape shape) {
     ZsetReader reader;
     zset_read(&reader, zset, ranks.start, span_len(ranks), backwards ? ZSET_BACKWARDS : 0);
     for (ZsetItem item; zset_next(&reader, &item);) zset_reply_item(reply, item, shape);

@@ -54,7 +54,7 @@ void batch_free(Batch *batch) {
     mem_free(batch);
 }
 
-static void prefetch_keys(Batch *batch) {
+static FLATTEN void prefetch_keys(Batch *batch) {
     if (UNLIKELY(batch->hash_capacity < batch->arguments.capacity)) {
         batch->hash_capacity = batch->arguments.capacity;
         batch->hashes = mem_resize_array(batch->hashes, batch->hash_capacity, sizeof(uint64_t));
@@ -139,6 +139,14 @@ static bool execute_one(const Batch *batch, const Request *request) {
     return true;
 }
 
+/* Reading the counter takes 10 ns, so a client's run of one quick command is timed as a whole. */
+static bool is_timed_with_next(const Batch *batch, const Request *request) {
+    const Request *next = request + 1;
+    return next < batch->requests + batch->count && next->command == request->command &&
+           next->client == request->client && !request->client->halt && request->command &&
+           request->command->row.flags & CMD_FAST;
+}
+
 static void execute(Batch *batch) {
     uint64_t start = clock_ticks();
     for (const Request *request = batch->requests; request < batch->requests + batch->count;
@@ -149,6 +157,7 @@ static void execute(Batch *batch) {
             client->parser = (RequestParser){0}; /* its input will be parsed again from here */
             continue;
         }
+        if (is_timed_with_next(batch, request)) continue;
         uint64_t end = clock_ticks();
         if (LIKELY(request->command)) request->command->stats.ticks += end - start;
         start = end;
@@ -159,7 +168,7 @@ static void execute(Batch *batch) {
     }
 }
 
-static void run(Batch *batch) {
+static NOINLINE void run(Batch *batch) {
     if (batch->count > 0) {
         prefetch_keys(batch);
         if (batch->looks_into_values && batch->count > 1) prefetch_values(batch);
@@ -189,7 +198,7 @@ static COLD void refuse(Batch *batch, Client *client, RequestResult error, Str i
     client_close_after_reply(client);
 }
 
-static void feed(Batch *batch, Client *client) {
+static FLATTEN void feed(Batch *batch, Client *client) {
     Str input = client->connection.input;
     while (!client->halt) {
         RequestLimits limits = {limits_max_bulk_len(), client_is_trusted(client)};

@@ -49,14 +49,14 @@ bool call_check_type(Call *call, const Record *record, ValueType type) {
     return false;
 }
 
-bool call_read(Call *call, size_t index, ValueType type, Value *value) {
+FLATTEN bool call_read(Call *call, size_t index, ValueType type, Value *value) {
     const Record *record = db_read(call->db, call_key(call, index));
     if (!call_check_type(call, record, type)) return false;
     *value = record_value(record);
     return true;
 }
 
-bool call_edit(Call *call, size_t index, ValueType type, Edit *edit) {
+FLATTEN bool call_edit(Call *call, size_t index, ValueType type, Edit *edit) {
     Entry entry = call_open(call, index);
     if (!call_check_type(call, entry.record, type)) return false;
     edit_open(edit, entry, type);

@@ -10,7 +10,7 @@
 #include "exec/client.h"
 #include "store/store.h"
 
-enum { MIN_HZ = 1, MAX_HZ = 500, CLIENTS_PER_TICK = 200, REPORT_PERIOD_MS = 5000 };
+enum { MIN_HZ = 1, MAX_HZ = 500, CLIENTS_PER_TICK = 500, REPORT_PERIOD_MS = 5000 };
 
 static int64_t configured_hz;
 static bool dynamic_hz;
@@ -61,7 +61,7 @@ static const Setting settings[] = {
      .type = SETTING_BOOL,
      .value = &dynamic_hz,
      .initial = "yes",
-     .summary = "Doubles hz, up to 500, until there are at most 200 clients for each tick "
+     .summary = "Doubles hz, up to 500, until there are at most 500 clients for each tick "
                 "in a second."},
 };
 

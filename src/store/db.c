@@ -25,7 +25,7 @@ static bool is_expired(const Record *record) {
     return record_deadline(record) < (Deadline)clock_now_ms();
 }
 
-__attribute__((flatten)) Record *db_find(Db *db, Key key) {
+FLATTEN Record *db_find(Db *db, Key key) {
     Record *record = keyspace_find(db->keyspace, key);
     if (!record) return NULL;
     if (UNLIKELY(is_expired(record))) {
@@ -39,12 +39,12 @@ __attribute__((flatten)) Record *db_find(Db *db, Key key) {
 
 const Record *db_settle(Db *db, Key key) { return db_find(db, key); }
 
-__attribute__((flatten)) const Record *db_glance(Db *db, Key key) {
+FLATTEN const Record *db_glance(Db *db, Key key) {
     const Record *record = keyspace_find(db->keyspace, key);
     return record && !is_expired(record) ? record : NULL;
 }
 
-const Large *db_glance_large(Db *db, Key key, ValueType type) {
+FLATTEN const Large *db_glance_large(Db *db, Key key, ValueType type) {
     const Record *record = db_glance(db, key);
     return record && record_type(record) == type ? record_value(record).large : NULL;
 }

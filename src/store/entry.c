@@ -63,7 +63,7 @@ static void update_part_deadline(const Entry *entry, const Record *record) {
         keyspace_set_part_deadline(entry->db->keyspace, entry->key, deadline);
 }
 
-static void replace_value(Entry *entry, Record *record) {
+static NOINLINE void replace_value(Entry *entry, Record *record) {
     update_part_deadline(entry, record);
     entry_install(entry, record, record_free);
 }
@@ -116,7 +116,7 @@ static Record *detach(Entry *entry) {
     return record;
 }
 
-void entry_delete(Entry *entry) { record_free(detach(entry)); }
+NOINLINE void entry_delete(Entry *entry) { record_free(detach(entry)); }
 
 void entry_drop(Entry *entry, EventClass class, const char *name) {
     Record *record = detach(entry);

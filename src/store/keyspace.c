@@ -43,8 +43,8 @@ void keyspace_remove(Keyspace *keyspace, uint64_t hash, const Record *record) {
     count_deadline(keyspace, record_deadline(record), -1);
 }
 
-void keyspace_change_deadline(Keyspace *keyspace, uint64_t hash, const Record *record,
-                              Deadline old) {
+NOINLINE void keyspace_change_deadline(Keyspace *keyspace, uint64_t hash, const Record *record,
+                                       Deadline old) {
     Deadline deadline = record_deadline(record);
     count_deadline(keyspace, old, -1);
     count_deadline(keyspace, deadline, +1);

@@ -217,7 +217,7 @@ static Record *create_bytes(Str key, Str value, Deadline deadline, unsigned kind
     return create_apart(key, deadline, kind, apart_create(value, value.len));
 }
 
-Record *record_create_string(Str key, Str value, Deadline deadline) {
+NOINLINE Record *record_create_string(Str key, Str value, Deadline deadline) {
     return create_bytes(key, value, deadline, TYPE_STRING);
 }
 

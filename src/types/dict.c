@@ -148,7 +148,7 @@ void dict_save_cancel(Dict *dict) {
 
 /* ---- Lookup and change ---- */
 
-__attribute__((flatten)) const Member *dict_find(const Dict *dict, Key name) {
+FLATTEN const Member *dict_find(const Dict *dict, Key name) {
     return table_find(&dict->table, name.hash, name.name, item_name);
 }
 
@@ -255,7 +255,7 @@ static const void *prefetch_member(TablePrefetch *probe) {
     return member;
 }
 
-bool dict_prefetch(Prefetch *prefetch, const Str *names, size_t count, size_t step) {
+FLATTEN bool dict_prefetch(Prefetch *prefetch, const Str *names, size_t count, size_t step) {
     enum { HASH, FIND, FIND_SPILLED };
     const Table *table = &CONTAINER_OF(prefetch->large, Dict, large)->table;
     bool has_more = false;

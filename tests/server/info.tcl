@@ -109,7 +109,7 @@ test "hz is held between 1 and 500" {
 
 test "dynamic-hz raises the rate for many clients" {
     set server [new_server -options {--hz 1}]
-    for {set i 0} {$i < 202} {incr i} { set client [$server connect] }
+    for {set i 0} {$i < 502} {incr i} { set client [$server connect] }
     expect [$client info hz] is 2
     $client call CONFIG SET dynamic-hz no
     expect [$client info hz] is 1
