@@ -9,13 +9,8 @@
 
 #define NOT_A_FLOAT "ERR value is not a valid float"
 
-static bool refuse(Call *call, const char *error) {
-    reply_error(call->reply, "%s", error);
-    return false;
-}
-
 static bool parse_float_or(Call *call, Str text, long double *value, const char *error) {
-    return decimal_parse(text, value) || refuse(call, error);
+    return decimal_parse(text, value) || call_refuse(call, error);
 }
 
 static bool read_integer(Call *call, const Record *record, int64_t *value) {
@@ -106,7 +101,8 @@ static bool parse_step(Call *call, bool is_float, Str text, Increx *increx) {
                                      "ERR Increment is not an integer or out of range");
     if (!parse_float_or(call, text, &increx->float_step, "ERR Increment is not a valid float"))
         return false;
-    return isfinite(increx->float_step) || refuse(call, "ERR BYFLOAT increment cannot be Infinity");
+    return isfinite(increx->float_step) ||
+           call_refuse(call, "ERR BYFLOAT increment cannot be Infinity");
 }
 
 /* Unlike SET's, none of these options may repeat. */
@@ -139,9 +135,9 @@ static bool parse_increx(Call *call, Increx *increx) {
 
 /* The checks that follow the parsing of the bounds, whatever their type. */
 static bool finish_options(Call *call, Increx *increx, bool bounds_cross) {
-    if (bounds_cross) return refuse(call, "ERR LBOUND can't be greater than UBOUND");
+    if (bounds_cross) return call_refuse(call, "ERR LBOUND can't be greater than UBOUND");
     if (increx->enx && !lifetime_has_time(increx->lifetime.kind))
-        return refuse(call, "ERR ENX flag requires an expiration");
+        return call_refuse(call, "ERR ENX flag requires an expiration");
     return lifetime_deadline(call, increx->lifetime, &increx->deadline);
 }
 

@@ -9,11 +9,6 @@ enum { NO_SUCH_FIELD = -2, NEVER_EXPIRES = -1, UNCHANGED = 0, CHANGED = 1, DELET
 /* ---- Arguments. The options and the FIELDS clause may come in any order. Each function has
  * replied with an error when it returns false. */
 
-static bool refuse(Call *call, const char *error) {
-    reply_error(call->reply, "%s", error);
-    return false;
-}
-
 static bool refuse_word(Call *call, Str word) {
     reply_error(call->reply, "ERR unknown argument: %.*s", STR_ARG(word));
     return false;
@@ -23,7 +18,7 @@ static bool refuse_word(Call *call, Str word) {
 static bool parse_deadline(Call *call, Lifetime lifetime, Deadline *deadline) {
     int64_t time;
     if (lifetime.time.len > 0 && lifetime.time.ptr[0] == '-' && number_parse(lifetime.time, &time))
-        return refuse(call, "ERR invalid expire time, must be >= 0");
+        return call_refuse(call, "ERR invalid expire time, must be >= 0");
     if (!lifetime_signed_deadline(call, lifetime, deadline)) return false;
     if (*deadline <= HASH_DEADLINE_MAX) return true;
     reply_error(call->reply, "ERR invalid expire time in '%s' command", call->command->row.name);
@@ -35,17 +30,17 @@ static bool parse_deadline(Call *call, Lifetime lifetime, Deadline *deadline) {
 static bool take_clause(Call *call, size_t *at, HashNames *names, size_t least_words,
                         const char *too_short, const char *bad_count) {
     int64_t count;
-    if (names->first) return refuse(call, "ERR FIELDS keyword specified multiple times");
+    if (names->first) return call_refuse(call, "ERR FIELDS keyword specified multiple times");
     if (*at + least_words > call->argc) {
-        if (too_short) return refuse(call, too_short);
+        if (too_short) return call_refuse(call, too_short);
         call_arity_error(call);
         return false;
     }
     if (!number_parse(call->argv[*at + 1], &count) || count < 1 || count > INT32_MAX)
-        return refuse(call, bad_count);
+        return call_refuse(call, bad_count);
     *names = (HashNames){call->argv + *at + 2, (size_t)count, names->step};
     *at += 1 + names->count * names->step;
-    return *at < call->argc || refuse(call, "ERR wrong number of arguments");
+    return *at < call->argc || call_refuse(call, "ERR wrong number of arguments");
 }
 
 enum { IF_NX = 1, IF_XX = 2, IF_GT = 4, IF_LT = 8 };
@@ -74,9 +69,9 @@ static bool parse_expire(Call *call, HashNames *names, unsigned *condition) {
             return refuse_word(call, word);
         }
     }
-    if (!names->first) return refuse(call, "ERR missing FIELDS argument");
+    if (!names->first) return call_refuse(call, "ERR missing FIELDS argument");
     return !(*condition & (*condition - 1)) ||
-           refuse(call, "ERR Multiple condition flags specified");
+           call_refuse(call, "ERR Multiple condition flags specified");
 }
 
 /* The arguments of HGETEX or HSETEX. */
@@ -96,7 +91,7 @@ static bool take_lifetime(Call *call, size_t *at, LifetimeKind kind, bool sets, 
     }
     options->kind = kind;
     if (!lifetime_has_time(kind)) return true;
-    if (++*at == call->argc) return refuse(call, "ERR missing expire time");
+    if (++*at == call->argc) return call_refuse(call, "ERR missing expire time");
     return parse_deadline(call, (Lifetime){kind, call->argv[*at]}, &options->deadline);
 }
 
@@ -109,7 +104,7 @@ static bool take_option(Call *call, size_t *at, bool sets, Options *options) {
         return take_lifetime(call, at, kind, sets, options);
     if (!sets || !(str_is(word, "fnx") || str_is(word, "fxx"))) return refuse_word(call, word);
     if (options->only != ANY_FIELDS)
-        return refuse(call, "ERR Only one of FXX or FNX arguments can be specified");
+        return call_refuse(call, "ERR Only one of FXX or FNX arguments can be specified");
     options->only = str_is(word, "fnx") ? NEW_FIELDS : OLD_FIELDS;
     return true;
 }

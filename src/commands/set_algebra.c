@@ -80,23 +80,18 @@ static bool tally_members(UNUSED const Str *members, size_t count, void *context
     return tally->count < tally->limit;
 }
 
-static bool refuse(Call *call, const char *error) {
-    reply_error(call->reply, "ERR %s", error);
-    return false;
-}
-
 static bool parse_intercard(Call *call, size_t *keys_end, size_t *limit) {
     int64_t number;
     if (!number_parse(call->argv[1], &number) || number <= 0)
-        return refuse(call, "numkeys should be greater than 0");
+        return call_refuse(call, "ERR numkeys should be greater than 0");
     if ((size_t)number > call->argc - 2)
-        return refuse(call, "Number of keys can't be greater than number of args");
+        return call_refuse(call, "ERR Number of keys can't be greater than number of args");
     *keys_end = 2 + (size_t)number;
     for (size_t i = *keys_end; i < call->argc; i += 2) {
         if (!str_is(call->argv[i], "limit") || i + 1 == call->argc)
-            return refuse(call, "syntax error");
+            return call_refuse(call, "ERR syntax error");
         if (!number_parse(call->argv[i + 1], &number) || number < 0)
-            return refuse(call, "LIMIT can't be negative");
+            return call_refuse(call, "ERR LIMIT can't be negative");
         *limit = number ? (size_t)number : SIZE_MAX;
     }
     return true;

@@ -70,9 +70,7 @@ bool call_check_repeats(Call *call, uint64_t count) {
 }
 
 bool call_parse_integer_or(Call *call, Str text, int64_t *value, const char *error) {
-    if (LIKELY(number_parse(text, value))) return true;
-    reply_error(call->reply, "%s", error);
-    return false;
+    return LIKELY(number_parse(text, value)) || call_refuse(call, error);
 }
 
 bool call_parse_integer(Call *call, Str text, int64_t *value) {

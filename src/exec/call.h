@@ -45,6 +45,12 @@ void call_unknown_error(Call *call);
 /* For a subcommand whose arguments make no sense. */
 void call_subcommand_error(Call *call);
 
+/* Replies with the error and returns false, for the end of a check. */
+static inline bool call_refuse(Call *call, const char *error) {
+    reply_error(call->reply, "%s", error);
+    return false;
+}
+
 /* Each function below has replied with an error when it returns false. */
 
 /* A missing key passes. */
