@@ -60,7 +60,7 @@ static struct {
     size_t next_chunk;
     size_t sparse_bytes; /* a chunk with no more than this is picked, */
     size_t budget_bytes; /* until this much has to be moved */
-    size_t chunks_before;
+    size_t chunks_before, wasted_before;
     size_t stubborn_bytes; /* waste that the last round could not recover */
 } compaction;
 
@@ -100,7 +100,7 @@ void *heap_alloc_pinned(size_t size) { return heap_realloc_pinned(NULL, size); }
 void heap_free_pinned(void *block) {
     size_t size = mem_size(block);
     heap.used_bytes -= size;
-    if (size >= FREE_ELSEWHERE_BYTES) worker_submit(mem_free, block);
+    if (size >= FREE_ELSEWHERE_BYTES) worker_submit(worker_for_chores(), mem_free, block);
     else mem_free(block);
 }
 
@@ -271,6 +271,7 @@ static void pick_if_sparse(Chunk *chunk) {
 bool heap_plan_round(Slice slice) {
     if (compaction.next_chunk == 0) {
         size_t chunks = compaction.chunks_before = arena_chunks_in_use();
+        compaction.wasted_before = wasted_bytes();
         size_t average_bytes = heap.slab_bytes / MAX(chunks, 1);
         compaction.sparse_bytes =
             MIN(average_bytes + ARENA_CHUNK_BYTES / 8, (size_t)ARENA_CHUNK_BYTES / 8 * 7);
@@ -299,7 +300,9 @@ static void take_back(Chunk *chunk) {
 
 bool heap_end_round(Slice slice) {
     if (!heap_release(slice) || !each_chunk(slice, take_back)) return false;
-    compaction.stubborn_bytes =
-        arena_chunks_in_use() < compaction.chunks_before ? 0 : wasted_bytes();
+    /* Waste that arose after the round was planned has not been tried yet. */
+    compaction.stubborn_bytes = arena_chunks_in_use() < compaction.chunks_before
+                                    ? 0
+                                    : MIN(compaction.wasted_before, wasted_bytes());
     return true;
 }

@@ -97,6 +97,18 @@ static void a_round_that_moves_nothing_is_not_repeated(UNUSED void **state) {
     assert_heap_is_empty();
 }
 
+static void waste_that_arises_during_a_round_gets_another(UNUSED void **state) {
+    static Block blocks[1000];
+    for (size_t i = 0; i < COUNT_OF(blocks); i++) blocks[i] = block_create(16000);
+    assert_true(heap_plan_round(SLICE_ENDLESS));
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        if (i % 4) block_check_and_free(&blocks[i]);
+    assert_true(heap_end_round(SLICE_ENDLESS));
+    assert_true(heap_wants_compaction());
+    for (size_t i = 0; i < COUNT_OF(blocks); i += 4) block_check_and_free(&blocks[i]);
+    assert_heap_is_empty();
+}
+
 static void pinned_blocks_are_counted_and_never_move(UNUSED void **state) {
     size_t general = mem_used();
     void *block = heap_realloc_pinned(heap_alloc_pinned(100), MIB);
@@ -104,7 +116,7 @@ static void pinned_blocks_are_counted_and_never_move(UNUSED void **state) {
     assert_false(heap_should_move(block));
     heap_free_pinned(block);
     assert_int_equal(heap_used(), 0);
-    worker_drain();
+    worker_drain(worker_for_chores());
     assert_int_equal(mem_used(), general);
 }
 
@@ -114,6 +126,7 @@ int main(void) {
         cmocka_unit_test(blocks_of_every_size_keep_their_bytes),
         cmocka_unit_test(compaction_gives_back_what_deletions_freed),
         cmocka_unit_test(a_round_that_moves_nothing_is_not_repeated),
+        cmocka_unit_test(waste_that_arises_during_a_round_gets_another),
         cmocka_unit_test(pinned_blocks_are_counted_and_never_move),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
