@@ -5,7 +5,8 @@
 
 enum { CALIBRATION_US = 200 };
 
-static int64_t frozen_ms, steady_ms;
+static int64_t frozen_ms, steady_ms, expiry_ms;
+static bool expiry_is_suspended;
 
 static int64_t read_us(clockid_t clock) {
     struct timespec now;
@@ -23,10 +24,18 @@ int64_t clock_now_ms(void) { return frozen_ms; }
 
 int64_t clock_steady_ms(void) { return steady_ms; }
 
+int64_t clock_expiry_ms(void) { return expiry_ms; }
+
+void clock_suspend_expiry(bool suspended) {
+    expiry_is_suspended = suspended;
+    expiry_ms = suspended ? 0 : frozen_ms;
+}
+
 void clock_advance(void) {
     int64_t now_ms = clock_wall_us() / 1000;
     steady_ms += MAX(now_ms - frozen_ms, 0);
     frozen_ms = now_ms;
+    if (!expiry_is_suspended) expiry_ms = now_ms;
 }
 
 double clock_ticks_per_us(void) {

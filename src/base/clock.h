@@ -15,6 +15,12 @@ void clock_advance(void);
 /* The same, less any steps that the wall clock has taken backwards. For ages, not for dates. */
 int64_t clock_steady_ms(void);
 
+/* The time that deadlines are judged by: clock_now_ms, or 0 while expiry is suspended. Replaying
+ * effects suspends it, since whatever expired the first time was deleted by an effect of its own.
+ */
+int64_t clock_expiry_ms(void);
+void clock_suspend_expiry(bool suspended);
+
 /* A counter that rises at a steady but arbitrary rate. */
 static inline uint64_t clock_ticks(void) {
 #ifdef __x86_64__

@@ -1,10 +1,8 @@
-/* The background thread and its queue. */
+/* The background threads and their queues. */
 #include "base/worker.h"
 
-#include <pthread.h>
 #include <signal.h>
 
-#include "base/chain.h"
 #include "base/mem.h"
 
 typedef struct {
@@ -13,32 +11,33 @@ typedef struct {
     Link link;
 } Job;
 
-static pthread_once_t started = PTHREAD_ONCE_INIT;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t has_work = PTHREAD_COND_INITIALIZER, is_idle = PTHREAD_COND_INITIALIZER;
-static Chain queue; /* a job stays at the front while it runs */
+Worker *worker_for_chores(void) {
+    static Worker chores = WORKER_INITIALIZER;
+    return &chores;
+}
 
-static void *work(UNUSED void *unused) {
+static void *work(void *context) {
+    Worker *worker = context;
     for (;;) {
-        pthread_mutex_lock(&lock);
-        while (!queue.first) pthread_cond_wait(&has_work, &lock);
-        Job *job = CONTAINER_OF(queue.first, Job, link);
-        pthread_mutex_unlock(&lock);
+        pthread_mutex_lock(&worker->lock);
+        while (!worker->queue.first) pthread_cond_wait(&worker->has_work, &worker->lock);
+        Job *job = CONTAINER_OF(worker->queue.first, Job, link);
+        pthread_mutex_unlock(&worker->lock);
 
         job->run(job->context);
 
-        pthread_mutex_lock(&lock);
-        chain_remove(&queue, &job->link);
+        pthread_mutex_lock(&worker->lock);
+        chain_remove(&worker->queue, &job->link);
         mem_free(job);
-        if (!queue.first) pthread_cond_broadcast(&is_idle);
-        pthread_mutex_unlock(&lock);
+        if (!worker->queue.first) pthread_cond_broadcast(&worker->is_idle);
+        pthread_mutex_unlock(&worker->lock);
     }
     return NULL;
 }
 
 /* The thread inherits a mask that leaves signals to the main thread. The exceptions are its own
  * faults, which if blocked would end the process with no crash report. */
-static void start_thread(void) {
+static void start_thread(Worker *worker) {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
     sigset_t blocked, previous;
     sigfillset(&blocked);
@@ -46,24 +45,25 @@ static void start_thread(void) {
 
     pthread_t thread;
     pthread_sigmask(SIG_SETMASK, &blocked, &previous);
-    int error = pthread_create(&thread, NULL, work, NULL);
+    int error = pthread_create(&thread, NULL, work, worker);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    if (error) panic("Cannot start the background thread: %s", strerror(error));
+    if (error) panic("Cannot start a background thread: %s", strerror(error));
     pthread_detach(thread);
 }
 
-void worker_submit(void (*job)(void *context), void *context) {
-    pthread_once(&started, start_thread);
+void worker_submit(Worker *worker, void (*job)(void *context), void *context) {
     Job *queued = mem_alloc(sizeof *queued);
     *queued = (Job){.run = job, .context = context};
-    pthread_mutex_lock(&lock);
-    chain_append(&queue, &queued->link);
-    pthread_mutex_unlock(&lock);
-    pthread_cond_signal(&has_work);
+    pthread_mutex_lock(&worker->lock);
+    if (!worker->is_started) start_thread(worker);
+    worker->is_started = true;
+    chain_append(&worker->queue, &queued->link);
+    pthread_mutex_unlock(&worker->lock);
+    pthread_cond_signal(&worker->has_work);
 }
 
-void worker_drain(void) {
-    pthread_mutex_lock(&lock);
-    while (queue.first) pthread_cond_wait(&is_idle, &lock);
-    pthread_mutex_unlock(&lock);
+void worker_drain(Worker *worker) {
+    pthread_mutex_lock(&worker->lock);
+    while (worker->queue.first) pthread_cond_wait(&worker->is_idle, &worker->lock);
+    pthread_mutex_unlock(&worker->lock);
 }

@@ -119,7 +119,7 @@ static bool parse_options(Call *call, bool sets, Options *options) {
 
 /* ---- Setting and clearing deadlines */
 
-static bool has_come(Deadline deadline) { return deadline <= (Deadline)clock_now_ms(); }
+static bool has_come(Deadline deadline) { return deadline <= (Deadline)clock_expiry_ms(); }
 
 static const char *event_for(Deadline deadline) {
     if (deadline == NO_DEADLINE) return "hpersist";

@@ -4,6 +4,7 @@
 #include "exec/command.h"
 #include "resp/reply.h"
 #include "store/edit.h"
+#include "store/effects.h"
 
 typedef struct Client Client;
 
@@ -18,6 +19,7 @@ struct Call {
     Command *command;
     bool atomic; /* it is part of a transaction, so it can neither wait nor be run again */
     bool again;  /* set by a handler that has not answered, to be run anew in a later turn */
+    bool has_own_effects; /* see call_own_effects */
 };
 
 /* The argument at `index`, as a key. */
@@ -28,6 +30,14 @@ static inline Key call_key(const Call *call, size_t index) {
 
 static inline Entry call_open(const Call *call, size_t index) {
     return entry_open(call->db, call_key(call, index));
+}
+
+/* A write command that has announced a change at the gate is its own effect, word for word. One
+ * whose replay could have another result, since it draws on the clock, on chance or on waiting,
+ * calls this instead, and if it returns true, adds its effects with store/effects.h. */
+static inline bool call_own_effects(Call *call) {
+    call->has_own_effects = true;
+    return effects_are_wanted();
 }
 
 /* How long the handler may work before it lets others have a turn. */

@@ -14,12 +14,14 @@ typedef enum {
     HALT_YIELDED = 1 << 2, /* it has had its turn in this pass */
     HALT_CLOSING = 1 << 3, /* it is closed once its replies are sent */
     HALT_CLOSED = 1 << 4,  /* it only waits to be freed */
+    HALT_STALLED = 1 << 5, /* its next command is a write that the log has no room for yet */
 } ClientHalt;
 
 /* The states in which dispatch treats a client's commands differently. */
 typedef enum {
     MODE_MULTI = 1 << 0,
     MODE_SUBSCRIBED = 1 << 1, /* its output limits are the pubsub class's, and it is never paused */
+    MODE_REPLAY = 1 << 2,     /* its commands have run before, so nothing may refuse them */
 } ClientMode;
 
 /* What a parked client waits for. `cancel`, if set, is called if it is closed first. */
@@ -27,6 +29,14 @@ typedef struct Parking {
     void (*cancel)(struct Parking *parking);
     bool waits_for_others; /* so it may never end, and is given up at the end of input */
 } Parking;
+
+/* Replies that wait for the log. Positions count the bytes of all the client's output. */
+typedef struct {
+    uint64_t cleared_end; /* up to this position it may be sent, */
+    uint64_t waiting_end; /* and up to this one once the log has the effects up to `made_at` */
+    uint64_t made_at;
+    Link link;
+} Hold;
 
 struct Client {
     Reply reply;
@@ -39,6 +49,7 @@ struct Client {
     bool needs_room; /* its next command waits for eviction */
     const Command *last_command;
     uint64_t commands_run;
+    uint64_t wrote_at; /* the effect stream's offset after its last write */
     int64_t active_ms; /* on the frozen clock, as is created_ms */
 
     uint64_t id;
@@ -51,7 +62,8 @@ struct Client {
     const Output *draft; /* a reply being built elsewhere, which counts towards its limits */
     size_t held_bytes;   /* in queued or waiting commands */
     size_t subscription_bytes, watch_bytes;
-    Link listed, runnable, unsent, unpushed;
+    Hold hold;
+    Link listed, runnable, stalled, unsent, unpushed;
 };
 
 /* Declares the settings and statistics of clients. */

@@ -69,6 +69,7 @@ enum { COMMAND_FLAGS(AS_COMMAND_BIT) };
 enum { COMMAND_FLAGS(AS_COMMAND_FLAG) };
 /* Flags that COMMAND does not show. */
 enum {
+    CMD_MAY_WRITE = 1 << 27,       /* it is no write command, but can have effects */
     CMD_UNQUEUED = 1 << 28,        /* runs at once even after MULTI */
     CMD_RUNS_QUEUE = 1 << 29,      /* EXEC */
     CMD_FOR_SUBSCRIBERS = 1 << 30, /* allowed to a RESP2 client with subscriptions */

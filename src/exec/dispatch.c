@@ -4,7 +4,10 @@
 #include "base/log.h"
 #include "base/stats.h"
 #include "exec/client.h"
+#include "exec/traffic.h"
 #include "exec/transaction.h"
+#include "resp/encode.h"
+#include "store/durable.h"
 #include "store/evict.h"
 
 enum { WEB_WARNING_PERIOD_MS = 60 * 1000 };
@@ -12,6 +15,11 @@ enum { WEB_WARNING_PERIOD_MS = 60 * 1000 };
 static uint64_t commands_processed;
 static Client *current_client;
 static Chain sequels;
+static unsigned conditions;
+
+void dispatch_set_condition(Condition condition, bool holds) {
+    conditions = holds ? conditions | condition : conditions & ~(unsigned)condition;
+}
 
 Client *dispatch_current_client(void) { return current_client; }
 
@@ -46,10 +54,15 @@ static COLD void refuse_unknown(Call *call) {
     client_close(call->client);
 }
 
-/* The format may take the command's name. A refusal dooms a transaction, and EXEC's own ends it. */
-static COLD void refuse(Call *call, const char *format) {
+typedef enum { VERDICT_RUN, VERDICT_ANSWERED, VERDICT_LATER } Verdict;
+
+/* A refusal dooms a transaction, and EXEC's own ends it. */
+static COLD PRINTF_LIKE(2) Verdict refuse(Call *call, const char *format, ...) {
     Buf text = {0};
-    buf_printf(&text, format, call->command->row.name);
+    va_list arguments;
+    va_start(arguments, format);
+    buf_vprintf(&text, format, arguments);
+    va_end(arguments);
     const char *error = buf_cstr(&text);
     if (call->command->row.flags & CMD_RUNS_QUEUE) {
         reply_error(call->reply, "EXECABORT Transaction discarded because of: %s",
@@ -61,44 +74,64 @@ static COLD void refuse(Call *call, const char *format) {
     }
     call->command->stats.rejected++;
     buf_free(&text);
+    return VERDICT_ANSWERED;
 }
 
 /* ---- Checks ---- */
-
-typedef enum { VERDICT_RUN, VERDICT_ANSWERED, VERDICT_LATER } Verdict;
-
-static Verdict refused(Call *call, const char *format) {
-    refuse(call, format);
-    return VERDICT_ANSWERED;
-}
 
 static Verdict check_room(Call *call) {
     RoomResult room = evict_make_room();
     if (LIKELY(room == ROOM_MADE)) return VERDICT_RUN;
     if (room == ROOM_IMPOSSIBLE)
-        return refused(call, "OOM command not allowed when used memory > 'maxmemory'.");
+        return refuse(call, "OOM command not allowed when used memory > 'maxmemory'.");
     call->client->needs_room = true;
     return VERDICT_LATER;
 }
 
-/* For a client that has not authenticated, or is in one of the modes. */
+static Verdict check_disk(Call *call, size_t queued_bytes) {
+    size_t bytes = queued_bytes;
+    for (size_t i = 0; i < call->argc; i++) bytes += ENCODE_BULK_EXTRA + call->argv[i].len;
+    WriteVerdict verdict = durable_check_write(bytes);
+    if (LIKELY(verdict == WRITE_GOES)) return VERDICT_RUN;
+    if (verdict == WRITE_REFUSED) return refuse(call, "%s", durable_refusal());
+    traffic_stall(call->client);
+    return VERDICT_LATER;
+}
+
+/* `flags` are those of all the commands that the call would run. */
+ALWAYS_INLINE Verdict check_resources(Call *call, unsigned flags, size_t queued_bytes) {
+    if (!(flags & (CMD_WRITE | CMD_DENYOOM))) return VERDICT_RUN;
+    Verdict verdict = flags & CMD_DENYOOM ? check_room(call) : VERDICT_RUN;
+    return verdict == VERDICT_RUN && flags & CMD_WRITE && durable_checks_writes()
+               ? check_disk(call, queued_bytes)
+               : verdict;
+}
+
+/* For a client that has not authenticated or is in one of the modes, or under some condition. */
 static NOINLINE Verdict check_special(Call *call) {
     Client *client = call->client;
     unsigned flags = call->command->row.flags;
     bool in_multi = client->mode & MODE_MULTI, queues = in_multi && !(flags & CMD_UNQUEUED);
+    if (client->mode & MODE_REPLAY) return VERDICT_RUN;
     if (!client_is_trusted(client) && !(flags & CMD_NO_AUTH))
-        return refused(call, "NOAUTH Authentication required.");
+        return refuse(call, "NOAUTH Authentication required.");
     if (in_multi && flags & CMD_NO_MULTI)
-        return refused(call, "ERR Command not allowed inside a transaction");
+        return refuse(call, "ERR Command not allowed inside a transaction");
 
-    unsigned queued_flags = flags & CMD_RUNS_QUEUE ? transaction_state(client).command_flags : 0;
-    Verdict verdict = (flags | queued_flags) & CMD_DENYOOM ? check_room(call) : VERDICT_RUN;
+    TransactionState queue =
+        flags & CMD_RUNS_QUEUE ? transaction_state(client) : (TransactionState){0};
+    Verdict verdict = conditions & CONDITION_LOADING
+                          ? VERDICT_RUN
+                          : check_resources(call, flags | queue.command_flags, queue.queued_bytes);
     if (verdict != VERDICT_RUN) return verdict;
 
     if (client->mode & MODE_SUBSCRIBED && !client->reply.resp3 && !(flags & CMD_FOR_SUBSCRIBERS))
-        return refused(call,
-                       "ERR Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / "
-                       "QUIT / RESET are allowed in this context");
+        return refuse(call,
+                      "ERR Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / "
+                      "QUIT / RESET are allowed in this context",
+                      call->command->row.name);
+    if (conditions & CONDITION_LOADING && !(flags & CMD_LOADING))
+        return refuse(call, "LOADING Redis is loading the dataset in memory");
     if (!queues) return VERDICT_RUN;
     transaction_queue(call);
     return VERDICT_ANSWERED;
@@ -111,17 +144,35 @@ ALWAYS_INLINE Verdict check(Call *call) {
         return VERDICT_ANSWERED;
     }
     if (UNLIKELY(!command_accepts(call->command, call->argc)))
-        return refused(call, CALL_ARITY_ERROR);
-    if (UNLIKELY(client->mode | !client->authenticated)) return check_special(call);
-    return call->command->row.flags & CMD_DENYOOM ? check_room(call) : VERDICT_RUN;
+        return refuse(call, CALL_ARITY_ERROR, call->command->row.name);
+    if (UNLIKELY(client->mode | conditions | !client->authenticated)) return check_special(call);
+    return check_resources(call, call->command->row.flags, 0);
 }
 
 /* ---- Running ---- */
 
+static NOINLINE FLATTEN void run_with_effects(Call *call) {
+    bool is_outermost = !effects_in_unit();
+    uint64_t changes = gate_change_count(), offset = effects_offset();
+    if (is_outermost) effects_open_unit();
+    call->command->row.handler(call);
+    if (gate_change_count() != changes && !call->has_own_effects)
+        effects_add(call->db, call->argv, call->argc);
+    if (!is_outermost) return;
+    effects_close_unit();
+    if (effects_offset() != offset) call->client->wrote_at = effects_offset();
+}
+
+ALWAYS_INLINE void run_handler(Call *call) {
+    const CommandRow *row = &call->command->row;
+    if (row->flags & (CMD_WRITE | CMD_MAY_WRITE) && effects_are_wanted()) run_with_effects(call);
+    else row->handler(call);
+}
+
 void dispatch_nested(Call *call) {
     Command *command = call->command;
     uint64_t errors = reply_error_count();
-    command->row.handler(call);
+    run_handler(call);
     if (UNLIKELY(call->again)) return;
     if (UNLIKELY(reply_error_count() > errors) && !(command->row.flags & CMD_RUNS_QUEUE))
         command->stats.failed++;
@@ -132,7 +183,7 @@ void dispatch_nested(Call *call) {
 
 void dispatch_again(Call *call) {
     current_client = call->client;
-    call->command->row.handler(call);
+    run_handler(call);
     current_client = NULL;
 }
 

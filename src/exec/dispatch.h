@@ -12,6 +12,11 @@ MUST_USE bool dispatch(Call *call);
 void dispatch_nested(Call *call);
 void dispatch_again(Call *call);
 
+/* The states of the whole server in which dispatch refuses some commands. */
+typedef enum { CONDITION_LOADING = 1 << 0 } Condition;
+
+void dispatch_set_condition(Condition condition, bool holds);
+
 /* The client whose command is running, or NULL. */
 Client *dispatch_current_client(void);
 

@@ -3,20 +3,30 @@
  * Clients receive into one shared buffer, and are served together once there is a batch's worth, or
  * before the loop sleeps. Their replies then go straight to their sockets: the write handler is for
  * what a socket would not take. A client with requests left after its turn waits in the backlog for
- * the next pass, and is not read from meanwhile, so that TCP slows its sender. */
+ * the next pass, and is not read from meanwhile, so that TCP slows its sender.
+ *
+ * A reply that the log has yet to catch up with is held. The log is written once for many clients,
+ * before the loop sleeps at the latest, and their replies are then released. */
 #include "exec/traffic.h"
 
 #include "exec/batch.h"
 #include "exec/dispatch.h"
 #include "exec/limits.h"
+#include "store/durable.h"
 #include "store/evict.h"
 
-enum { ENOUGH_CLIENTS = 32, ENOUGH_BYTES = KIB, ENOUGH_PUSHED_BYTES = 60 * KIB };
+enum {
+    ENOUGH_CLIENTS = 32,
+    ENOUGH_BYTES = KIB,
+    ENOUGH_PUSHED_BYTES = 60 * KIB,
+    ENOUGH_EFFECT_BYTES = 128 * KIB,
+};
 
 static struct {
     Loop *loop;
     Batch *batch;
-    Chain backlog, unsent, unpushed;
+    Chain backlog, stalled, unsent, unpushed, held;
+    uint64_t terms_version; /* under which the stalled and the held were last looked at */
 
     Client *gathered[ENOUGH_CLIENTS];
     size_t gathered_count, gathered_bytes;
@@ -27,11 +37,17 @@ static char receive_buffer[ENOUGH_BYTES + CONNECTION_ROOM_BYTES];
 
 void traffic_wake(Client *client, ClientHalt reason) {
     client->halt &= ~(unsigned)reason;
-    /* Reading may have stopped while it was parked. A turn restarts it, which a paused client needs
+    /* Reading may have stopped while it waited. A turn restarts it, which a paused client needs
      * as much as any: it may not read its replies before it has written everything. */
-    unsigned halt = reason == HALT_PARKED ? client->halt & ~(unsigned)HALT_OUTPUT : client->halt;
+    unsigned halt = reason & (HALT_PARKED | HALT_STALLED) ? client->halt & ~(unsigned)HALT_OUTPUT
+                                                          : client->halt;
     if (!halt && !chain_is_linked(&client->runnable))
         chain_append(&traffic.backlog, &client->runnable);
+}
+
+void traffic_stall(Client *client) {
+    client->halt |= HALT_STALLED;
+    chain_append(&traffic.stalled, &client->stalled);
 }
 
 /* ---- Replies ---- */
@@ -54,10 +70,35 @@ void traffic_note_output(Client *client) {
 
 static FileHandler on_writable;
 
+static uint64_t output_end(const Client *client) {
+    return client->connection.sent_bytes + output_size(&client->reply.output);
+}
+
+static size_t cleared_bytes(const Client *client) {
+    uint64_t sent = client->connection.sent_bytes;
+    return MAX(client->hold.cleared_end, sent) - sent;
+}
+
+/* A hold does not grow with later replies, or a steady stream of them would never leave. */
+static void hold_output(Client *client) {
+    Hold *hold = &client->hold;
+    if (chain_is_linked(&hold->link)) return;
+    hold->waiting_end = output_end(client);
+    hold->made_at = effects_offset();
+    chain_append(&traffic.held, &hold->link);
+}
+
 static void send_output(Client *client) {
     int fd = client->connection.fd;
-    IoResult result = connection_send(&client->connection, &client->reply.output);
-    if (LIKELY(result == IO_DONE && !(client->halt & HALT_CLOSING))) {
+    bool is_held = !durable_lets_go(effects_offset(), client->wrote_at);
+    IoResult result = connection_send(&client->connection, &client->reply.output,
+                                      is_held ? cleared_bytes(client) : SIZE_MAX);
+    if (result == IO_BLOCKED) {
+        if (is_held) hold_output(client);
+        else client->hold.cleared_end = output_end(client);
+    }
+    if (result == IO_DONE ? LIKELY(!(client->halt & HALT_CLOSING))
+                          : result == IO_BLOCKED && cleared_bytes(client) == 0) {
         if (loop_watched(traffic.loop, fd) & LOOP_WRITABLE)
             loop_unwatch(traffic.loop, fd, LOOP_WRITABLE);
     } else if (result != IO_BLOCKED ||
@@ -87,6 +128,24 @@ static void push_all(void) {
         Client *client = CONTAINER_OF(traffic.unpushed.first, Client, unpushed);
         chain_remove(&traffic.unpushed, &client->unpushed);
         send_output(client);
+    }
+}
+
+/* Gives the log the effects so far, and lets go of what it allows by now. */
+static void settle_with_log(void) {
+    effects_publish();
+    if (traffic.terms_version == durable_terms_version()) return;
+    traffic.terms_version = durable_terms_version();
+    CHAIN_EACH (Client, client, &traffic.held, hold.link) {
+        if (!durable_lets_go(client->hold.made_at, client->wrote_at)) continue;
+        chain_remove(&traffic.held, &client->hold.link);
+        client->hold.cleared_end = MAX(client->hold.cleared_end, client->hold.waiting_end);
+        traffic_send_soon(client);
+    }
+    send_all();
+    CHAIN_EACH (Client, client, &traffic.stalled, stalled) {
+        chain_remove(&traffic.stalled, &client->stalled);
+        traffic_wake(client, HALT_STALLED);
     }
 }
 
@@ -120,6 +179,7 @@ static void serve_gathered(void) {
     for (size_t i = 0; i < traffic.gathered_count; i++) end_turn(traffic.gathered[i]);
     traffic.gathered_count = traffic.gathered_bytes = 0;
     traffic.room = (Room){receive_buffer, sizeof receive_buffer};
+    if (UNLIKELY(effects_unpublished_bytes() >= ENOUGH_EFFECT_BYTES)) settle_with_log();
     send_all();
 }
 
@@ -133,7 +193,7 @@ static void gather(Client *client) {
 static void on_readable(Loop *loop, int fd, void *context) {
     Client *client = context;
     if (UNLIKELY(chain_is_linked(&client->runnable))) return;
-    if (UNLIKELY(client->parking) && !waits_for_others(client) &&
+    if (UNLIKELY(client->parking || client->halt & HALT_STALLED) && !waits_for_others(client) &&
         client->connection.input.len >= CONNECTION_READ_BYTES) {
         loop_unwatch(loop, fd, LOOP_READABLE); /* until its next turn */
         return;
@@ -171,6 +231,7 @@ static void serve_backlog(void) {
 static void before_sleep(Loop *loop, UNUSED void *context) {
     dispatch_run_sequels();
     serve_gathered();
+    settle_with_log();
     push_all();
     client_free_closed();
     if (traffic.backlog.first) loop_stay_awake(loop);
@@ -186,6 +247,8 @@ bool traffic_add(Client *client) {
 void traffic_remove(Client *client) {
     loop_unwatch(traffic.loop, client->connection.fd, LOOP_READABLE | LOOP_WRITABLE);
     if (chain_is_linked(&client->runnable)) chain_remove(&traffic.backlog, &client->runnable);
+    if (chain_is_linked(&client->stalled)) chain_remove(&traffic.stalled, &client->stalled);
+    if (chain_is_linked(&client->hold.link)) chain_remove(&traffic.held, &client->hold.link);
     if (chain_is_linked(&client->unsent)) chain_remove(&traffic.unsent, &client->unsent);
     if (chain_is_linked(&client->unpushed)) chain_remove(&traffic.unpushed, &client->unpushed);
 }
@@ -199,6 +262,7 @@ void traffic_start(Loop *loop) {
 }
 
 void traffic_stop(void) {
+    settle_with_log();
     send_all();
     push_all();
     batch_free(traffic.batch);

@@ -14,6 +14,9 @@ void traffic_remove(Client *client);
 /* Lifts a reason to halt, and gives the client a turn in the next pass. */
 void traffic_wake(Client *client, ClientHalt reason);
 
+/* Halts the client until the terms of store/durable.h next change. */
+void traffic_stall(Client *client);
+
 /* Sends the client's output before the loop sleeps. */
 void traffic_send_soon(Client *client);
 /* Call before the client's output takes another block. */

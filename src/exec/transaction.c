@@ -95,6 +95,7 @@ static void exec(Call *call) {
         reply_null_array(call->reply);
     } else {
         watch_clear(&transaction->watched);
+        call_own_effects(call); /* which are those of the queued commands */
         reply_array(call->reply, transaction->count);
         for (size_t offset = 0; offset < transaction->queue.len;) {
             Call queued = saved_take(&transaction->queue, &offset, client);
@@ -139,8 +140,9 @@ enum {
 static const CommandRow rows[] = {
     {"multi", multi, 1, QUICK | CMD_UNQUEUED, ACL_TRANSACTION, "1.2.0", "",
      "Begins to queue commands for EXEC.", NO_KEYS},
-    {"exec", exec, 1, ANY_TIME | CMD_SKIP_SLOWLOG | CMD_UNQUEUED | CMD_RUNS_QUEUE, ACL_TRANSACTION,
-     "1.2.0", "", "Runs the queued commands as one, unless a watched key has changed.", NO_KEYS},
+    {"exec", exec, 1, ANY_TIME | CMD_SKIP_SLOWLOG | CMD_UNQUEUED | CMD_RUNS_QUEUE | CMD_MAY_WRITE,
+     ACL_TRANSACTION, "1.2.0", "",
+     "Runs the queued commands as one, unless a watched key has changed.", NO_KEYS},
     {"discard", discard, 1, QUICK | CMD_UNQUEUED, ACL_TRANSACTION, "2.0.0", "",
      "Drops the queued commands and the watches.", NO_KEYS},
     {"watch", watch, -2, QUICK | CMD_UNQUEUED, ACL_TRANSACTION, "2.2.0", "key ...",

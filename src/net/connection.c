@@ -88,10 +88,22 @@ void connection_trim_input(Connection *connection) {
         resize_kept(connection, connection->input.len);
 }
 
-IoResult connection_send(Connection *connection, Output *output) {
+/* Returns how many parts are left. */
+static int shorten(struct iovec *parts, int count, size_t most_bytes) {
+    int kept = 0;
+    for (; kept < count && most_bytes > 0; kept++) {
+        parts[kept].iov_len = MIN(parts[kept].iov_len, most_bytes);
+        most_bytes -= parts[kept].iov_len;
+    }
+    return kept;
+}
+
+IoResult connection_send(Connection *connection, Output *output, size_t most_bytes) {
     struct iovec parts[SEND_MAX_PARTS];
     int count = output_peek(output, parts, SEND_MAX_PARTS);
     if (count == 0) return IO_DONE;
+    if (UNLIKELY(most_bytes != SIZE_MAX) && (count = shorten(parts, count, most_bytes)) == 0)
+        return IO_BLOCKED;
     struct msghdr message = {.msg_iov = parts, .msg_iovlen = count};
     ssize_t sent = count == 1 ? send(connection->fd, parts->iov_base, parts->iov_len, MSG_NOSIGNAL)
                               : sendmsg(connection->fd, &message, MSG_NOSIGNAL);

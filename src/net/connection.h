@@ -35,8 +35,8 @@ void connection_keep_input(Connection *connection);
 /* Gives back memory that the input does not fill. */
 void connection_trim_input(Connection *connection);
 
-/* Sends a bounded amount. IO_BLOCKED means that some is left. */
-IoResult connection_send(Connection *connection, Output *output);
+/* Sends a bounded amount, and `most_bytes` at most. IO_BLOCKED means that some is left. */
+IoResult connection_send(Connection *connection, Output *output, size_t most_bytes);
 
 /* The input stays valid until connection_free, since a running command may point into it. */
 void connection_close(Connection *connection);

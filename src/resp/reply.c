@@ -2,32 +2,16 @@
 #include "resp/reply.h"
 
 #include "base/buf.h"
-#include "base/number.h"
 #include "base/stats.h"
+#include "resp/encode.h"
 
-enum { HEADER_MAX = 1 + NUMBER_MAX_LEN + 2, SHORT_BULK_MAX = OUTPUT_RESERVE_MAX - HEADER_MAX - 2 };
+enum { SHORT_BULK_MAX = OUTPUT_RESERVE_MAX - ENCODE_BULK_EXTRA };
 
 static uint64_t error_count;
 
-ALWAYS_INLINE char *put_line_end(char *at) {
-    at[0] = '\r';
-    at[1] = '\n';
-    return at + 2;
-}
-
-ALWAYS_INLINE char *put_header(char *at, char type, int64_t number) {
-    *at++ = type;
-    if (number >= 0 && number < 100) {
-        if (number >= 10) *at++ = (char)('0' + (unsigned)number / 10);
-        *at++ = (char)('0' + (unsigned)number % 10);
-    } else {
-        at += number_format(at, number);
-    }
-    return put_line_end(at);
-}
-
 static void write_header(Reply *reply, char type, int64_t number) {
-    reply->output.at = put_header(output_reserve(&reply->output, HEADER_MAX), type, number);
+    reply->output.at =
+        encode_header(output_reserve(&reply->output, ENCODE_HEADER_MAX), type, number);
 }
 
 ALWAYS_INLINE void write_literal(Reply *reply, Str text) {
@@ -58,10 +42,8 @@ void reply_bulk(Reply *reply, Str value) {
         write_long_bulk(reply, value);
         return;
     }
-    char *at = output_reserve(&reply->output, HEADER_MAX + value.len + 2);
-    at = put_header(at, '$', (int64_t)value.len);
-    str_copy(at, value);
-    reply->output.at = put_line_end(at + value.len);
+    char *at = output_reserve(&reply->output, ENCODE_BULK_EXTRA + value.len);
+    reply->output.at = encode_bulk(at, value);
 }
 
 void reply_bulk_text(Reply *reply, const char *text) { reply_bulk(reply, str_from(text)); }

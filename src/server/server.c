@@ -12,6 +12,7 @@
 #include "commands/commands.h"
 #include "config/load.h"
 #include "event/cron.h"
+#include "event/task.h"
 #include "exec/admission.h"
 #include "exec/auth.h"
 #include "exec/blocking.h"
@@ -91,6 +92,10 @@ static bool start(Loop *loop) {
     cron_init(loop);
     client_start(loop);
     blocking_start(loop);
+    if (!task_start(loop)) {
+        log_warning("Cannot listen for the helper threads: %s", strerror(errno));
+        return false;
+    }
     if (!shutdown_start(loop) || !admission_start(loop) || !listener_start(loop, admission_accept))
         return false;
     memory_start();

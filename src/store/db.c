@@ -22,7 +22,7 @@ int db_index(const Db *db) { return (int)(db - databases); }
 size_t db_size(const Db *db) { return db->keyspace->count; }
 
 static bool is_expired(const Record *record) {
-    return record_deadline(record) < (Deadline)clock_now_ms();
+    return record_deadline(record) < (Deadline)clock_expiry_ms();
 }
 
 FLATTEN Record *db_find(Db *db, Key key) {
@@ -32,7 +32,7 @@ FLATTEN Record *db_find(Db *db, Key key) {
         expire_key(db, key, record);
         return NULL;
     }
-    if (UNLIKELY(db->keyspace->parts) && record_part_deadline(record) < (Deadline)clock_now_ms())
+    if (UNLIKELY(db->keyspace->parts) && record_part_deadline(record) < (Deadline)clock_expiry_ms())
         return expire_parts(db, key, record);
     return record;
 }

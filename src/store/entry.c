@@ -73,7 +73,7 @@ void entry_set_record(Entry *entry, Record *record) {
     replace_value(entry, record);
 }
 
-static bool has_passed(Deadline deadline) { return deadline <= (Deadline)clock_now_ms(); }
+static bool has_passed(Deadline deadline) { return deadline <= (Deadline)clock_expiry_ms(); }
 
 void entry_set_string(Entry *entry, Str value, Deadline deadline) {
     /* A key lives through the millisecond of its deadline, so keeping that one must not end it. */

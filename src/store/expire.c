@@ -15,7 +15,8 @@ NOINLINE void expire_key(Db *db, Key key, Record *record) {
 static void announce_parts(const Str *names, size_t count, void *edit) {
     if (count == 0) return;
     parts_expired += count;
-    edit_announce(edit, (Event){EVENT_HASH, "hexpired", .fields = names, count, 1});
+    edit_announce(edit,
+                  (Event){EVENT_HASH, "hexpired", .is_expiry = true, .fields = names, count, 1});
 }
 
 void edit_count_expired_part(void) { parts_expired++; }
@@ -23,7 +24,7 @@ void edit_count_expired_part(void) { parts_expired++; }
 NOINLINE Record *expire_parts(Db *db, Key key, Record *record) {
     Edit edit;
     edit_open(&edit, (Entry){db, key, record}, record_type(record));
-    value_class(edit.type)->expire(&edit.value, (Deadline)clock_now_ms(), announce_parts, &edit);
+    value_class(edit.type)->expire(&edit.value, (Deadline)clock_expiry_ms(), announce_parts, &edit);
     edit_finish(&edit);
     return edit.entry.record;
 }
@@ -34,7 +35,7 @@ static bool sweep_parts(Db *db, Slice slice) {
     uint64_t before = parts_expired;
     Buf name = {0};
     bool has_more;
-    while ((has_more = table_earliest(parts->tables) < (Deadline)clock_now_ms()) &&
+    while ((has_more = table_earliest(parts->tables) < (Deadline)clock_expiry_ms()) &&
            !slice_is_over(slice)) {
         void *soonest[TABLE_SAMPLE_MAX];
         if (table_sample(parts->tables, SAMPLE_SOONEST, soonest) == 0) continue;
@@ -50,7 +51,7 @@ static bool sweep_parts(Db *db, Slice slice) {
 
 /* Returns false if the slice ended first. */
 static bool sweep_table(Db *db, Table *table, Slice slice) {
-    Deadline now = (Deadline)clock_now_ms();
+    Deadline now = (Deadline)clock_expiry_ms();
     while (table_earliest(table) < now) {
         if (slice_is_over(slice)) return false;
         void *due[TABLE_DUE_MAX];

@@ -3,6 +3,9 @@
 
 static Chain watchers;
 static Link *next_to_tell;
+static uint64_t change_count;
+
+uint64_t gate_change_count(void) { return change_count; }
 
 void gate_watch(GateWatcher *watcher) { chain_append(&watchers, &watcher->link); }
 
@@ -32,10 +35,12 @@ static NOINLINE void tell_event(Db *db, Key key, Event event) {
 }
 
 void gate_announce(Db *db, Key key, Event event) {
+    change_count += event.class < EVENT_EXPIRED && !event.is_expiry;
     if (UNLIKELY(watchers.first)) tell_event(db, key, event);
 }
 
 void gate_replace(Db *db, Db *source) {
+    change_count += db_size(db);
     CHAIN_EACH (GateWatcher, watcher, &watchers, link)
         if (watcher->before_replacing) watcher->before_replacing(watcher, db, source);
 }

@@ -37,6 +37,7 @@ typedef struct {
     const char *name;    /* as keyspace notifications give it: "lpush"; NULL if they keep quiet */
     bool is_bookkeeping; /* such as a change to a consumer group, which WATCH lets pass */
     bool wakes_nobody;   /* it gives a waiting client nothing, so none need be run again */
+    bool is_expiry;      /* the clock has made the change, and no command */
     /* The hash fields that it concerns: `field_count` of them, `field_step` apart. */
     const Str *fields;
     size_t field_count, field_step;
@@ -60,6 +61,10 @@ void gate_unwatch(GateWatcher *watcher);
 void gate_pass(ChangeKind kind, Db *db, Key key, const Record *record);
 void gate_announce(Db *db, Key key, Event event);
 void gate_replace(Db *db, Db *source);
+
+/* How many changes commands have announced, a replaced database being one for each of its keys.
+ * Expiry and eviction do not count. */
+uint64_t gate_change_count(void);
 
 /* Lets a command skip gathering an event's fields when nobody would hear it. */
 bool gate_is_watched(void);

@@ -60,7 +60,7 @@ Listing *listing_begin(Db *db, Str pattern, ListingSink *sink, void *context) {
     Listing *listing = mem_alloc(sizeof *listing + pattern.len);
     *listing = (Listing){.keyspace = db->keyspace,
 
-                         .instant = (Deadline)clock_now_ms(),
+                         .instant = (Deadline)clock_expiry_ms(),
                          .watcher.before_change = before_change,
                          .sink = sink,
                          .context = context,

@@ -9,7 +9,7 @@
 
 static Dict *dict_of(const Value *hash) { return CONTAINER_OF(hash->large, Dict, large); }
 
-static Deadline now(void) { return (Deadline)clock_now_ms(); }
+static Deadline now(void) { return (Deadline)clock_expiry_ms(); }
 
 size_t hash_count(const Value *hash) {
     return hash->large ? dict_count(dict_of(hash)) : packed_hash_count(hash->packed);

@@ -55,8 +55,8 @@ static void a_fault_names_the_static_function(UNUSED void **state) {
 }
 
 static void fault_on_the_worker(UNUSED void *unused) {
-    worker_submit(write_to_guard_page, NULL);
-    worker_drain();
+    worker_submit(worker_for_chores(), write_to_guard_page, NULL);
+    worker_drain(worker_for_chores());
 }
 
 static void a_fault_on_the_background_thread_is_reported(UNUSED void **state) {

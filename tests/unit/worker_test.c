@@ -15,20 +15,20 @@ static void take_number(void *place) { *(int *)place = ++finished; }
 
 static void jobs_run_in_order_before_a_drain_ends(UNUSED void **state) {
     static int places[JOBS];
-    worker_drain(); /* with no thread yet */
-    for (int i = 0; i < JOBS; i++) worker_submit(take_number, &places[i]);
-    worker_drain();
+    worker_drain(worker_for_chores()); /* with no thread yet */
+    for (int i = 0; i < JOBS; i++) worker_submit(worker_for_chores(), take_number, &places[i]);
+    worker_drain(worker_for_chores());
     for (int i = 0; i < JOBS; i++) assert_int_equal(places[i], i + 1);
 }
 
 static void count_down(void *left) {
-    if (--*(int *)left > 0) worker_submit(count_down, left);
+    if (--*(int *)left > 0) worker_submit(worker_for_chores(), count_down, left);
 }
 
 static void a_drain_waits_for_what_jobs_submit(UNUSED void **state) {
     int left = 100;
-    worker_submit(count_down, &left);
-    worker_drain();
+    worker_submit(worker_for_chores(), count_down, &left);
+    worker_drain(worker_for_chores());
     assert_int_equal(left, 0);
 }
 
@@ -36,8 +36,8 @@ static void get_mask(void *mask) { pthread_sigmask(SIG_BLOCK, NULL, mask); }
 
 static void signals_are_left_to_the_main_thread(UNUSED void **state) {
     sigset_t ours, theirs;
-    worker_submit(get_mask, &theirs);
-    worker_drain();
+    worker_submit(worker_for_chores(), get_mask, &theirs);
+    worker_drain(worker_for_chores());
     get_mask(&ours);
     assert_true(sigismember(&theirs, SIGTERM));
     assert_false(sigismember(&theirs, SIGSEGV));

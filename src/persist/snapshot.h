@@ -1,0 +1,32 @@
+/* Writing the data of one instant to an RDB file, while it goes on changing. One runs at a time. */
+#pragma once
+
+#include "persist/rdb.h"
+
+/* The caller owns it, and keeps it and its path until `done` is called. */
+typedef struct Snapshot {
+    const char *path; /* replaced only by a file that is whole and synced, as its folder then is */
+    bool is_log_base;
+    RdbDialect dialect;
+
+    /* Optional, on the helper thread: the file is whole and synced, and about to get its name.
+     * Returns 0, or an errno that fails the snapshot. */
+    int (*before_rename)(struct Snapshot *snapshot, DumpIdentity identity);
+    /* Called once, and never from snapshot_begin. `error` is 0, an errno, or ECANCELED. The next
+     * snapshot may begin from here on. */
+    void (*done)(struct Snapshot *snapshot, int error);
+
+    DumpIdentity identity; /* set on success */
+} Snapshot;
+
+void snapshot_register(void);
+
+/* The one that is running, or NULL. */
+Snapshot *snapshot_running(void);
+
+/* Takes this instant. None may be running, and no command may be halfway through its changes. */
+void snapshot_begin(Snapshot *snapshot);
+/* `done` still follows, soon. It reports success if the file had already got its name. */
+void snapshot_cancel(void);
+/* Blocks until the running one, if there is one, has called `done`. */
+void snapshot_finish(void);

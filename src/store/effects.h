@@ -1,0 +1,50 @@
+/* The effect stream: every change to the data, written once, as RESP commands that have the same
+ * result whenever they are replayed. The append-only file reads it.
+ *
+ * A command's effect is the command itself, unless it says otherwise (exec/call.h). The store adds
+ * those of expiry and eviction. SELECT, and MULTI and EXEC around a unit, are added here. */
+#pragma once
+
+#include "base/chain.h"
+#include "store/db.h"
+
+/* ---- Writing ---- */
+
+/* Whether anyone reads the stream. If not, the functions below do nothing. */
+bool effects_are_wanted(void);
+
+/* `db` is NULL for an effect that concerns no one database. */
+void effects_add(const Db *db, const Str *argv, size_t argc);
+#define EFFECT(db, ...) effects_add(db, (Str[]){__VA_ARGS__}, COUNT_OF(((Str[]){__VA_ARGS__})))
+
+/* The same in pieces: exactly `argc` words must follow, with no lookup of a key in between. */
+void effects_begin(const Db *db, size_t argc);
+void effects_word(Str word);
+void effects_integer(int64_t value);
+
+/* The effects between these two are replayed together or not at all. Units do not nest. */
+void effects_open_unit(void);
+void effects_close_unit(void);
+bool effects_in_unit(void);
+
+/* How many bytes the stream has had, short of an open unit. It never falls. */
+uint64_t effects_offset(void);
+
+/* ---- Reading ---- */
+
+/* `bytes` are whole units, end at effects_offset, and last only for the call. */
+typedef struct EffectReader {
+    void (*take)(struct EffectReader *reader, Str bytes);
+    Link link;
+} EffectReader;
+
+/* Hands the readers what has been written since the last time, short of an open unit. The request
+ * path does so before the loop sleeps, and whenever effects_unpublished_bytes has grown large. */
+void effects_publish(void);
+size_t effects_unpublished_bytes(void);
+
+/* Publishes, and makes the next effect name its database, so that a new file can begin here.
+ * Subscribing and unsubscribing do that too. The running unit must have no effects yet. */
+void effects_cut(void);
+void effects_subscribe(EffectReader *reader);
+void effects_unsubscribe(EffectReader *reader);
