@@ -1,0 +1,41 @@
+/* The append-only file, as start and shutdown see it: its settings, and opening and closing it.
+ * In between it looks after itself, and follows CONFIG SET. */
+#pragma once
+
+#include "base/buf.h"
+#include "event/loop.h"
+
+/* Declares the settings and the INFO fields. */
+void aof_register(void);
+/* Hooks into the loop and serverCron. Touches no file. Call before aof_open or aof_begin. */
+void aof_start(Loop *loop);
+
+/* Whether the settings ask for a log. */
+bool aof_is_wanted(void);
+/* appenddirname, which is relative to the working directory, and appendfilename. */
+const char *aof_folder(void);
+const char *aof_name(void);
+
+/* Appends what a crash can lose under the log's settings, as a sentence. For a log that is wanted.
+ */
+void aof_describe_risk(Buf *out);
+
+/* At start, for a log that is wanted, one of these two is called once the data is in memory. Both
+ * block, and on failure write the cause. */
+
+/* Goes on with the log whose manifest has just been loaded, and whose torn tail has been cut. */
+MUST_USE bool aof_open(Buf *error);
+/* Makes a new log whose base is the data in memory. Any old one stays whole until then. */
+MUST_USE bool aof_begin(Buf *error);
+
+/* Whether the files hold the data, or will once they are flushed. Not so while a log that CONFIG
+ * SET has switched on still lacks its base. */
+bool aof_is_on(void);
+
+/* Blocks until every effect so far is written and synced, and returns whether that worked. A log
+ * that lacks its base, or needs a new one after a failed sync, gets it first. The log stays open, so
+ * a shutdown may still be refused. True if no log is wanted. */
+MUST_USE bool aof_flush(void);
+/* Gives up any rewrite, writes and syncs what it can, and closes the files. Returns whether they
+ * hold every effect. Call before the clients are closed, whose held replies may then leave. */
+bool aof_close(void);
