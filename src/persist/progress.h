@@ -7,3 +7,11 @@
  * and signals are heard, so call it every 256 KiB or so, even inside one huge value, and never with
  * a key half made in the store. Returns false if the load is to be abandoned. */
 MUST_USE bool progress_advance(size_t bytes);
+
+/* A load is all that lies between these two. Outside one, progress_advance does nothing. `pause`,
+ * unless NULL, is called from progress_advance every so often, and returns whether to go on. */
+void progress_begin(uint64_t total_bytes, bool (*pause)(void));
+void progress_end(void);
+
+/* Declares INFO's loading fields. */
+void progress_register(void);

@@ -12,6 +12,8 @@ typedef struct Snapshot {
     /* Optional, on the helper thread: the file is whole and synced, and about to get its name.
      * Returns 0, or an errno that fails the snapshot. */
     int (*before_rename)(struct Snapshot *snapshot, DumpIdentity identity);
+    /* Optional, on the helper thread: the file has its name, and its folder is synced. */
+    void (*after_rename)(struct Snapshot *snapshot);
     /* Called once, and never from snapshot_begin. `error` is 0, an errno, or ECANCELED. The next
      * snapshot may begin from here on. */
     void (*done)(struct Snapshot *snapshot, int error);
