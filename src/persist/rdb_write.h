@@ -39,8 +39,6 @@ uint64_t rdb_omission_count(void);
 
 /* ---- The frame of a file ---- */
 
-enum { RDB_CHECKSUM_LEN = 8 };
-
 /* Both are safe from any thread. `version` is the highest of all the file's outputs. */
 void rdb_format_header(char header[RDB_HEADER_LEN], RdbDialect dialect, int version);
 void rdb_format_checksum(char trailer[RDB_CHECKSUM_LEN], uint64_t checksum);

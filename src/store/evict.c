@@ -3,6 +3,7 @@
  *
  * A write waits until the data is below a ceiling, which is normally the limit. When maxmemory is
  * lowered a long way, the cron job brings the ceiling down to it gradually, so that writes go on.
+ * What only a snapshot keeps in memory does not count.
  */
 #include "store/evict.h"
 
@@ -58,17 +59,30 @@ static uint64_t evicted;
 
 static struct {
     size_t baseline_bytes;
-    size_t ceiling_bytes; /* for heap_used: the limit, or above it while the cron job catches up */
+    size_t ceiling_bytes; /* for the data: the limit, or above it while the cron job catches up */
+    size_t walk_bytes;    /* as last seen */
     Victim queue[SAMPLE_SIZE / 2]; /* the coldest last */
     size_t queued;
 } state = {.ceiling_bytes = SIZE_MAX};
 
 size_t evict_limit(void) { return (size_t)limit_bytes; }
 
+bool evict_goes_by_access(void) { return policies[policy_index].prefers_cold; }
+
 /* Only the data and what the empty server needs count, so clients' buffers never evict a key. */
 static size_t room_for_data(void) {
     if (limit_bytes == 0) return SIZE_MAX;
     return (size_t)limit_bytes - MIN((size_t)limit_bytes, state.baseline_bytes);
+}
+
+/* Memory that a walk has let go counts again before it is freed. The ceiling rises to make way for
+ * it, so that the cron job frees it and no write waits for that. */
+static size_t data_bytes(void) {
+    size_t walk_bytes = walk_heap_bytes(), bytes = heap_used() - MIN(heap_used(), walk_bytes);
+    if (walk_bytes < state.walk_bytes && bytes > state.ceiling_bytes)
+        state.ceiling_bytes = MIN(bytes, state.ceiling_bytes + state.walk_bytes - walk_bytes);
+    state.walk_bytes = walk_bytes;
+    return bytes;
 }
 
 /* ---- Choosing victims ---- */
@@ -164,7 +178,7 @@ static void evict_unless_changed(Victim victim) {
  */
 static NOINLINE RoomResult shrink_below(size_t bound_bytes) {
     Slice slice = {0};
-    for (size_t steps = 1; heap_used() >= bound_bytes; steps++) {
+    for (size_t steps = 1; data_bytes() >= bound_bytes; steps++) {
         if (flush_has_garbage()) {
             if (!flush_collect_step()) return ROOM_UNFINISHED;
         } else if (state.queued > 0) {
@@ -181,16 +195,18 @@ static NOINLINE RoomResult shrink_below(size_t bound_bytes) {
 
 static JobResult catch_up(UNUSED Slice slice) {
     bool unfinished = shrink_below(room_for_data()) == ROOM_UNFINISHED;
+    size_t bytes = data_bytes();
     state.ceiling_bytes =
-        unfinished ? MAX(MIN(state.ceiling_bytes, heap_used()), room_for_data()) : room_for_data();
+        unfinished ? MAX(MIN(state.ceiling_bytes, bytes), room_for_data()) : room_for_data();
     return unfinished ? JOB_UNFINISHED : JOB_DONE;
 }
 
 static CronJob job = {.run = catch_up, .period_ms = CRON_EVERY_TICK};
 
 RoomResult evict_make_room(void) {
-    return LIKELY(heap_used() < state.ceiling_bytes) ? ROOM_MADE
-                                                     : shrink_below(state.ceiling_bytes);
+    if (LIKELY(heap_used() < state.ceiling_bytes)) return ROOM_MADE;
+    size_t bytes = data_bytes();
+    return bytes < state.ceiling_bytes ? ROOM_MADE : shrink_below(state.ceiling_bytes);
 }
 
 /* ---- Settings ---- */
@@ -198,8 +214,9 @@ RoomResult evict_make_room(void) {
 static bool apply_settings(UNUSED Buf *error) {
     access_set_mode(policies[policy_index].access);
     state.queued = 0;
-    bool is_gradual = policy_index != NO_EVICTION && heap_used() > room_for_data() + GRADUAL_BYTES;
-    state.ceiling_bytes = limit_bytes && is_gradual ? heap_used() : room_for_data();
+    size_t bytes = data_bytes();
+    bool is_gradual = policy_index != NO_EVICTION && bytes > room_for_data() + GRADUAL_BYTES;
+    state.ceiling_bytes = limit_bytes && is_gradual ? bytes : room_for_data();
     cron_start(&job);
     return true;
 }

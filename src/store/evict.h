@@ -14,3 +14,6 @@ MUST_USE RoomResult evict_make_room(void);
 
 /* maxmemory, or 0. */
 size_t evict_limit(void);
+
+/* Whether the policy picks keys by how lately or how often they were used. */
+bool evict_goes_by_access(void);

@@ -7,17 +7,20 @@
  * name's first byte says whether there is a deadline. */
 #include "types/dict.h"
 
+#include "base/buf.h"
 #include "base/heap.h"
 #include "base/mem.h"
 #include "base/random.h"
 
 enum { TIMED = 0x80, TEXT_LONG = 0x7e, TEXT_APART = 0x7f, INLINE_MAX = 8 * KIB };
 
+enum { SAVE_STEP_BYTES = 128 * KIB };
+
 typedef struct DictSave {
     DictSink *sink;
     void *context;
-    uint64_t from;
-    Dict *handled; /* names ahead of the walk that have been given out, or are new */
+    uint64_t from, last; /* the hashes that the next step, or the running one, may cover */
+    Dict *handled;       /* names ahead of the walk that have been given out, or are new */
 } DictSave;
 
 /* ---- Members ---- */
@@ -83,6 +86,7 @@ static Member *member_create(Dict *dict, Str name, Str value, Deadline deadline)
         *(uint8_t *)start |= TIMED;
         memcpy(at, &deadline, sizeof deadline);
         at += sizeof deadline;
+        dict->timed_count++;
     }
     if (dict->value_len == DICT_ANY_VALUE) text_write(at, value);
     else str_copy(at, value);
@@ -97,6 +101,7 @@ static void member_free(void *member, void *context) {
     if (UNLIKELY(apart_size(name))) heap_free_pinned((char *)name.ptr);
     if (UNLIKELY(apart_size(value))) heap_free_pinned((char *)value.ptr);
     dict->member_bytes -= size + apart_size(name) + apart_size(value);
+    dict->timed_count -= is_timed(member);
     heap_free(member, size);
 }
 
@@ -128,14 +133,31 @@ static void give_unless_handled(void *member, void *context) {
         give(dict, member);
 }
 
+static void give_if_within_step(void *member, void *context) {
+    const Dict *dict = context;
+    if (item_hash(member) <= dict->save->last) give_unless_handled(member, context);
+}
+
 void dict_save_begin(Dict *dict, DictSink *sink, void *context) {
     ASSERT(!dict->save);
     dict->save = mem_alloc(sizeof *dict->save);
     *dict->save = (DictSave){.sink = sink, .context = context, .handled = dict_create(0)};
 }
 
+/* A step of the table's walk is too much where members are big, so it is then cut short, at a share
+ * of the hashes that holds about SAVE_STEP_BYTES. */
 bool dict_save_step(Dict *dict) {
-    if (table_walk(&dict->table, &dict->save->from, give_unless_handled, dict)) return true;
+    DictSave *save = dict->save;
+    uint64_t share = UINT64_MAX / (1 + dict->member_bytes / SAVE_STEP_BYTES);
+    bool is_cut = dict->member_bytes > dict_count(dict) * TEXT_LONG && share < ~save->from;
+    save->last = is_cut ? save->from + share : UINT64_MAX;
+    bool has_more = table_walk(&dict->table, &save->from,
+                               is_cut ? give_if_within_step : give_unless_handled, dict);
+    if (is_cut && (!has_more || save->from > save->last)) {
+        save->from = save->last + 1;
+        return true;
+    }
+    if (has_more) return true;
     dict_save_cancel(dict);
     return false;
 }

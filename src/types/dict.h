@@ -19,6 +19,7 @@ typedef struct {
     Table table;
     int value_len; /* that of every value, which is then not stored, or DICT_ANY_VALUE */
     size_t member_bytes;
+    size_t timed_count; /* of the members that have a deadline */
     struct DictSave *save;
 } Dict;
 

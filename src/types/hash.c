@@ -116,16 +116,25 @@ typedef struct {
     void *context;
 } Tour;
 
-static void visit_if_live(void *member, void *context) {
+static void visit_field(void *member, void *context) {
     const Tour *tour = context;
     HashField field = {member_name(member), dict_value(tour->dict, member),
                        member_deadline(member)};
-    if (field.deadline >= now()) tour->visit(&field, tour->context);
+    tour->visit(&field, tour->context);
+}
+
+static void visit_if_live(void *member, void *tour) {
+    if (member_deadline(member) >= now()) visit_field(member, tour);
 }
 
 void hash_visit(const Value *hash, HashVisitor *visit, void *context) {
     if (!hash->large) packed_hash_visit(hash->packed, 0, visit, context);
     else dict_visit(dict_of(hash), visit_if_live, &(Tour){dict_of(hash), visit, context});
+}
+
+void hash_visit_all(const Value *hash, HashVisitor *visit, void *context) {
+    if (!hash->large) hash_visit(hash, visit, context);
+    else dict_visit(dict_of(hash), visit_field, &(Tour){dict_of(hash), visit, context});
 }
 
 uint64_t hash_scan(const Value *hash, uint64_t cursor, size_t count, HashVisitor *visit,

@@ -65,6 +65,8 @@ void hash_remove(Value *hash, const HashSlot *slot);
 typedef void HashVisitor(const HashField *field, void *context);
 
 void hash_visit(const Value *hash, HashVisitor *visit, void *context);
+/* Visits due fields too, and so as many as hash_count says. */
+void hash_visit_all(const Value *hash, HashVisitor *visit, void *context);
 
 /* As table_scan. A packed hash is visited whole, whatever the cursor. */
 uint64_t hash_scan(const Value *hash, uint64_t cursor, size_t count, HashVisitor *visit,
