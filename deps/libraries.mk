@@ -5,8 +5,8 @@ PKG_CONFIG ?= pkg-config
 pkg = $(shell $(PKG_CONFIG) $(1) 2>/dev/null)
 
 # xxHash is inlined from its header, so nothing of it is linked.
-LIBRARY_CFLAGS := $(call pkg,--cflags libxxhash libisal liblzf)
-LIBRARY_LIBS := $(call pkg,--libs libisal liblzf)
+LIBRARY_CFLAGS := $(call pkg,--cflags libxxhash libisal liblzf libcrypto)
+LIBRARY_LIBS := $(call pkg,--libs libisal liblzf libcrypto)
 
 # libbacktrace comes with gcc. Other compilers are given its header's path, and not the folder,
 # whose other headers they cannot read.

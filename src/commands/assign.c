@@ -78,8 +78,12 @@ static NOINLINE void assign_aloud(Entry *entry, Str value, Deadline deadline,
 ALWAYS_INLINE void assign(Entry *entry, Str value, const SetOptions *options) {
     bool keeps_deadline = options->lifetime.kind == LIFETIME_KEEPTTL;
     Deadline deadline = keeps_deadline ? entry_deadline(entry) : options->deadline;
-    if (UNLIKELY(gate_is_watched())) assign_aloud(entry, value, deadline, options);
-    else entry_set_string(entry, value, deadline);
+    if (UNLIKELY(gate_is_watched() || deadline <= (Deadline)clock_expiry_ms())) {
+        assign_aloud(entry, value, deadline, options);
+        return;
+    }
+    entry_set_string(entry, value, deadline);
+    entry_announce(entry, EVENT_STRING, "set"); /* which is only counted */
 }
 
 /* ---- One key */

@@ -1,4 +1,6 @@
 /* OBJECT: how a key is stored and used. Asking does not count as a use. */
+#include "commands/object.h"
+
 #include "base/number.h"
 #include "commands/families.h"
 #include "exec/call.h"
@@ -12,7 +14,6 @@ static const Record *peek(Call *call) {
     return record;
 }
 
-/* The name of the form that Redis would have chosen. */
 static const char *string_encoding(const Record *record) {
     enum { MAX_EMBEDDED_LEN = 41 }; /* of the key and the value together */
     if (record_was_edited(record)) return "raw";
@@ -22,16 +23,16 @@ static const char *string_encoding(const Record *record) {
     return record_key(record).len + value.len <= MAX_EMBEDDED_LEN ? "embstr" : "raw";
 }
 
+const char *object_encoding(const Record *record) {
+    if (record_type(record) == TYPE_STRING) return string_encoding(record);
+    Value value = record_value(record);
+    return value_class(record_type(record))->encoding(&value);
+}
+
 /* OBJECT ENCODING key */
 static void encoding(Call *call) {
     const Record *record = peek(call);
-    if (!record) return;
-    if (record_type(record) == TYPE_STRING) {
-        reply_bulk_text(call->reply, string_encoding(record));
-    } else {
-        Value value = record_value(record);
-        reply_bulk_text(call->reply, value_class(record_type(record))->encoding(&value));
-    }
+    if (record) reply_bulk_text(call->reply, object_encoding(record));
 }
 
 /* OBJECT REFCOUNT key */

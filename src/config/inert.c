@@ -250,7 +250,6 @@ static const Setting features[] = {
     INTEGER("commandlog-large-request-max-len", 128, 0, INT64_MAX),
     INTEGER("commandlog-reply-larger-than", 1048576, -1, INT64_MAX),
     INTEGER("commandlog-request-larger-than", 1048576, -1, INT64_MAX),
-    ENUM("enable-debug-command", "no", OF("no", "yes", "local"), .flags = FIXED),
     ENUM("enable-module-command", "no", OF("no", "yes", "local"), .flags = FIXED),
     INTEGER("io-threads", 1, 1, 256, .flags = FIXED),
     INTEGER("latency-monitor-threshold", 0, 0, INT64_MAX),
@@ -362,7 +361,7 @@ static const InertGroup groups[] = {
         sockets),
     GROUP("Other features",
           "There are no streams, keyspace notifications, scripts, modules, client tracking, I/O "
-          "threads, DEBUG command, slow log or latency monitor.",
+          "threads, slow log or latency monitor.",
           features),
     GROUP("Tuning of Redis and Valkey", NULL, internals),
 };

@@ -28,6 +28,7 @@
 #include "server/config_command.h"
 #include "server/crash.h"
 #include "server/daemon.h"
+#include "server/debug.h"
 #include "server/info.h"
 #include "server/logging.h"
 #include "server/memory.h"
@@ -66,6 +67,7 @@ void server_register(void) {
 
     info_register();
     config_command_register();
+    debug_register();
     introspection_register();
     shutdown_register();
 }

@@ -1,11 +1,16 @@
 /* Deleting keys that are past their deadline. The tables know where those are, so the cron job does
  * no sampling: each tick it deletes all that are due, and looks at almost nothing else. */
+#include "store/expire.h"
+
 #include "base/stats.h"
 #include "event/cron.h"
 #include "store/edit.h"
 #include "store/store_private.h"
 
 static uint64_t expired, expired_by_cron, parts_expired, parts_expired_by_cron;
+static bool is_active = true;
+
+void expire_set_active(bool active) { is_active = active; }
 
 NOINLINE void expire_key(Db *db, Key key, Record *record) {
     entry_drop(&(Entry){db, key, record}, EVENT_EXPIRED, "expired");
@@ -65,7 +70,7 @@ static bool sweep_table(Db *db, Table *table, Slice slice) {
 /* Each slice begins with another database, so that a busy one cannot starve the rest. */
 static JobResult sweep(Slice slice) {
     static int turn;
-    for (int i = 0; i < db_count(); i++) {
+    for (int i = 0; is_active && i < db_count(); i++) {
         turn = (turn + 1) % db_count();
         Db *db = db_at(turn);
         for (size_t t = 0; db->keyspace->timed_count && t < db->keyspace->table_count; t++)

@@ -128,14 +128,14 @@ MessageDigest producers_digest(const Str *fields, size_t pairs) {
     return digest;
 }
 
-static Deadline deadline_of(const Producers *producers, uint64_t ms) {
+Deadline producers_deadline(const Producers *producers, uint64_t ms) {
     uint64_t duration_ms = producers->duration_s * UINT64_C(1000);
     return ms <= INT64_MAX - duration_ms ? ms + duration_ms : NO_DEADLINE;
 }
 
 Deadline producers_next_deadline(const Producers *producers) {
     const Reminder *first = cow_first(&producers->by_age);
-    return first ? deadline_of(producers, first->oldest_ms) : NO_DEADLINE;
+    return first ? producers_deadline(producers, first->oldest_ms) : NO_DEADLINE;
 }
 
 static uint64_t oldest_ms(const Producer *producer) {
@@ -147,7 +147,8 @@ void producers_expire(Producers *producers, Deadline now, size_t max_steps) {
         Reminder due = *(const Reminder *)cow_first(&producers->by_age);
         cow_remove(&producers->by_age, pair(due.oldest_ms, due.serial), NULL);
         Producer *producer = cow_edit(&producers->by_name, COW_NAME(due.producer));
-        if (deadline_of(producers, oldest_ms(producer)) < now) forget_oldest(producers, producer);
+        if (producers_deadline(producers, oldest_ms(producer)) < now)
+            forget_oldest(producers, producer);
         if (producer->queue.count) {
             remind(producers, producer, oldest_ms(producer));
         } else {

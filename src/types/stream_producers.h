@@ -45,6 +45,9 @@ typedef struct {
 
 MessageDigest producers_digest(const Str *fields, size_t pairs);
 
+/* When a message is due whose entry has an id of that time. */
+Deadline producers_deadline(const Producers *producers, uint64_t ms);
+
 /* As in ValueClass. */
 Deadline producers_next_deadline(const Producers *producers);
 void producers_expire(Producers *producers, Deadline now, size_t max_steps);
