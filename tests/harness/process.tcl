@@ -30,9 +30,9 @@ namespace eval process {
     }
 
     # Returns the process id, and a non-blocking channel that will yield the exit status.
-    proc spawn {folder command} {
+    proc spawn {folder console command} {
         variable scripts
-        set channel [open |[list $scripts/spawn $folder {*}$command]]
+        set channel [open |[list $scripts/spawn $folder $console {*}$command]]
         set pid [gets $channel]
         adopt $pid
         chan configure $channel -blocking 0

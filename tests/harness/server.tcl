@@ -1,23 +1,26 @@
 # A server process in a folder of its own. docs/testing.md lists the settings and the methods.
 
 oo::class create Server {
-    variable settings folder pid status_channel status daemon
+    variable settings folder console pid status_channel status daemon
 
     constructor {args} {
         set settings [with_defaults {
             -options {} -config {} -stdin {} -files {} -args {} -wrapper {} -port {} -via ipv4
+            -folder {}
         } $args]
         if {[dict get $settings -port] eq ""} { dict set settings -port [free_port] }
-        set folder [scratch_folder]
+        set console [scratch_folder]
+        set folder [dict get $settings -folder]
+        if {$folder eq ""} { set folder $console }
         set status ""
         set daemon false
 
         dict for {name text} [dict get $settings -files] { write_file $folder/$name $text }
-        write_file $folder/input [dict get $settings -stdin]
-        write_file $folder/output ""
+        write_file $console/input [dict get $settings -stdin]
+        write_file $console/output ""
         set arguments [expr {[dict exists $args -args] ? [dict get $args -args] : [my Arguments]}]
         set command [list {*}[dict get $settings -wrapper] $::harness::program {*}$arguments]
-        lassign [process spawn $folder $command] pid status_channel
+        lassign [process spawn $folder $console $command] pid status_channel
     }
 
     destructor {
@@ -31,7 +34,7 @@ oo::class create Server {
     method path {{name ""}} { file join $folder $name }
 
     # All that it has written to its standard output and standard error.
-    method log {} { read_file $folder/output }
+    method log {} { read_file $console/output }
 
     method wait_for_log {pattern} {
         wait_until {[string match *$pattern* [my log]]}
@@ -69,6 +72,18 @@ oo::class create Server {
     method stop {{signal TERM}} {
         if {[my running]} { my signal $signal }
         my wait_for_exit
+    }
+
+    # Stops the server if it runs, and returns a new one in the same folder and on the same port.
+    # The settings are the old ones, except those given. The config file is left as it now is.
+    method restart {args} { new_server {*}[my successor {*}$args] }
+
+    # The same, but returns only the new server's settings: for launch_server or failed_start.
+    method successor {args} {
+        if {[my running] && [my stop] != 0} { error "the server did not stop well:\n[my LogEnd]" }
+        set kept [dict remove $settings exit_expected -files -args]
+        if {[dict get $kept -config] ne ""} { dict set kept -config [read_file $folder/redis.conf] }
+        dict merge $kept [list -folder $folder] $args
     }
 
     method wait_until_ready {} {
@@ -119,13 +134,18 @@ oo::class create Server {
         }
     }
 
-    # QUIT needs no password, and once it has closed the connection that counts against no limit.
+    # Whether it answers, and has loaded its data. A server that wants a password says that before
+    # it says LOADING, so its log is asked instead, if that can be seen. Once QUIT has closed the
+    # connection, that counts against no limit.
     method Answers {} {
         if {[catch {Client new [my Address [dict get $settings -via]]} client]} { return false }
-        catch {$client send QUIT}
+        catch {$client write [encode PING][encode QUIT]}
         set answer [$client rest]
         $client close
-        expr {$answer ne ""}
+        if {[string match -NOAUTH* $answer] && [string match "* is starting*" [my log]]} {
+            return [expr {![my running] || [string match {*Ready to accept*} [my log]]}]
+        }
+        expr {$answer ne "" && ![string match -LOADING* $answer]}
     }
 
     method FollowDaemon {} {
