@@ -29,9 +29,11 @@ namespace eval process {
         puts $reaper "drop $pid"
     }
 
-    # Returns the process id, and a non-blocking channel that will yield the exit status.
-    proc spawn {folder console command} {
+    # Returns the process id, and a non-blocking channel that will yield the exit status. Its
+    # input and output are files in the folder `console`, or else in its own.
+    proc spawn {folder command {console ""}} {
         variable scripts
+        if {$console eq ""} { set console $folder }
         set channel [open |[list $scripts/spawn $folder $console {*}$command]]
         set pid [gets $channel]
         adopt $pid

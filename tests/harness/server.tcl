@@ -20,7 +20,7 @@ oo::class create Server {
         write_file $console/output ""
         set arguments [expr {[dict exists $args -args] ? [dict get $args -args] : [my Arguments]}]
         set command [list {*}[dict get $settings -wrapper] $::harness::program {*}$arguments]
-        lassign [process spawn $folder $console $command] pid status_channel
+        lassign [process spawn $folder $command $console] pid status_channel
     }
 
     destructor {
