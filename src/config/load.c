@@ -97,7 +97,9 @@ static bool run_line(const Source *source, Line *line, Buf *error) {
     if (directive) return directive_accept(directive, words, count, error);
     if (!entry) return include(source, words, count, error);
     if (source->includer) entry->included = true;
-    if (value_parse_directive(entry->row, words, count, error)) return true;
+    bool is_repeat = entry->is_given;
+    entry->is_given = true;
+    if (value_parse_directive(entry->row, words, count, is_repeat, error)) return true;
     hint_at_comment(words, count, error);
     return false;
 }

@@ -16,6 +16,7 @@ typedef struct {
     const InertGroup *inert; /* NULL if the setting works */
     Buf initial;             /* the default, formatted */
     Buf filed;               /* the value that the config file, with its includes, gives it */
+    bool is_given;           /* a file or the command line sets it */
     bool included;           /* an included file sets it */
 } SettingEntry;
 

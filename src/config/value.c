@@ -192,8 +192,9 @@ bool value_parse(const Setting *row, Str text, Buf *error) {
     return parse_words(row, &text, 1, false, error);
 }
 
-bool value_parse_directive(const Setting *row, Str *words, size_t count, Buf *error) {
-    return parse_words(row, words, count, row->flags & SETTING_CUMULATIVE, error);
+bool value_parse_directive(const Setting *row, Str *words, size_t count, bool is_repeat,
+                           Buf *error) {
+    return parse_words(row, words, count, is_repeat && (row->flags & SETTING_CUMULATIVE), error);
 }
 
 Str value_format(const Setting *row, Buf *out) {

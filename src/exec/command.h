@@ -21,6 +21,7 @@ typedef struct Call Call;
     X(SKIP_SLOWLOG, "skip_slowlog")                                                                \
     X(FAST, "fast")                                                                                \
     X(NO_AUTH, "no_auth")                                                                          \
+    X(NO_ASYNC_LOADING, "no_async_loading")                                                        \
     X(NO_MULTI, "no_multi")                                                                        \
     X(ALLOW_BUSY, "allow_busy")
 

@@ -229,10 +229,12 @@ void rdb_write_string_prefix(RdbOutput *out, const Record *record) {
     put_attributes(out, record);
     rdb_put_byte(out, RDB_TYPE_STRING);
     rdb_put_any_string(out, record_key(record));
-    rdb_put_length(out, record_string(record).len);
 }
 
-void rdb_write_payload(Buf *payload, const Record *record, RdbDialect dialect) {
+bool rdb_write_payload(Buf *payload, const Record *record, RdbDialect dialect) {
+    if (record_type(record) == TYPE_STREAM &&
+        !rdb_stream_fits((const Stream *)record_value(record).large, dialect))
+        return false;
     RdbOutput out = rdb_output(dialect);
     if (record_type(record) == TYPE_STRING) {
         rdb_put_byte(&out, RDB_TYPE_STRING);
@@ -250,6 +252,7 @@ void rdb_write_payload(Buf *payload, const Record *record, RdbDialect dialect) {
     buf_append(payload, (Str){(const char *)&checksum, sizeof checksum});
     buf_free(&scratch);
     rdb_output_free(&out);
+    return true;
 }
 
 /* ---- A large value, piece by piece ---- */

@@ -33,6 +33,8 @@ Str rdb_output_compress(const RdbOutput *out, Buf *scratch);
 void rdb_write_register(void);
 /* What rdb-dialect says. */
 RdbDialect rdb_chosen_dialect(void);
+/* What rdbcompression says. */
+bool rdb_compression_is_on(void);
 
 /* How many values have ever been written without a part that their dialect cannot hold. */
 uint64_t rdb_omission_count(void);
@@ -62,11 +64,11 @@ bool rdb_record_is_cheap(const Record *record);
  * Any record will do, even one whose value is being written in pieces elsewhere. */
 void rdb_write_record(RdbOutput *out, const Record *record);
 
-/* All of a string's record but the bytes of record_string, which must come next. */
+/* All of a string's record but its value, which must come next (persist/long_string.h). */
 void rdb_write_string_prefix(RdbOutput *out, const Record *record);
 
-/* Appends DUMP's payload for the value. */
-void rdb_write_payload(Buf *payload, const Record *record, RdbDialect dialect);
+/* Appends DUMP's payload for the value. Returns false if the dialect cannot hold all of it. */
+MUST_USE bool rdb_write_payload(Buf *payload, const Record *record, RdbDialect dialect);
 
 /* ---- A large value, piece by piece ---- */
 

@@ -61,12 +61,18 @@ static bool goes_without_saying(const Producers *producers) {
            producers->max_messages == forms()->stream_idmp_maxsize;
 }
 
+static RdbType oldest_type(const Stream *stream) {
+    if (has_released(stream)) return RDB_TYPE_STREAM_5;
+    return goes_without_saying(&stream->producers) ? RDB_TYPE_STREAM_2 : RDB_TYPE_STREAM_4;
+}
+
+bool rdb_stream_fits(const Stream *stream, RdbDialect dialect) {
+    return dialect == DIALECT_REDIS || oldest_type(stream) == RDB_TYPE_STREAM_2;
+}
+
 RdbType rdb_stream_type(const Stream *stream, RdbDialect dialect) {
-    RdbType type = has_released(stream)                      ? RDB_TYPE_STREAM_5
-                   : goes_without_saying(&stream->producers) ? RDB_TYPE_STREAM_2
-                                                             : RDB_TYPE_STREAM_4;
-    if (dialect == DIALECT_REDIS) return type;
-    omissions += type != RDB_TYPE_STREAM_2;
+    if (dialect == DIALECT_REDIS) return oldest_type(stream);
+    omissions += !rdb_stream_fits(stream, dialect);
     return RDB_TYPE_STREAM_2;
 }
 

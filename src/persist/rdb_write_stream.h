@@ -4,7 +4,9 @@
 #include "persist/rdb_write.h"
 #include "types/stream.h"
 
-/* The oldest type that holds the stream, or the nearest that the dialect has. */
+bool rdb_stream_fits(const Stream *stream, RdbDialect dialect);
+/* The oldest type that holds the stream, or the nearest that the dialect has, which is counted as
+ * an omission. */
 RdbType rdb_stream_type(const Stream *stream, RdbDialect dialect);
 
 /* The steps write the value as it is at the beginning, whatever becomes of it afterwards. */

@@ -1,0 +1,329 @@
+/* The policy for the dump file.
+ *
+ * A save is asked for by an operator, by a rule, or by someone who waits for it: SAVE and FLUSHALL.
+ * Only one snapshot runs at a time, so a request is noted, and the cron job begins a save for all
+ * that have been noted as soon as it can. As in Redis, writes are refused after the failure of a
+ * save that nobody waited for, since that is the only way in which anyone would hear of it. */
+#include "persist/dump.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/number.h"
+#include "base/stats.h"
+#include "config/value.h"
+#include "event/cron.h"
+#include "persist/aof.h"
+#include "persist/ledger.h"
+#include "persist/rdb_write.h"
+#include "persist/snapshot.h"
+#include "store/durable.h"
+#include "store/gate.h"
+
+#define REFUSAL                                                                                    \
+    "MISCONF Redis is configured to save RDB snapshots, but it's currently unable to persist to "  \
+    "disk. Commands that may modify the data set are disabled, because this instance is "          \
+    "configured to report errors during writes if RDB snapshotting fails "                         \
+    "(stop-writes-on-bgsave-error option). Please check the Redis logs for details about the RDB " \
+    "error."
+
+enum { US_PER_S = 1000000, LONGEST_RETRY_DELAY_S = 5 };
+
+static Buf file_name, rules;
+static bool stops_writes;
+
+/* The running save. */
+static struct {
+    Snapshot snapshot;
+    Buf path;
+    bool is_background;
+    int64_t began_us;
+    uint64_t changes, flushes, omissions; /* the counts at its instant */
+    Chain waiters;
+} save;
+
+static struct {
+    bool is_started, is_scheduled;
+    bool has_failed; /* in the background, with no success since */
+    Chain waiters;   /* for the next save */
+    uint64_t flushes;
+    uint64_t saved_changes, saved_flushes;
+    int64_t saved_wall_us, saved_us, retry_us;
+    int64_t background_s; /* how long the last such save took */
+    uint64_t begun, failures_in_a_row, keys_loaded, keys_expired;
+} state = {.background_s = -1};
+
+static JobResult begin_if_due(Slice slice);
+static CronJob job = {.run = begin_if_due, .period_ms = CRON_EVERY_TICK};
+
+const char *dump_file_name(void) { return file_name.ptr; }
+
+bool dump_has_rules(void) { return rules.len > 0; }
+
+bool dump_is_saving(void) { return snapshot_running() == &save.snapshot; }
+
+bool dump_is_saving_in_background(void) { return dump_is_saving() && save.is_background; }
+
+int64_t dump_last_save_s(void) { return state.saved_wall_us / US_PER_S; }
+
+static uint64_t unsaved_changes(void) { return gate_change_count() - state.saved_changes; }
+
+static bool apply_refusal(UNUSED Buf *error) {
+    bool refuses = state.has_failed && stops_writes && dump_has_rules();
+    durable_refuse_writes(REFUSER_SNAPSHOT, refuses ? REFUSAL : NULL);
+    return true;
+}
+
+/* ---- The end of a save ---- */
+
+static void mark_saved(uint64_t changes, uint64_t flushes) {
+    state.saved_changes = changes;
+    state.saved_flushes = flushes;
+    state.saved_wall_us = clock_wall_us();
+    state.saved_us = clock_monotonic_us();
+}
+
+static void note_success(void) {
+    uint64_t omissions = rdb_omission_count() - save.omissions;
+    if (omissions)
+        log_warning("WARNING: Valkey's format has no room for idempotent producers or released "
+                    "entries. Streams saved with their producers left out, or with such entries "
+                    "given to the consumer \"\": %" PRIu64 ". 'rdb-dialect redis' keeps both.",
+                    omissions);
+    log_notice("DB saved on disk");
+    if (save.is_background) log_notice("Background saving terminated with success");
+    mark_saved(save.changes, save.flushes);
+    state.has_failed = false;
+    state.failures_in_a_row = 0;
+    state.retry_us = 0;
+}
+
+static void note_failure(int error) {
+    log_warning("Write error while saving DB to the disk(%s): %s", buf_cstr(&save.path),
+                strerror(error));
+    if (save.is_background) log_warning("Background saving error");
+    state.has_failed |= save.is_background;
+    state.failures_in_a_row++;
+    int64_t delay_s = (int64_t)MIN(state.failures_in_a_row, LONGEST_RETRY_DELAY_S);
+    state.retry_us = clock_monotonic_us() + delay_s * US_PER_S;
+}
+
+static void enlist(DumpWaiter *waiter, Chain *chain) {
+    waiter->chain = chain;
+    chain_append(chain, &waiter->link);
+}
+
+static void move_waiters(Chain *from, Chain *to) {
+    CHAIN_EACH (DumpWaiter, waiter, from, link) {
+        dump_cancel_wait(waiter);
+        enlist(waiter, to);
+    }
+}
+
+static void finish(UNUSED Snapshot *snapshot, int error) {
+    if (save.is_background) state.background_s = (clock_monotonic_us() - save.began_us) / US_PER_S;
+    if (error == 0) {
+        note_success();
+    } else if (error == ECANCELED) {
+        log_notice("Background saving cancelled");
+        move_waiters(&save.waiters, &state.waiters);
+        /* A rule that is still met would otherwise undo the cancelling at once. */
+        state.retry_us = clock_monotonic_us() + (int64_t)LONGEST_RETRY_DELAY_S * US_PER_S;
+    } else {
+        note_failure(error);
+    }
+    apply_refusal(NULL);
+    while (save.waiters.first) {
+        DumpWaiter *waiter = CONTAINER_OF(save.waiters.first, DumpWaiter, link);
+        dump_cancel_wait(waiter);
+        waiter->done(waiter, error == 0);
+    }
+    cron_start(&job);
+}
+
+/* ---- Its beginning ---- */
+
+static int before_rename(UNUSED Snapshot *snapshot, DumpIdentity identity) {
+    return ledger_before_rename(identity);
+}
+
+static void after_rename(UNUSED Snapshot *snapshot) { ledger_after_rename(); }
+
+/* The path is absolute, so that a save ends where it began, whatever becomes of `dir`. */
+static int choose_path(void) {
+    char folder[PATH_MAX];
+    int error = getcwd(folder, sizeof folder) ? 0 : errno;
+    save.path.len = 0;
+    buf_printf(&save.path, "%s/%s", error ? "." : folder, dump_file_name());
+    return error;
+}
+
+static void begin(bool is_background) {
+    save.is_background = is_background;
+    save.began_us = clock_monotonic_us();
+    save.changes = gate_change_count();
+    save.flushes = state.flushes;
+    save.omissions = rdb_omission_count();
+    move_waiters(&state.waiters, &save.waiters);
+    state.is_scheduled = false;
+    state.begun++;
+    if (is_background) log_notice("Background saving started by pid %ld", (long)getpid());
+
+    int error = choose_path();
+    if (!error) error = ledger_dump_begins(dump_file_name());
+    save.snapshot = (Snapshot){.path = buf_cstr(&save.path),
+                               .dialect = rdb_chosen_dialect(),
+                               .before_rename = before_rename,
+                               .after_rename = after_rename,
+                               .done = finish};
+    if (error) finish(&save.snapshot, error);
+    else snapshot_begin(&save.snapshot);
+}
+
+static bool meets_a_rule(void) {
+    int64_t age_s = (clock_monotonic_us() - state.saved_us) / US_PER_S;
+    for (char *at = rules.ptr; at < rules.ptr + rules.len;) {
+        int64_t seconds = strtoll(at, &at, 10), changes = strtoll(at, &at, 10);
+        if (age_s < seconds || unsaved_changes() < (uint64_t)changes) continue;
+        log_notice("%" PRId64 " changes in %" PRId64 " seconds. Saving...", changes, seconds);
+        return true;
+    }
+    return false;
+}
+
+/* A failure is retried whatever the rules ask, since refused writes could never come to meet one.
+ */
+static JobResult begin_if_due(UNUSED Slice slice) {
+    if (!state.is_started || snapshot_running()) return JOB_DONE;
+    bool may_volunteer = dump_has_rules() && clock_monotonic_us() >= state.retry_us;
+    if (state.is_scheduled || (may_volunteer && (state.has_failed || meets_a_rule()))) begin(true);
+    else if (state.waiters.first || (may_volunteer && state.flushes != state.saved_flushes))
+        begin(false);
+    return JOB_DONE;
+}
+
+/* ---- Requests ---- */
+
+bool dump_save_blocking(void) {
+    while (snapshot_running()) {
+        snapshot_cancel();
+        snapshot_finish();
+    }
+    begin(false);
+    snapshot_finish();
+    return state.failures_in_a_row == 0;
+}
+
+void dump_save_in_background(void) { begin(true); }
+
+void dump_schedule(void) {
+    state.is_scheduled = true;
+    cron_start(&job);
+}
+
+DumpCancelled dump_cancel(void) {
+    if (dump_is_saving_in_background()) {
+        snapshot_cancel();
+        return CANCELLED_RUNNING;
+    }
+    bool was_scheduled = state.is_scheduled;
+    state.is_scheduled = false;
+    return was_scheduled ? CANCELLED_SCHEDULED : CANCELLED_NOTHING;
+}
+
+void dump_wait(DumpWaiter *waiter) {
+    enlist(waiter, &state.waiters);
+    cron_start(&job);
+}
+
+void dump_cancel_wait(DumpWaiter *waiter) { chain_remove(waiter->chain, &waiter->link); }
+
+bool dump_note_flush(void) {
+    if (!state.is_started || !dump_has_rules()) return false;
+    state.flushes++;
+    cron_start(&job);
+    /* A running snapshot may take long, and a log already keeps the data from coming back. */
+    return !snapshot_running() || !aof_is_on();
+}
+
+void dump_note_load(uint64_t keys_loaded, uint64_t keys_expired) {
+    state.keys_loaded = keys_loaded;
+    state.keys_expired = keys_expired;
+}
+
+void dump_start(void) {
+    mark_saved(gate_change_count(), state.flushes);
+    state.is_started = true;
+    cron_register(&job);
+}
+
+void dump_stop(void) {
+    state.is_started = false;
+    if (!dump_is_saving()) return;
+    snapshot_cancel();
+    snapshot_finish();
+}
+
+/* ---- Settings and statistics ---- */
+
+static bool check_rules(const Str *words, size_t count, Buf *error) {
+    bool ok = count % 2 == 0;
+    for (size_t i = 0; ok && i < count; i++) {
+        int64_t number, least = i % 2 == 0;
+        ok = number_parse(words[i], &number) && number >= least;
+    }
+    return ok || value_refuse(error, "Invalid save parameters");
+}
+
+static bool check_file_name(const Str *words, UNUSED size_t count, Buf *error) {
+    Str name = words[0];
+    if (name.len == 0) return value_refuse(error, "dbfilename can't be empty");
+    if (!memchr(name.ptr, '/', name.len) && !memchr(name.ptr, '\\', name.len)) return true;
+    return value_refuse(error, "dbfilename can't be a path, just a filename");
+}
+
+static void write_status(Buf *out) {
+    int64_t running_s = dump_is_saving() ? (clock_monotonic_us() - save.began_us) / US_PER_S : -1;
+    buf_printf(out, "rdb_changes_since_last_save:%" PRIu64 "\r\n",
+               state.is_started ? unsaved_changes() : 0);
+    buf_printf(out, "rdb_bgsave_in_progress:%d\r\n", dump_is_saving());
+    buf_printf(out, "rdb_last_save_time:%" PRId64 "\r\n", dump_last_save_s());
+    buf_printf(out, "rdb_last_bgsave_status:%s\r\n", state.has_failed ? "err" : "ok");
+    buf_printf(out, "rdb_last_bgsave_time_sec:%" PRId64 "\r\n", state.background_s);
+    buf_printf(out, "rdb_current_bgsave_time_sec:%" PRId64 "\r\n", running_s);
+}
+
+static uint64_t failures_in_a_row(void) { return state.failures_in_a_row; }
+static uint64_t keys_expired(void) { return state.keys_expired; }
+static uint64_t keys_loaded(void) { return state.keys_loaded; }
+
+void dump_register(void) {
+    static const Setting settings[] = {
+        {"dbfilename", .type = SETTING_STRING, .value = &file_name, .initial = "dump.rdb",
+         .flags = SETTING_PROTECTED, .parse = check_file_name,
+         .summary = "The name of the dump, which lies in `dir`."},
+        {"save", .type = SETTING_STRING, .value = &rules, .initial = "3600 1 300 100 60 10000",
+         .flags = SETTING_WORDS | SETTING_CUMULATIVE, .parse = check_rules, .apply = apply_refusal,
+         .summary = "Pairs of seconds and changes: the dump is saved once both of any pair have "
+                    "gone by. Lines of a file add up, and an empty value means no rules."},
+        {"stop-writes-on-bgsave-error", .type = SETTING_BOOL, .value = &stops_writes,
+         .initial = "yes", .apply = apply_refusal,
+         .summary = "With save rules, refuses writes from a failed background save until the next "
+                    "successful save."},
+    };
+    static const Stat stats[] = {
+        {"Persistence", .lines = write_status},
+        {"Persistence", "rdb_saves", .counter = &state.begun},
+        {"Persistence", "rdb_saves_consecutive_failures", .gauge = failures_in_a_row},
+        {"Persistence", "rdb_last_load_keys_expired", .gauge = keys_expired},
+        {"Persistence", "rdb_last_load_keys_loaded", .gauge = keys_loaded},
+    };
+    config_register(settings, COUNT_OF(settings));
+    stats_register(stats, COUNT_OF(stats));
+    rdb_write_register();
+    state.saved_wall_us = clock_wall_us();
+}
