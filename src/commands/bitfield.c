@@ -45,14 +45,14 @@ static bool open_bitmap(Call *call, size_t len, Bitmap *bitmap) {
     const Record *record = bitmap->entry.record;
     if (!call_check_type(call, record, TYPE_STRING)) return false;
     bitmap->has_grown = !record || record_string(record).len < len;
-    if (bitmap->has_grown || !record_was_edited(record)) entry_edit_string(&bitmap->entry, len);
+    if (bitmap->has_grown || !record_was_edited(record)) entry_edit_range(&bitmap->entry, len, len);
     return true;
 }
 
 static void write_field(Bitmap *bitmap, Field field, int64_t old, int64_t value) {
     bitmap->has_changed |= bitmap->has_grown || value != old;
     if (value == old) return;
-    char *bytes = entry_edit_string(&bitmap->entry, bytes_to_hold(field));
+    char *bytes = entry_edit_range(&bitmap->entry, field.offset / 8, bytes_to_hold(field));
     bits_put(bytes, field.offset, field.width, (uint64_t)value);
 }
 

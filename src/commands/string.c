@@ -115,7 +115,7 @@ static void write_at(Call *call, Entry *entry, uint64_t offset, Str bytes, const
         reply_error(call->reply, "ERR string exceeds maximum allowed size (proto-max-bulk-len)");
         return;
     }
-    memcpy(entry_edit_string(entry, offset + bytes.len) + offset, bytes.ptr, bytes.len);
+    memcpy(entry_edit_range(entry, offset, offset + bytes.len) + offset, bytes.ptr, bytes.len);
     entry_announce(entry, EVENT_STRING, event);
     reply_integer(call->reply, (int64_t)record_string(entry->record).len);
 }

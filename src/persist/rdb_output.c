@@ -96,6 +96,8 @@ Str rdb_output_compress(const RdbOutput *out, Buf *scratch) {
 
 RdbDialect rdb_chosen_dialect(void) { return (RdbDialect)chosen_dialect; }
 
+bool rdb_compression_is_on(void) { return compresses; }
+
 void rdb_write_register(void) {
     static const char *const dialects[] = {
         [DIALECT_REDIS] = "redis", [DIALECT_VALKEY] = "valkey", NULL};
@@ -104,7 +106,7 @@ void rdb_write_register(void) {
          .choices = dialects,
          .summary = "Whose format the dump and DUMP use for data on which the two disagree."},
         {"rdbcompression", .type = SETTING_BOOL, .value = &compresses, .initial = "yes",
-         .summary = "Compresses strings of 64 bytes to 1 MiB in snapshots and in DUMP's payloads."},
+         .summary = "Compresses strings of 64 bytes or more in snapshots and in DUMP's payloads."},
     };
     config_register(settings, COUNT_OF(settings));
 }

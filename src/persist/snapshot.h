@@ -19,6 +19,7 @@ typedef struct Snapshot {
     void (*done)(struct Snapshot *snapshot, int error);
 
     DumpIdentity identity; /* set on success */
+    size_t peak_bytes;     /* set at the end: the most memory that it took */
 } Snapshot;
 
 void snapshot_register(void);

@@ -25,6 +25,7 @@
 #include "exec/pubsub_commands.h"
 #include "exec/transaction.h"
 #include "net/listener.h"
+#include "persist/snapshot.h"
 #include "server/config_command.h"
 #include "server/crash.h"
 #include "server/daemon.h"
@@ -56,6 +57,7 @@ void server_register(void) {
     admission_register();
     auth_register();
     store_register();
+    snapshot_register();
     pubsub_register();
     notify_register();
     rates_register();

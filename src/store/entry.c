@@ -87,9 +87,12 @@ void entry_set_string(Entry *entry, Str value, Deadline deadline) {
     else replace_value(entry, record_create_string(entry->key.name, value, deadline));
 }
 
-char *entry_edit_string(Entry *entry, size_t len) {
+char *entry_edit_string(Entry *entry, size_t len) { return entry_edit_range(entry, 0, len); }
+
+char *entry_edit_range(Entry *entry, size_t start, size_t end) {
     Deadline deadline = begin_write(entry);
-    Record *record = record_extend_string(entry->record, entry->key.name, len);
+    if (entry->record) hold_before_edit(entry->record, start, end);
+    Record *record = record_extend_string(entry->record, entry->key.name, end);
     if (record == entry->record) finish_update(entry, deadline);
     else entry_install(entry, record, record_free_shell);
     return (char *)record_string(record).ptr;

@@ -27,6 +27,9 @@ void entry_set_string(Entry *entry, Str value, Deadline deadline);
 /* Creates the string, or pads it with zeros to at least `len` bytes, and returns them for the
  * caller to change. The key must be missing or a string. Keeps the deadline. */
 char *entry_edit_string(Entry *entry, size_t len);
+/* The same with a length of `end`, for a caller that changes no byte before `start`. A snapshot
+ * then has less to copy. */
+char *entry_edit_range(Entry *entry, size_t start, size_t end);
 
 /* For these the key, or `from`, must exist. */
 void entry_set_deadline(Entry *entry, Deadline deadline);

@@ -63,6 +63,7 @@ static struct {
     size_t walk_bytes;    /* as last seen */
     Victim queue[SAMPLE_SIZE / 2]; /* the coldest last */
     size_t queued;
+    bool is_suspended;
 } state = {.ceiling_bytes = SIZE_MAX};
 
 size_t evict_limit(void) { return (size_t)limit_bytes; }
@@ -193,7 +194,10 @@ static NOINLINE RoomResult shrink_below(size_t bound_bytes) {
     return ROOM_MADE;
 }
 
+void evict_suspend(bool suspended) { state.is_suspended = suspended; }
+
 static JobResult catch_up(UNUSED Slice slice) {
+    if (state.is_suspended) return JOB_DONE;
     bool unfinished = shrink_below(room_for_data()) == ROOM_UNFINISHED;
     size_t bytes = data_bytes();
     state.ceiling_bytes =

@@ -17,3 +17,6 @@ size_t evict_limit(void);
 
 /* Whether the policy picks keys by how lately or how often they were used. */
 bool evict_goes_by_access(void);
+
+/* Meanwhile serverCron evicts nothing. */
+void evict_suspend(bool suspended);

@@ -78,7 +78,7 @@ void flush_db(Db *db) {
     if (old->count == 0) return;
     gate_replace(db, NULL);
     db->keyspace = keyspace_create(old->table_count);
-    flush_keyspace(old);
+    if (!walk_adopt(old)) flush_keyspace(old);
 }
 
 void flush_wait(FlushWaiter *waiter) {

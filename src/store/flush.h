@@ -15,6 +15,7 @@ typedef struct FlushWaiter {
     Link link;
 } FlushWaiter;
 
-/* Calls `done` from the cron job, once all that has been flushed so far is freed. */
+/* Calls `done` from the cron job, once all that has been flushed so far is freed, short of what a
+ * point-in-time walk still needs. */
 void flush_wait(FlushWaiter *waiter);
 void flush_cancel_wait(FlushWaiter *waiter);

@@ -18,6 +18,7 @@ typedef struct Keyspace {
     /* The names of the keys whose parts have deadlines, each with the earliest. NULL until needed.
      */
     struct Keyspace *parts;
+    struct WalkSource *source; /* while the point-in-time walk has records to take from it */
     size_t walkers;
     Link discarded;
     size_t table_count; /* a power of two */

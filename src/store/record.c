@@ -2,13 +2,14 @@
 #include "base/hash.h"
 #include "base/heap.h"
 #include "base/mem.h"
-#include "store/record_private.h"
+#include "store/store_private.h"
 
 /* The bits of `shape`. Its low 13 hold the lengths: a short record's key and value, or the size of
  * a wide record's body. */
 enum {
     SHAPE_WIDE = 1 << 15,
     SHAPE_TIMED = 1 << 14,
+    SHAPE_MARK = 1 << 13,
     SHORT_VALUE_BITS = 7,
     SHORT_VALUE_MAX = (1 << SHORT_VALUE_BITS) - 1,
     SHORT_KEY_MAX = 63,
@@ -47,6 +48,8 @@ _Static_assert(WIDE_HEADER + WIDE_KEY_MAX + sizeof(Deadline) + WIDE_BODY_MAX <= 
 typedef struct {
     size_t header, key, deadline, body;
 } Layout;
+
+static uint16_t current_mark; /* SHAPE_MARK or 0 */
 
 static bool is_wide(const Record *record) { return record->shape & SHAPE_WIDE; }
 
@@ -142,6 +145,12 @@ Value record_value(const Record *record) {
     return (Value){.packed = record && !large ? bytes_of(record) : STR(""), .large = large};
 }
 
+void *record_outer_value(const Record *record) {
+    if (kind_of(record) & KIND_LARGE) return large_of(record);
+    bool is_apart = record_type(record) == TYPE_STRING && kind_of(record) & KIND_APART;
+    return is_apart ? apart_value(record)->ptr : NULL;
+}
+
 Deadline record_part_deadline(const Record *record) {
     if (!record || LIKELY(record_type(record) == TYPE_STRING)) return NO_DEADLINE;
     const ValueClass *class = value_class(record_type(record));
@@ -164,6 +173,12 @@ void record_set_access(Record *record, uint32_t access) {
     memcpy(record->access, &access, sizeof record->access);
 }
 
+bool record_is_marked(const Record *record) { return (record->shape & SHAPE_MARK) == current_mark; }
+
+void record_mark(Record *record) { record->shape = (record->shape & ~SHAPE_MARK) | current_mark; }
+
+void record_unmark_all(void) { current_mark ^= SHAPE_MARK; }
+
 void record_prefetch_rest(const Record *record) {
     const char *start = (const char *)record;
     size_t size = size_of(layout_of(record));
@@ -185,7 +200,7 @@ const TableKind record_table_kind = {item_hash, item_deadline};
 
 /* Writes all that `layout` decides, and returns the body. */
 ALWAYS_INLINE char *write_layout(Record *record, Layout layout, Deadline deadline, unsigned kind) {
-    size_t shape = layout.body | (layout.deadline ? SHAPE_TIMED : 0);
+    size_t shape = layout.body | current_mark | (layout.deadline ? SHAPE_TIMED : 0);
     if (LIKELY(layout.header == SHORT_HEADER)) {
         record->shape = (uint16_t)(shape | layout.key << SHORT_VALUE_BITS);
     } else {
@@ -246,9 +261,14 @@ void record_free_shell(Record *record) {
     heap_free(record, size_of(layout_of(record)));
 }
 
+static NOINLINE void free_value(Record *record) {
+    if (hold_adopt(record_outer_value(record))) return;
+    if (kind_of(record) & KIND_APART) heap_free_pinned(apart_value(record)->ptr);
+    else large_free(large_of(record));
+}
+
 void record_free(Record *record) {
-    if (UNLIKELY(kind_of(record) & KIND_APART)) heap_free_pinned(apart_value(record)->ptr);
-    if (UNLIKELY(kind_of(record) & KIND_LARGE)) large_free(large_of(record));
+    if (UNLIKELY(kind_of(record) & (KIND_APART | KIND_LARGE))) free_value(record);
     record_free_shell(record);
 }
 
@@ -271,7 +291,8 @@ static NOINLINE bool try_set_apart(Record *record, Str value, Deadline deadline)
     if ((kind_of(record) & ~KIND_EDITED) != (TYPE_STRING | KIND_APART)) return false;
     Apart *apart = apart_value(record);
     bool is_of_like_size = value.len <= apart->capacity && value.len >= apart->capacity / 8 * 7;
-    if (!is_of_like_size || !record_try_set_deadline(record, deadline)) return false;
+    if (!is_of_like_size || hold_exists(apart->ptr) || !record_try_set_deadline(record, deadline))
+        return false;
     record->kind = TYPE_STRING | KIND_APART;
     memcpy(apart->ptr, value.ptr, apart->len = value.len);
     return true;
@@ -301,7 +322,7 @@ Record *record_extend_string(Record *record, Str key, size_t len) {
         Apart *apart = apart_value(record);
         if (len > apart->capacity) {
             apart->capacity = capacity_to_grow(old.len, len);
-            apart->ptr = heap_realloc_pinned(apart->ptr, apart->capacity);
+            apart->ptr = hold_realloc(apart->ptr, apart->capacity);
         }
         apart->len = len;
         record->kind |= KIND_EDITED;

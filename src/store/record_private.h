@@ -40,5 +40,14 @@ enum { RECORD_ACCESS_MAX = (1 << 24) - 1 };
 uint32_t record_access(const Record *record);
 void record_set_access(Record *record, uint32_t access);
 
+/* The large form, or the bytes of a string that lies in a block of its own, or NULL. */
+void *record_outer_value(const Record *record);
+
+/* The walk's mark. A record is made with it, and gets it when it is changed. Every record of every
+ * database must have it when record_unmark_all is called. */
+bool record_is_marked(const Record *record);
+void record_mark(Record *record);
+void record_unmark_all(void);
+
 /* Starts to load the rest of a record whose first bytes are in the cache. */
 void record_prefetch_rest(const Record *record);

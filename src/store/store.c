@@ -13,11 +13,11 @@ size_t store_used_memory(void) { return mem_used() + heap_used_in_slabs(); }
 
 static uint64_t startup_memory(void) { return baseline_bytes; }
 
-static uint64_t dataset_memory(void) { return heap_used(); }
+static uint64_t dataset_memory(void) { return heap_used() - MIN(heap_used(), walk_heap_bytes()); }
 
 static uint64_t memory_not_counted(void) {
     size_t used = store_used_memory();
-    return used - MIN(used, baseline_bytes + heap_used());
+    return used - MIN(used, baseline_bytes + dataset_memory());
 }
 
 static uint64_t slab_memory(void) { return heap_slab_footprint(); }

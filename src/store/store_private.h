@@ -56,3 +56,20 @@ bool flush_has_garbage(void);
 bool flush_collect_step(void);
 
 void compact_start(void);
+
+/* Takes over a flushed keyspace that the walk still needs. Returns whether it did. */
+bool walk_adopt(Keyspace *keyspace);
+/* The part of walk_memory that heap_used counts. */
+size_t walk_heap_bytes(void);
+
+/* In these a block is a record_outer_value. */
+bool hold_exists(void *block);
+/* Takes over a block that its record gives up, if a hold needs it. Returns whether it did. */
+bool hold_adopt(void *block);
+/* heap_realloc_pinned, for a string that may be held. */
+void *hold_realloc(void *block, size_t size);
+void hold_note_change(const Record *record);
+/* These bytes of a string are about to change in place. */
+void hold_before_edit(const Record *record, size_t start, size_t end);
+size_t hold_heap_bytes(void);
+size_t hold_aside_bytes(void);

@@ -19,9 +19,14 @@ enum { SAVE_STEP_BYTES = 128 * KIB };
 typedef struct DictSave {
     DictSink *sink;
     void *context;
-    uint64_t from, last; /* the hashes that the next step, or the running one, may cover */
-    Dict *handled;       /* names ahead of the walk that have been given out, or are new */
+    uint64_t from;
+    bool is_walked;
+    Dict *handled; /* names ahead of the walk that have been given out, or are new */
+    size_t step_bytes;
+    Buf late; /* pointers to members behind the walk that were too much for their step */
 } DictSave;
+
+static size_t saves_bytes;
 
 /* ---- Members ---- */
 
@@ -114,59 +119,74 @@ static Deadline item_deadline(const void *item) { return member_deadline(item); 
 /* ---- Saving ---- */
 
 static void give(const Dict *dict, const Member *member) {
-    dict->save->sink(member_name(member), dict_value(dict, member), member_deadline(member),
-                     dict->save->context);
+    DictSave *save = dict->save;
+    Str name = member_name(member), value = dict_value(dict, member);
+    save->step_bytes += name.len + value.len;
+    save->sink(name, value, member_deadline(member), save->context);
+}
+
+static const Member **late_members(const DictSave *save) { return (const Member **)save->late.ptr; }
+
+static size_t late_count(const DictSave *save) { return save->late.len / sizeof(Member *); }
+
+static void give_late(const Dict *dict, size_t index) {
+    DictSave *save = dict->save;
+    give(dict, late_members(save)[index]);
+    late_members(save)[index] = late_members(save)[late_count(save) - 1];
+    save->late.len -= sizeof(Member *);
 }
 
 /* `member` is NULL for one that is about to be added. */
 // NOLINTNEXTLINE(misc-no-recursion): `handled` is never being saved itself
 static NOINLINE void save_before_change(Dict *dict, Key name, const Member *member) {
     DictSave *save = dict->save;
-    if (name.hash < save->from || dict_find(save->handled, name)) return;
-    if (member) give(dict, member);
-    dict_add(save->handled, name, STR(""), NO_DEADLINE);
+    if (save->is_walked || name.hash < save->from) {
+        for (size_t i = 0; member && i < late_count(save); i++)
+            if (late_members(save)[i] == member) give_late(dict, i);
+    } else if (!dict_find(save->handled, name)) {
+        if (member) give(dict, member);
+        saves_bytes -= dict_memory(save->handled);
+        dict_add(save->handled, name, STR(""), NO_DEADLINE);
+        saves_bytes += dict_memory(save->handled);
+    }
 }
 
 static void give_unless_handled(void *member, void *context) {
     const Dict *dict = context, *handled = dict->save->handled;
-    if (dict_count(handled) == 0 || !dict_find(handled, key_named(member_name(member))))
-        give(dict, member);
-}
-
-static void give_if_within_step(void *member, void *context) {
-    const Dict *dict = context;
-    if (item_hash(member) <= dict->save->last) give_unless_handled(member, context);
+    if (dict_count(handled) > 0 && dict_find(handled, key_named(member_name(member)))) return;
+    if (LIKELY(dict->save->step_bytes < SAVE_STEP_BYTES)) give(dict, member);
+    else buf_append(&dict->save->late, (Str){(char *)&member, sizeof member});
 }
 
 void dict_save_begin(Dict *dict, DictSink *sink, void *context) {
     ASSERT(!dict->save);
     dict->save = mem_alloc(sizeof *dict->save);
     *dict->save = (DictSave){.sink = sink, .context = context, .handled = dict_create(0)};
+    saves_bytes += dict_memory(dict->save->handled);
 }
 
-/* A step of the table's walk is too much where members are big, so it is then cut short, at a share
- * of the hashes that holds about SAVE_STEP_BYTES. */
 bool dict_save_step(Dict *dict) {
     DictSave *save = dict->save;
-    uint64_t share = UINT64_MAX / (1 + dict->member_bytes / SAVE_STEP_BYTES);
-    bool is_cut = dict->member_bytes > dict_count(dict) * TEXT_LONG && share < ~save->from;
-    save->last = is_cut ? save->from + share : UINT64_MAX;
-    bool has_more = table_walk(&dict->table, &save->from,
-                               is_cut ? give_if_within_step : give_unless_handled, dict);
-    if (is_cut && (!has_more || save->from > save->last)) {
-        save->from = save->last + 1;
-        return true;
-    }
-    if (has_more) return true;
+    save->step_bytes = 0;
+    if (late_count(save) == 0 && !save->is_walked)
+        save->is_walked = !table_walk(&dict->table, &save->from, give_unless_handled, dict);
+    while (late_count(save) > 0 && save->step_bytes < SAVE_STEP_BYTES) give_late(dict, 0);
+    if (late_count(save) > 0 || !save->is_walked) return true;
     dict_save_cancel(dict);
     return false;
 }
 
 void dict_save_cancel(Dict *dict) {
+    saves_bytes -= dict_memory(dict->save->handled);
     large_free(&dict->save->handled->large);
+    buf_free(&dict->save->late);
     mem_free(dict->save);
     dict->save = NULL;
 }
+
+size_t dict_saves_memory(void) { return saves_bytes; }
+
+bool dict_is_pinned(const Dict *dict) { return dict->save && late_count(dict->save) > 0; }
 
 /* ---- Lookup and change ---- */
 
@@ -314,7 +334,7 @@ bool dict_dismantle(Dict *dict, uint64_t *cursor) {
 
 bool dict_compact(Dict *dict, uint64_t *cursor, void *(*relocate)(void *member, void *context),
                   void *context) {
-    return table_compact(&dict->table, cursor, relocate, context);
+    return !dict_is_pinned(dict) && table_compact(&dict->table, cursor, relocate, context);
 }
 
 size_t dict_memory(const Dict *dict) {

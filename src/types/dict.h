@@ -92,3 +92,7 @@ typedef void DictSink(Str name, Str value, Deadline deadline, void *context);
 void dict_save_begin(Dict *dict, DictSink *sink, void *context);
 bool dict_save_step(Dict *dict);
 void dict_save_cancel(Dict *dict);
+/* The heap memory that all running saves take. */
+size_t dict_saves_memory(void);
+/* Whether a save points to members, which compaction must then leave where they are. */
+bool dict_is_pinned(const Dict *dict);

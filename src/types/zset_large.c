@@ -24,7 +24,7 @@ static void *leave_member(void *member, UNUSED void *context) { return member; }
 
 static bool compact(Large *large, uint64_t *cursor) {
     LargeZset *zset = (LargeZset *)large;
-    if (zset->next_to_compact < dict_count(&zset->dict)) {
+    if (zset->next_to_compact < dict_count(&zset->dict) && !dict_is_pinned(&zset->dict)) {
         zset->next_to_compact =
             ranking_compact(&zset->ranking, zset->next_to_compact, relocate_member, &zset->dict);
         return true;

@@ -1,0 +1,224 @@
+/* Bytes travel in parcels, which the helper thread takes in order. A parcel from a lane that waits
+ * goes to the spool, and stays with its lane as a receipt, to be sent again when its turn comes. */
+#include "persist/lanes.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+
+#include "base/mem.h"
+#include "event/task.h"
+#include "persist/draft.h"
+#include "persist/long_string.h"
+
+enum {
+    PARCEL_BYTES = 256 * KIB,
+    PARCEL_OVERHEAD = KIB, /* so that small parcels are limited in number too */
+    IN_FLIGHT_MAX = 2 * MIB,
+    /* A waiting lane is spooled at the first size, or at the last if all of them pass the second.
+     */
+    WAITING_LANE_MAX = MIB,
+    WAITING_MAX = 4 * MIB,
+    SPOOLED_MIN = 4 * KIB,
+};
+
+typedef enum {
+    DO_CREATE,
+    DO_APPEND,
+    DO_APPEND_STRING_PART,
+    DO_SPOOL,
+    DO_APPEND_SPOOLED,
+    DO_CLOSE,
+} Errand;
+
+typedef struct {
+    Task task;
+    Errand errand;
+    RdbOutput out;
+    LongString string; /* as at its start */
+    Spooled spooled;
+    size_t weight; /* while it is in flight, and otherwise 0 */
+    Link link;     /* in its lane, if it is spooled */
+} Parcel;
+
+static Worker worker = WORKER_INITIALIZER;
+
+/* These two are shared. The first is constant while the helper thread has work. */
+static struct {
+    Snapshot *snapshot;
+    LaneOptions options;
+} order;
+static atomic_bool has_failed;
+
+static struct {
+    const Lane *front;
+    size_t in_flight_bytes, waiting_bytes;
+    int version;
+} loop_side;
+
+static struct {
+    Draft draft;
+    LongString string;
+    Buf scratch;
+} helper;
+
+/* ---- On the helper thread ---- */
+
+/* Returns true if the file is still wanted. */
+static bool heed_cancellation(void) {
+    if (!helper.draft.error && atomic_load(&has_failed)) helper.draft.error = ECANCELED;
+    return !helper.draft.error;
+}
+
+/* Only now is the oldest version that holds the data known. */
+static void publish(int version) {
+    Draft *draft = &helper.draft;
+    Snapshot *snapshot = order.snapshot;
+    char header[RDB_HEADER_LEN], trailer[RDB_CHECKSUM_LEN];
+    rdb_format_header(header, snapshot->dialect, version);
+    draft_fill_in(draft, 0, (Str){header, sizeof header});
+    DumpIdentity identity = {draft->size + sizeof trailer, draft->checksum};
+    rdb_format_checksum(trailer, order.options.has_checksum ? draft->checksum : 0);
+    draft_append(draft, (Str){trailer, sizeof trailer});
+    draft_sync(draft);
+    if (heed_cancellation() && snapshot->before_rename)
+        draft->error = snapshot->before_rename(snapshot, identity);
+    draft_rename(draft);
+    if (draft->error) return;
+    snapshot->identity = identity;
+    if (snapshot->after_rename) snapshot->after_rename(snapshot);
+}
+
+static void carry_out(Parcel *parcel) {
+    Draft *draft = &helper.draft;
+    switch (parcel->errand) {
+    case DO_CREATE:
+        draft_create(draft);
+        draft_append(draft, (Str){(char[RDB_HEADER_LEN]){0}, RDB_HEADER_LEN});
+        break;
+    case DO_APPEND: draft_append(draft, rdb_output_compress(&parcel->out, &helper.scratch)); break;
+    case DO_APPEND_STRING_PART:
+        if (helper.string.done == helper.string.len) helper.string = parcel->string;
+        long_string_append(&helper.string, draft, buf_str(&parcel->out.bytes), &helper.scratch);
+        break;
+    case DO_SPOOL:
+        parcel->spooled = draft_spool(draft, rdb_output_compress(&parcel->out, &helper.scratch));
+        break;
+    case DO_APPEND_SPOOLED: draft_append_spooled(draft, parcel->spooled); break;
+    case DO_CLOSE: publish(parcel->out.version);
+    }
+}
+
+/* A failed file is removed at once, since the disk may be full. */
+static void work(Task *task) {
+    Parcel *parcel = CONTAINER_OF(task, Parcel, task);
+    if (heed_cancellation()) carry_out(parcel);
+    rdb_output_free(&parcel->out);
+    if (helper.draft.error) atomic_store(&has_failed, true);
+    if (helper.draft.error || parcel->errand == DO_CLOSE) {
+        draft_close(&helper.draft);
+        buf_free(&helper.scratch);
+    }
+}
+
+/* ---- Parcels ---- */
+
+static void on_done(Task *task) {
+    Parcel *parcel = CONTAINER_OF(task, Parcel, task);
+    Errand errand = parcel->errand;
+    loop_side.in_flight_bytes -= parcel->weight;
+    parcel->weight = 0;
+    if (errand != DO_SPOOL) mem_free(parcel);
+    if (errand == DO_CLOSE) order.options.on_closed(helper.draft.error);
+    else order.options.on_progress();
+}
+
+static void submit(Parcel *parcel, Errand errand) {
+    parcel->task = (Task){.work = work, .done = on_done};
+    parcel->errand = errand;
+    parcel->weight = PARCEL_OVERHEAD + parcel->out.bytes.len + parcel->spooled.len;
+    loop_side.in_flight_bytes += parcel->weight;
+    task_submit(&worker, &parcel->task);
+}
+
+static void count(Lane *lane) {
+    loop_side.waiting_bytes += lane->out.bytes.len - lane->counted;
+    lane->counted = lane->out.bytes.len;
+}
+
+static Parcel *pack(Lane *lane) {
+    Parcel *parcel = mem_alloc(sizeof *parcel);
+    *parcel = (Parcel){.out = rdb_output_take(&lane->out)};
+    loop_side.version = MAX(loop_side.version, lane->out.version);
+    count(lane);
+    return parcel;
+}
+
+/* ---- Lanes ---- */
+
+void lane_flush(Lane *lane) {
+    ASSERT(lane == loop_side.front);
+    if (lane->out.bytes.len > 0) submit(pack(lane), DO_APPEND);
+}
+
+void lane_flush_string_part(Lane *lane, size_t len) {
+    Parcel *parcel = pack(lane);
+    parcel->string = (LongString){.len = len, .compresses = rdb_compression_is_on()};
+    submit(parcel, DO_APPEND_STRING_PART);
+}
+
+void lane_end(Lane *lane) {
+    lane_flush(lane);
+    rdb_output_free(&lane->out);
+    loop_side.front = NULL;
+}
+
+void lane_settle(Lane *lane) {
+    size_t len = lane->out.bytes.len;
+    count(lane);
+    if (lane == loop_side.front) {
+        if (len >= PARCEL_BYTES) lane_flush(lane);
+    } else if (len >= (loop_side.waiting_bytes > WAITING_MAX ? SPOOLED_MIN : WAITING_LANE_MAX)) {
+        Parcel *parcel = pack(lane);
+        chain_append(&lane->spooled, &parcel->link);
+        submit(parcel, DO_SPOOL);
+    }
+}
+
+LaneAdvance lane_advance(Lane *lane) {
+    Parcel *parcel = CHAIN_ITEM(lane->spooled.first, Parcel, link);
+    loop_side.front = parcel ? NULL : lane;
+    if (!parcel) return LANE_IN_FRONT;
+    if (parcel->weight) return LANE_HELD_UP;
+    chain_remove(&lane->spooled, &parcel->link);
+    submit(parcel, DO_APPEND_SPOOLED);
+    return LANE_MOVED;
+}
+
+/* ---- The whole ---- */
+
+void lanes_open(Snapshot *snapshot, LaneOptions options) {
+    order.snapshot = snapshot;
+    order.options = options;
+    atomic_store(&has_failed, false);
+    loop_side.version = RDB_OLDEST_WRITTEN;
+    helper.string = (LongString){0};
+    draft_init(&helper.draft, snapshot->path, options.writes_back);
+    submit(mem_zalloc(sizeof(Parcel)), DO_CREATE);
+}
+
+void lanes_close(void) {
+    ASSERT(loop_side.waiting_bytes == 0);
+    Parcel *parcel = mem_zalloc(sizeof *parcel);
+    parcel->out.version = loop_side.version;
+    submit(parcel, DO_CLOSE);
+}
+
+void lanes_cancel(void) { atomic_store(&has_failed, true); }
+
+bool lanes_have_failed(void) { return atomic_load_explicit(&has_failed, memory_order_relaxed); }
+
+bool lanes_are_full(void) { return loop_side.in_flight_bytes >= IN_FLIGHT_MAX; }
+
+void lanes_drain(void) { task_drain(&worker); }
+
+size_t lanes_memory(void) { return loop_side.in_flight_bytes + loop_side.waiting_bytes; }
