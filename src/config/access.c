@@ -8,6 +8,10 @@
 #include "config/inert.h"
 #include "config/value.h"
 
+static bool (*reviewer)(Buf *error);
+
+void config_review_changes(bool (*review)(Buf *error)) { reviewer = review; }
+
 static bool is_pattern(Str text) {
     return memchr(text.ptr, '*', text.len) || memchr(text.ptr, '?', text.len) ||
            memchr(text.ptr, '[', text.len);
@@ -100,17 +104,18 @@ static bool apply_change(const Transaction *transaction, size_t index, Buf *caus
 static void roll_back(const Transaction *transaction, size_t applied) {
     Buf cause = {0};
     bool ok = true;
-    for (size_t i = 0; i < transaction->count; i++) {
+    for (size_t i = transaction->count; i-- > 0;) {
         const Change *change = &transaction->changes[i];
         if (change->differs) ok &= value_parse(change->entry->row, buf_str(&change->old), &cause);
     }
+    if (reviewer) ok &= reviewer(&cause);
     for (size_t i = 0; i < applied; i++) ok &= apply_change(transaction, i, &cause);
     if (!ok) log_warning("A failed CONFIG SET could not be wholly undone: %s", buf_cstr(&cause));
     buf_free(&cause);
 }
 
 static bool commit(Transaction *transaction) {
-    bool ok = store_values(transaction);
+    bool ok = store_values(transaction) && (!reviewer || reviewer(&transaction->cause));
     size_t applied = 0;
     for (; ok && applied < transaction->count; applied++) {
         transaction->culprit = str_from(transaction->changes[applied].name);

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/mem.h"
@@ -12,9 +13,18 @@
 
 enum { PROTECTED_NO, PROTECTED_YES, PROTECTED_LOCAL };
 static int protected_access;
+static bool (*dir_may_change)(Buf *error);
 
 bool builtin_allows_protected(bool is_local) {
     return protected_access == PROTECTED_YES || (protected_access == PROTECTED_LOCAL && is_local);
+}
+
+void builtin_guard_dir(bool (*may_change)(Buf *error)) { dir_may_change = may_change; }
+
+static bool is_elsewhere(const char *path) {
+    struct stat here, there;
+    return stat(".", &here) == 0 && stat(path, &there) == 0 && S_ISDIR(there.st_mode) &&
+           (here.st_dev != there.st_dev || here.st_ino != there.st_ino);
 }
 
 /* Takes effect at once, as in Redis, so the lines after it see the new directory. */
@@ -22,7 +32,8 @@ static bool parse_dir(const Str *words, UNUSED size_t count, Buf *error) {
     if (memchr(words[0].ptr, '\0', words[0].len))
         return value_refuse(error, "%s", strerror(EINVAL));
     char *path = mem_strdup(words[0]);
-    bool ok = chdir(path) == 0 || value_refuse(error, "%s", strerror(errno));
+    bool ok = (!dir_may_change || !is_elsewhere(path) || dir_may_change(error)) &&
+              (chdir(path) == 0 || value_refuse(error, "%s", strerror(errno)));
     mem_free(path);
     return ok;
 }
@@ -38,8 +49,8 @@ static const Setting settings[] = {
      .flags = SETTING_PROTECTED,
      .parse = parse_dir,
      .format = format_dir,
-     .summary = "The working directory, from which relative paths start. Unless set, it is where "
-                "the server was started."},
+     .summary = "The working directory, which holds the data files. Unless set, it is where the "
+                "server was started. It cannot change while the log is on or a snapshot runs."},
     {.name = "enable-protected-configs",
      .type = SETTING_ENUM,
      .value = &protected_access,

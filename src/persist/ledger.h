@@ -4,9 +4,11 @@
 #pragma once
 
 #include "base/buf.h"
+#include "persist/choice.h"
 #include "persist/rdb.h"
 
-/* ---- For the dump. One is written at a time. The results are 0, or an errno that fails it. ---- */
+/* ---- For the dump. One is written at a time. The results are 0, or an errno that fails it. ----
+ */
 
 /* At the dump's instant, before its snapshot begins. `name` is dbfilename. Logs why it fails. */
 MUST_USE int ledger_dump_begins(const char *name);
@@ -24,3 +26,18 @@ MUST_USE bool ledger_log_switching_on(Buf *error);
 void ledger_log_is_whole(void);
 /* Once the files have had their last byte, and before CONFIG SET is answered. Blocks. */
 void ledger_log_switched_off(void);
+
+/* ---- For start and shutdown, in this order. These block. ---- */
+
+/* Claims the files that the settings will have written, and looks at what is there. Changes no data
+ * file. On failure it writes the cause. */
+MUST_USE bool ledger_survey(Findings *found, Buf *error);
+/* The data is loaded, and the log is about to be opened, if it is wanted. */
+void ledger_loaded(Choice source);
+/* The log is open, if it is wanted. Records the dump as it was found. */
+void ledger_started(void);
+/* The log is closed. `is_complete` says that its files hold every write. */
+void ledger_stopped(bool is_complete);
+
+/* The data has been loaded from whatever dump lies there now, which is thus no stranger. Blocks. */
+void ledger_adopt_dump(void);

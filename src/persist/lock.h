@@ -18,6 +18,7 @@ MUST_USE bool lock_take(Lock *lock, const char *path, Buf *error);
 /* Also removes the lock's file. Does nothing to a lock that is not held. */
 void lock_release(Lock *lock);
 
+static inline bool lock_is_held(const Lock *lock) { return lock->path; }
 /* Whether `lock` is held, and is the one on `path`. */
 bool lock_covers(const Lock *lock, const char *path);
 /* Whether anyone holds the lock on `path`. Writes no file. */
