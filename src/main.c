@@ -1,4 +1,4 @@
-/* The program's entry: picks what to do from the first argument. */
+/* The program's entry: picks what to do from the first argument, or from the program's name. */
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,9 +8,11 @@
 #include "config/load.h"
 #include "server/manual.h"
 #include "server/server.h"
+#include "tools/check.h"
 
 static const char usage[] =
     "Usage: shrike [redis.conf] [--option value ...] [-]\n"
+    "       shrike check FILE [--fix]\n"
     "       shrike --manual commands|configuration\n"
     "       shrike --version | -v\n"
     "       shrike --help | -h\n"
@@ -47,12 +49,20 @@ static int print_manual(Str page) {
     return EXIT_FAILURE;
 }
 
+static bool is_named_as_checker(const char *path) {
+    const char *slash = strrchr(path, '/');
+    Str name = str_from(slash ? slash + 1 : path);
+    return str_is(name, "redis-check-aof") || str_is(name, "redis-check-rdb");
+}
+
 int main(int argc, char **argv) {
     Str first = str_from(argc > 1 ? argv[1] : "");
     if (str_is(first, "--version") || str_is(first, "-v")) return print(write_version);
-    if (str_is(first, "--help") || str_is(first, "-h")) return print(write_usage);
 
     server_register();
+    if (argc > 0 && is_named_as_checker(argv[0])) return check_main(argc - 1, argv + 1);
+    if (str_is(first, "check")) return check_main(argc - 2, argv + 2);
+    if (str_is(first, "--help") || str_is(first, "-h")) return print(write_usage);
     if (str_is(first, "--manual")) return print_manual(str_from(argc == 3 ? argv[2] : ""));
     return server_run(argc - 1, argv + 1) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

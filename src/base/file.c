@@ -45,7 +45,7 @@ bool file_is_special(const char *path) {
     return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
 }
 
-static bool write_all(int fd, Str bytes) {
+bool file_write_all(int fd, Str bytes) {
     while (bytes.len > 0) {
         ssize_t written = write(fd, bytes.ptr, bytes.len);
         if (written >= 0) bytes = str_skip(bytes, (size_t)written);
@@ -63,8 +63,10 @@ static bool inherit_access(int fd, const char *original) {
     return fchmod(fd, status.st_mode & (S_IRWXU | S_IRWXO | (same_group ? S_IRWXG : 0))) == 0;
 }
 
-static bool sync_directory(const char *path) {
-    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+bool file_sync_folder_of(const char *path) {
+    char copy[PATH_MAX];
+    if (snprintf(copy, sizeof copy, "%s", path) >= PATH_MAX) return fail(ENAMETOOLONG);
+    int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return fd >= 0 && close_after(fd, fsync(fd) == 0);
 }
 
@@ -76,9 +78,9 @@ static bool replace(const char *target, Str contents) {
     int fd = mkostemp(temporary, O_CLOEXEC);
     if (fd < 0) return false;
 
-    bool written = write_all(fd, contents) && inherit_access(fd, target) && fsync(fd) == 0;
+    bool written = file_write_all(fd, contents) && inherit_access(fd, target) && fsync(fd) == 0;
     if (close_after(fd, written) && rename(temporary, target) == 0)
-        return sync_directory(dirname(temporary));
+        return file_sync_folder_of(target);
     int cause = errno;
     unlink(temporary);
     return fail(cause);

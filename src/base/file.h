@@ -7,6 +7,11 @@
 MUST_USE bool file_read(const char *path, size_t limit, Buf *out);
 MUST_USE bool file_read_descriptor(int fd, size_t limit, Buf *out);
 
+MUST_USE bool file_write_all(int fd, Str bytes);
+
+/* Makes the path's own entry in its folder last through a power failure. */
+MUST_USE bool file_sync_folder_of(const char *path);
+
 /* Whether the path leads to something other than a regular file, such as a device or a pipe. */
 bool file_is_special(const char *path);
 

@@ -1,8 +1,8 @@
 /* The settings of Redis 6 to 8.8 and Valkey 7.2 to 9.1 that Shrike accepts but does not act on.
  *
- * Types, ranges and defaults are Redis 8.8's, widened to what the others accept. Only `save` has
- * another default, since Redis's would claim snapshots. So no default asks for anything, which is
- * how a warning knows when to speak. A feature that gets built takes its rows out of here. */
+ * Types, ranges and defaults are Redis 8.8's, widened to what the others accept. No default asks for
+ * anything, which is how a warning knows when to speak. A feature that gets built takes its rows
+ * out of here. */
 #include "config/inert.h"
 
 #include <ctype.h>
@@ -16,14 +16,6 @@
 static bool is_integer_within(Str word, int64_t min, int64_t max) {
     int64_t number;
     return number_parse(word, &number) && number >= min && number <= max;
-}
-
-static bool check_save(const Str *words, size_t count, Buf *error) {
-    bool ok = count % 2 == 0;
-    for (size_t i = 0; ok && i < count; i += 2)
-        ok = is_integer_within(words[i], 1, INT64_MAX) &&
-             is_integer_within(words[i + 1], 0, INT64_MAX);
-    return ok || value_refuse(error, "Invalid save parameters");
 }
 
 static bool check_primary(const Str *words, size_t count, Buf *error) {
@@ -72,10 +64,6 @@ static bool check_no_path(Str name, const char *setting, const char *kind, Buf *
     return value_refuse(error, "%s can't be a path, just a %s", setting, kind);
 }
 
-static bool check_dump_name(const Str *words, UNUSED size_t count, Buf *error) {
-    return check_no_path(words[0], "dbfilename", "filename", error);
-}
-
 static bool check_log_name(const Str *words, UNUSED size_t count, Buf *error) {
     return check_no_path(words[0], "appendfilename", "filename", error);
 }
@@ -107,8 +95,6 @@ enum {
 };
 
 static const Setting persistence[] = {
-    INTEGER("aof-load-corrupt-tail-max-size", 0, 0, INT64_MAX),
-    BOOL("aof-load-truncated", "yes"),
     BOOL("aof-timestamp-enabled", "no"),
     BOOL("aof-use-rdb-preamble", "yes"),
     STRING("appenddirname", "appendonlydir", .parse = check_log_directory, .flags = FIXED),
@@ -117,18 +103,14 @@ static const Setting persistence[] = {
     BOOL("appendonly", "no", .flags = WARNS),
     BYTES("auto-aof-rewrite-min-size", 67108864, 0, INT64_MAX),
     INTEGER("auto-aof-rewrite-percentage", 100, 0, INT32_MAX),
-    STRING("dbfilename", "dump.rdb", .parse = check_dump_name, .flags = PROTECTED),
     BOOL("no-appendfsync-on-rewrite", "no"),
     ENUM("rdb-version-check", "strict", OF("strict", "relaxed")),
-    BOOL("rdbcompression", "yes"),
-    STRING("save", "", .parse = check_save, .flags = WORDS | SETTING_CUMULATIVE | WARNS),
     STRING("shutdown-on-sigint", "default",
            OF("default", "save", "nosave", "now", "force", "safe", "failover"),
            .flags = WORDS | WARNS),
     STRING("shutdown-on-sigterm", "default",
            OF("default", "save", "nosave", "now", "force", "safe", "failover"),
            .flags = WORDS | WARNS),
-    BOOL("stop-writes-on-bgsave-error", "yes"),
 };
 
 static const Setting replication[] = {

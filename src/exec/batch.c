@@ -6,6 +6,7 @@
 #include "base/mem.h"
 #include "exec/dispatch.h"
 #include "exec/limits.h"
+#include "persist/aof_entry.h"
 
 enum {
     MAX_REQUESTS = 32,
@@ -128,11 +129,15 @@ static uint64_t begin_turn(Batch *batch) {
     return now;
 }
 
+ALWAYS_INLINE Call call_for(const Batch *batch, const Request *request) {
+    return client_call(request->client, request->command, batch->arguments.items + request->first,
+                       request->argc, batch->hashes + request->first);
+}
+
 /* Returns false if the request is to be tried again. */
 static bool execute_one(const Batch *batch, const Request *request) {
     Client *client = request->client;
-    Call call = client_call(client, request->command, batch->arguments.items + request->first,
-                            request->argc, batch->hashes + request->first);
+    Call call = call_for(batch, request);
     if (LIKELY(call.argc > 0) && UNLIKELY(!dispatch(&call))) return false;
     Str *input = &client->connection.input;
     *input = str_skip(*input, (size_t)(request->end - input->ptr));
@@ -168,16 +173,24 @@ static void execute(Batch *batch) {
     }
 }
 
-static NOINLINE void run(Batch *batch) {
-    if (batch->count > 0) {
-        prefetch_keys(batch);
-        if (batch->looks_into_values && batch->count > 1) prefetch_values(batch);
-        execute(batch);
-    }
+ALWAYS_INLINE void prefetch(Batch *batch) {
+    prefetch_keys(batch);
+    if (batch->looks_into_values && batch->count > 1) prefetch_values(batch);
+}
+
+ALWAYS_INLINE void clear(Batch *batch) {
     batch->count = batch->arguments.count = 0;
     batch->looks_into_values = false;
     batch->arguments.words = batch->words;
     if (UNLIKELY(batch->arguments.capacity > ARGUMENTS_KEPT)) free_arguments(batch);
+}
+
+static NOINLINE void run(Batch *batch) {
+    if (batch->count > 0) {
+        prefetch(batch);
+        execute(batch);
+    }
+    clear(batch);
 }
 
 /* Returns whether the batch should run before anything more is parsed. */
@@ -216,4 +229,33 @@ void batch_serve(Batch *batch, Client *const *clients, size_t count) {
     begin_turn(batch);
     for (size_t i = 0; i < count; i++) feed(batch, clients[i]);
     run(batch);
+}
+
+static FLATTEN void feed_entries(Batch *batch, Client *client, Str entries) {
+    size_t first;
+    do first = batch->arguments.count;
+    while (aof_entry_take_command(&entries, &batch->arguments) &&
+           !add(batch, client, first, entries.ptr));
+}
+
+static bool perform_all(const Batch *batch, Str *entries, bool (*perform)(Call *call)) {
+    for (size_t i = 0; i < batch->count; i++) {
+        const Request *request = &batch->requests[i];
+        Call call = call_for(batch, request);
+        if (UNLIKELY(!perform(&call))) return false;
+        *entries = str_skip(*entries, (size_t)(request->end - entries->ptr));
+    }
+    return batch->count > 0;
+}
+
+bool batch_replay(Batch *batch, Client *client, Str *entries, bool (*perform)(Call *call)) {
+    clock_advance();
+    for (bool ok = true;;) {
+        *entries = aof_entry_skip_lines(*entries);
+        if (!ok || entries->len == 0) return ok;
+        feed_entries(batch, client, *entries);
+        prefetch(batch);
+        ok = perform_all(batch, entries, perform);
+        clear(batch);
+    }
 }

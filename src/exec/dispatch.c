@@ -182,9 +182,10 @@ void dispatch_nested(Call *call) {
 }
 
 void dispatch_again(Call *call) {
+    Client *outer = current_client;
     current_client = call->client;
     run_handler(call);
-    current_client = NULL;
+    current_client = outer;
 }
 
 bool dispatch(Call *call) {

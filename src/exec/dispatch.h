@@ -7,8 +7,8 @@
  * can see, if the command must be tried again later. */
 MUST_USE bool dispatch(Call *call);
 
-/* Both skip the checks: for a command of a transaction, and for one that has waited and was
- * counted. */
+/* Both skip the checks: for a command of a transaction, and for one that was counted before, since
+ * it has waited or comes from the log. */
 void dispatch_nested(Call *call);
 void dispatch_again(Call *call);
 

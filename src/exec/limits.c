@@ -33,11 +33,13 @@ static struct TotalLimit {
     enum { TOTAL_AUTO, TOTAL_BYTES, TOTAL_PERCENT } unit;
     int64_t amount;
 } total_limit;
-static size_t machine_bytes;
+static size_t machine_bytes, lifted_bulk_len;
 
 static struct { uint64_t input, output, total; } closed_for;
 
-size_t limits_max_bulk_len(void) { return (size_t)max_bulk_len; }
+size_t limits_max_bulk_len(void) { return MAX((size_t)max_bulk_len, lifted_bulk_len); }
+
+void limits_lift_bulk_len(bool lifted) { lifted_bulk_len = lifted ? machine_bytes : 0; }
 
 static void close_for(Client *client, uint64_t *counter, const char *limit) {
     log_at(client_is_trusted(client) ? LEVEL_WARNING : LEVEL_VERBOSE,

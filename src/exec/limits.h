@@ -7,6 +7,9 @@
 void limits_register(void);
 
 size_t limits_max_bulk_len(void);
+/* For replaying what an earlier, higher limit let through. Then only the machine's memory bounds
+ * it. */
+void limits_lift_bulk_len(bool lifted);
 
 /* Call when a client is left holding input, or commands that are queued or waiting. */
 void limits_check_input(Client *client);

@@ -25,6 +25,9 @@ typedef struct {
 } Letters;
 
 static Letters wanted;
+static bool is_suspended;
+
+void notify_suspend(bool suspended) { is_suspended = suspended; }
 
 /* ---- Publishing */
 
@@ -98,7 +101,7 @@ static void publish_subkeys(const Db *db, Str key, Str name, const Event *event)
 
 static void publish_event(UNUSED GateWatcher *watcher, Db *db, Key key, const Event *event) {
     if (!wanted.has[(uint8_t)class_letters[event->class]] || !pubsub_has_audience()) return;
-    if (!event->name) return;
+    if (!event->name || is_suspended) return;
     Str name = str_from(event->name);
     if (wanted.has['K']) {
         name_channel(STR("__keyspace@"), db, key.name);

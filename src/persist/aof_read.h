@@ -2,7 +2,7 @@
  * settings appenddirname and appendfilename. All of this blocks. */
 #pragma once
 
-#include "base/buf.h"
+#include "persist/aof_parts.h"
 
 /* Declares the settings that say what damage a load may cut off. */
 void aof_read_register(void);
@@ -21,15 +21,6 @@ typedef struct {
 
 /* Looks for a log, and changes nothing. */
 AofSurvey aof_survey(const char *folder, const char *stem);
-
-/* What runs the commands, since they lie above this folder: see exec/replay.h. */
-typedef struct AofPlayer {
-    /* Each file begins in database 0. */
-    void (*begin_file)(struct AofPlayer *player);
-    /* Runs whole, well-formed commands, and takes them off. A transaction is whole in the file, but
-     * may span calls. On failure `commands` begins with the one at fault, and `error` has why. */
-    bool (*play)(struct AofPlayer *player, Str *commands, Buf *error);
-} AofPlayer;
 
 typedef enum { AOF_LOADED, AOF_FAILED, AOF_ABANDONED /* as progress_advance wished */ } AofOutcome;
 

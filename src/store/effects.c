@@ -15,11 +15,13 @@ static struct {
     Buf pending;
     uint64_t published_bytes;
     const Db *selected; /* NULL if the next effect must name its database */
-    bool in_unit;
+    bool in_unit, is_suspended;
     size_t unit_start, unit_effects;
 } stream;
 
-bool effects_are_wanted(void) { return stream.readers.first != NULL; }
+bool effects_are_wanted(void) { return stream.readers.first && !stream.is_suspended; }
+
+void effects_suspend(bool suspended) { stream.is_suspended = suspended; }
 
 static char *end_with_room(size_t bytes) {
     Buf *pending = &stream.pending;

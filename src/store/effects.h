@@ -12,6 +12,8 @@
 
 /* Whether anyone reads the stream. If not, the functions below do nothing. */
 bool effects_are_wanted(void);
+/* Meanwhile none are wanted: for changes that come from the log itself. */
+void effects_suspend(bool suspended);
 
 /* `db` is NULL for an effect that concerns no one database. */
 void effects_add(const Db *db, const Str *argv, size_t argc);

@@ -101,11 +101,7 @@ static Apart apart_create(Str bytes, size_t capacity) {
 
 ValueType record_type(const Record *record) { return (ValueType)(kind_of(record) & KIND_TYPE); }
 
-const char *record_type_name(const Record *record) {
-    static const char *const names[KIND_TYPE + 1] = {"string", "list", "set",
-                                                     "zset",   "hash", "stream"};
-    return names[record_type(record)];
-}
+const char *record_type_name(const Record *record) { return value_type_name(record_type(record)); }
 
 bool record_was_edited(const Record *record) { return kind_of(record) & KIND_EDITED; }
 

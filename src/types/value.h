@@ -77,6 +77,13 @@ typedef struct {
 void value_register_class(ValueType type, const ValueClass *class);
 const ValueClass *value_class(ValueType type);
 
+/* As TYPE gives it. */
+static inline const char *value_type_name(ValueType type) {
+    static const char *const names[TYPE_COUNT] = {"string", "list", "set",
+                                                  "zset",   "hash", "stream"};
+    return names[type];
+}
+
 /* The state of loading a part of a large value into the cache. That goes in stages, each of which
  * starts to load what the next one needs, so that the misses of many commands overlap. Nothing
  * changes between them. All but `large` begins as zero. */

@@ -1,0 +1,20 @@
+/* Telling what a crash has torn from what has been damaged since. */
+#pragma once
+
+#include "persist/aof_entry.h"
+#include "persist/aof_window.h"
+
+typedef enum {
+    TEAR_NONE,      /* no crash explains it */
+    TEAR_CUT_SHORT, /* the file ends inside the entry */
+    TEAR_ZEROS,     /* blocks that never reached the disk read as zeros */
+} AofTear;
+
+/* For the entry at `offset`, which is faulty or which the file ends inside. `follows_batch` is
+ * whether the last commands before it were a batch. */
+AofTear aof_tear_diagnose(AofWindow *file, uint64_t offset, const AofEntry *entry,
+                          bool follows_batch);
+
+/* Whether all that this increment holds was written while the one before it was still unsynced, so
+ * that a crash may have torn that one. */
+bool aof_tear_may_precede(AofWindow *file);
