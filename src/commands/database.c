@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "commands/families.h"
 #include "exec/client.h"
+#include "persist/dump.h"
 #include "store/flush.h"
 
 /* DBSIZE */
@@ -33,48 +34,68 @@ static void swapdb(Call *call) {
     reply_ok(call->reply);
 }
 
-/* A flush without ASYNC answers once the memory is free, and meanwhile holds up nobody else. */
+/* A flush answers once the dump is empty too, if there are save rules, and then without ASYNC once
+ * the memory is free. Meanwhile it holds up nobody else. */
 typedef struct {
     Client *client;
+    bool async;
     Parking parking;
-    FlushWaiter waiter;
+    DumpWaiter dump;
+    FlushWaiter memory;
 } Flusher;
 
 static void flusher_done(FlushWaiter *waiter) {
-    Flusher *flusher = CONTAINER_OF(waiter, Flusher, waiter);
+    Flusher *flusher = CONTAINER_OF(waiter, Flusher, memory);
     client_resume(flusher->client);
     reply_ok(&flusher->client->reply);
     mem_free(flusher);
 }
 
+/* The keys are gone even if the save has failed, and it will be tried again. */
+static void flusher_saved(DumpWaiter *waiter, UNUSED bool saved) {
+    Flusher *flusher = CONTAINER_OF(waiter, Flusher, dump);
+    if (flusher->async || flush_collect(slice_begin())) flusher_done(&flusher->memory);
+    else flush_wait(&flusher->memory);
+}
+
 static void flusher_cancel(Parking *parking) {
     Flusher *flusher = CONTAINER_OF(parking, Flusher, parking);
-    flush_cancel_wait(&flusher->waiter);
+    if (chain_is_linked(&flusher->dump.link)) dump_cancel_wait(&flusher->dump);
+    else flush_cancel_wait(&flusher->memory);
     mem_free(flusher);
 }
 
-static void flush(Call *call, int first, int end) {
+static void flush(Call *call, bool all) {
     bool async = call->argc == 2 && str_is(call->argv[1], "async");
     if (call->argc > 2 || (call->argc == 2 && !async && !str_is(call->argv[1], "sync"))) {
         call_syntax_error(call);
         return;
     }
-    for (int i = first; i < end; i++) flush_db(db_at(i));
-    if (async || flush_collect(slice_begin()) || call->atomic) {
+    if (all)
+        for (int i = 0; i < db_count(); i++) flush_db(db_at(i));
+    else flush_db(call->db);
+    bool awaits_dump = all && dump_note_flush();
+    bool awaits_memory = !async && !flush_collect(slice_begin());
+    if (call->atomic || !(awaits_dump || awaits_memory)) {
         reply_ok(call->reply);
         return;
     }
     Flusher *flusher = mem_alloc(sizeof *flusher);
-    *flusher = (Flusher){call->client, {.cancel = flusher_cancel}, {.done = flusher_done}};
-    flush_wait(&flusher->waiter);
+    *flusher = (Flusher){call->client,
+                         async,
+                         {.cancel = flusher_cancel},
+                         {.done = flusher_saved},
+                         {.done = flusher_done}};
+    if (awaits_dump) dump_wait(&flusher->dump);
+    else flush_wait(&flusher->memory);
     client_park(call->client, &flusher->parking);
 }
 
 /* FLUSHDB [ASYNC | SYNC] */
-static void flushdb(Call *call) { flush(call, db_index(call->db), db_index(call->db) + 1); }
+static void flushdb(Call *call) { flush(call, false); }
 
 /* FLUSHALL [ASYNC | SYNC] */
-static void flushall(Call *call) { flush(call, 0, db_count()); }
+static void flushall(Call *call) { flush(call, true); }
 
 #define FLUSH_TIPS "request_policy:all_shards response_policy:all_succeeded"
 

@@ -14,7 +14,8 @@
     X(stream_group) X(stream_pending) X(stream_claim) X(stream_info) \
     X(hyperloglog) \
     X(geo) X(geo_search) \
-    X(key) X(expire) X(object) X(sort) X(scan) X(database) X(memory)
+    X(key) X(restore) X(expire) X(object) X(sort) X(scan) X(database) X(memory) \
+    X(save)
 // clang-format on
 
 #define AS_DECLARATION(file) void file##_commands_register(void);

@@ -1,8 +1,8 @@
 /* The settings of Redis 6 to 8.8 and Valkey 7.2 to 9.1 that Shrike accepts but does not act on.
  *
- * Types, ranges and defaults are Redis 8.8's, widened to what the others accept. No default asks for
- * anything, which is how a warning knows when to speak. A feature that gets built takes its rows
- * out of here. */
+ * Types, ranges and defaults are Redis 8.8's, widened to what the others accept. No default asks
+ * for anything, which is how a warning knows when to speak. A feature that gets built takes its
+ * rows out of here. */
 #include "config/inert.h"
 
 #include <ctype.h>
@@ -59,19 +59,6 @@ static bool check_hostname(const Str *words, UNUSED size_t count, Buf *error) {
     return true;
 }
 
-static bool check_no_path(Str name, const char *setting, const char *kind, Buf *error) {
-    if (!memchr(name.ptr, '/', name.len) && !memchr(name.ptr, '\\', name.len)) return true;
-    return value_refuse(error, "%s can't be a path, just a %s", setting, kind);
-}
-
-static bool check_log_name(const Str *words, UNUSED size_t count, Buf *error) {
-    return check_no_path(words[0], "appendfilename", "filename", error);
-}
-
-static bool check_log_directory(const Str *words, UNUSED size_t count, Buf *error) {
-    return check_no_path(words[0], "appenddirname", "dirname", error);
-}
-
 /* Each row owns its storage. After the default, and a number's range, may come other fields. */
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and designators
 #define ROW(kind, Type, setting, ...)                                                              \
@@ -95,16 +82,6 @@ enum {
 };
 
 static const Setting persistence[] = {
-    BOOL("aof-timestamp-enabled", "no"),
-    BOOL("aof-use-rdb-preamble", "yes"),
-    STRING("appenddirname", "appendonlydir", .parse = check_log_directory, .flags = FIXED),
-    STRING("appendfilename", "appendonly.aof", .parse = check_log_name, .flags = FIXED),
-    ENUM("appendfsync", "everysec", OF("everysec", "always", "no"), .flags = WARNS),
-    BOOL("appendonly", "no", .flags = WARNS),
-    BYTES("auto-aof-rewrite-min-size", 67108864, 0, INT64_MAX),
-    INTEGER("auto-aof-rewrite-percentage", 100, 0, INT32_MAX),
-    BOOL("no-appendfsync-on-rewrite", "no"),
-    ENUM("rdb-version-check", "strict", OF("strict", "relaxed")),
     STRING("shutdown-on-sigint", "default",
            OF("default", "save", "nosave", "now", "force", "safe", "failover"),
            .flags = WORDS | WARNS),
@@ -258,8 +235,8 @@ static const Setting internals[] = {
     BOOL("activedefrag", "no"),
     BOOL("activerehashing", "yes"),
     BOOL("always-show-logo", "no", .flags = FIXED),
-    BOOL("aof-disable-auto-gc", "no"),
     STRING("aof-rewrite-cpulist", "", .alias = "aof_rewrite_cpulist", .flags = FIXED),
+    BOOL("aof-use-rdb-preamble", "yes"),
     INTEGER("array-slice-size", 4096, 256, 65536),
     INTEGER("array-sparse-kmax", 10, 0, 256),
     INTEGER("array-sparse-kmin", 5, 0, 256),

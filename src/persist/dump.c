@@ -54,7 +54,7 @@ static struct {
     uint64_t saved_changes, saved_flushes;
     int64_t saved_wall_us, saved_us, retry_us;
     int64_t background_s; /* how long the last such save took */
-    uint64_t begun, failures_in_a_row, keys_loaded, keys_expired;
+    uint64_t begun, failures_in_a_row, peak_bytes, keys_loaded, keys_expired;
 } state = {.background_s = -1};
 
 static JobResult begin_if_due(Slice slice);
@@ -124,7 +124,8 @@ static void move_waiters(Chain *from, Chain *to) {
     }
 }
 
-static void finish(UNUSED Snapshot *snapshot, int error) {
+static void finish(Snapshot *snapshot, int error) {
+    state.peak_bytes = snapshot->peak_bytes;
     if (save.is_background) state.background_s = (clock_monotonic_us() - save.began_us) / US_PER_S;
     if (error == 0) {
         note_success();
@@ -280,10 +281,7 @@ static bool check_rules(const Str *words, size_t count, Buf *error) {
 }
 
 static bool check_file_name(const Str *words, UNUSED size_t count, Buf *error) {
-    Str name = words[0];
-    if (name.len == 0) return value_refuse(error, "dbfilename can't be empty");
-    if (!memchr(name.ptr, '/', name.len) && !memchr(name.ptr, '\\', name.len)) return true;
-    return value_refuse(error, "dbfilename can't be a path, just a filename");
+    return value_check_no_path(words[0], "dbfilename", "filename", error);
 }
 
 static void write_status(Buf *out) {
@@ -298,6 +296,7 @@ static void write_status(Buf *out) {
 }
 
 static uint64_t failures_in_a_row(void) { return state.failures_in_a_row; }
+static uint64_t peak_bytes(void) { return state.peak_bytes; }
 static uint64_t keys_expired(void) { return state.keys_expired; }
 static uint64_t keys_loaded(void) { return state.keys_loaded; }
 
@@ -319,6 +318,7 @@ void dump_register(void) {
         {"Persistence", .lines = write_status},
         {"Persistence", "rdb_saves", .counter = &state.begun},
         {"Persistence", "rdb_saves_consecutive_failures", .gauge = failures_in_a_row},
+        {"Persistence", "rdb_last_cow_size", .gauge = peak_bytes},
         {"Persistence", "rdb_last_load_keys_expired", .gauge = keys_expired},
         {"Persistence", "rdb_last_load_keys_loaded", .gauge = keys_loaded},
     };

@@ -1,5 +1,6 @@
 /* The server as a whole: wires the subsystems together, starts them, and stops them. */
 #include "server/server.h"
+#include "persist/rdb_read.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -25,6 +26,7 @@
 #include "exec/pubsub_commands.h"
 #include "exec/transaction.h"
 #include "net/listener.h"
+#include "persist/dump.h"
 #include "persist/snapshot.h"
 #include "server/config_command.h"
 #include "server/crash.h"
@@ -57,7 +59,9 @@ void server_register(void) {
     admission_register();
     auth_register();
     store_register();
+    rdb_read_register();
     snapshot_register();
+    dump_register();
     pubsub_register();
     notify_register();
     rates_register();

@@ -21,7 +21,7 @@ test "CONFIG GET takes names, aliases and patterns, and shows each name once" {
 }
 
 test "the defaults claim no persistence" {
-    expect [[[new_server] connect] call CONFIG GET save appendonly] is {save {} appendonly no}
+    expect [[[new_server] connect] call CONFIG GET appendonly] is {appendonly no}
 }
 
 test "every setting that can change takes back the value that it shows" {
@@ -78,7 +78,7 @@ test "CONFIG SET warns when it is asked for durability" {
     $client call CONFIG SET save "" appendonly no
     expect [$server log] lacks "has no effect"
     $client call CONFIG SET save "60 1" appendonly yes
-    $server wait_for_log "WARNING: 'save'*WARNING: 'appendonly'"
+    $server wait_for_log "WARNING: 'appendonly'"
 }
 
 test "CONFIG REWRITE needs a file" {

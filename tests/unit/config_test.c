@@ -11,7 +11,7 @@
 /* A subsystem whose two numbers must not add up to more than ten. */
 static int64_t left, right, sum_in_effect;
 static int applications;
-static Buf secret;
+static Buf secret, rules;
 
 static bool apply_sum(Buf *error) {
     applications++;
@@ -34,6 +34,11 @@ static const Setting settings[] = {
      .value = &secret,
      .initial = "",
      .flags = SETTING_SECRET},
+    {.name = "save",
+     .type = SETTING_STRING,
+     .value = &rules,
+     .initial = "5 5",
+     .flags = SETTING_WORDS | SETTING_CUMULATIVE},
 };
 
 static void sizes_are_exact(UNUSED void **state) {
@@ -139,7 +144,7 @@ static void restart(void) {
     for (size_t i = 0; i < registry_count(); i++) {
         SettingEntry *entry = registry_at(i);
         if (entry->row->initial) set(entry->row->name, str_from(entry->row->initial));
-        entry->included = false;
+        entry->is_given = entry->included = false;
     }
     Buf error = {0};
     if (!config_load(1, (char *[]){"main.conf"}, &error)) fail_msg("%s", buf_cstr(&error));
