@@ -40,6 +40,13 @@ uint32_t access_initial(void) {
     return access_tracks_frequency() ? frequency_field(COUNTER_INITIAL) : now_seconds();
 }
 
+uint32_t access_recalled(int64_t idle_s, int64_t frequency) {
+    enum { IDLE_MAX_S = RECORD_ACCESS_MAX / 2 }; /* so that it does not wrap soon after */
+    if (access_tracks_frequency())
+        return frequency < 0 ? access_initial() : frequency_field((int)frequency);
+    return (now_seconds() - (uint32_t)MIN(MAX(idle_s, 0), IDLE_MAX_S)) & RECORD_ACCESS_MAX;
+}
+
 static NOINLINE void count_use(Record *record) {
     int counter = access_frequency(record);
     uint64_t odds = (uint64_t)(MAX(counter - COUNTER_INITIAL, 0) * log_factor + 1);

@@ -25,6 +25,7 @@ typedef enum {
     EVENT_STREAM,
     EVENT_EXPIRED,
     EVENT_EVICTED,
+    EVENT_LOADED, /* from a file; it has no name */
     /* The store raises the rest itself. They are news, and do not count as changes. */
     EVENT_KEY_MISS,
     EVENT_NEW,

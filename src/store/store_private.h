@@ -13,6 +13,8 @@ typedef enum { ACCESS_BY_USE, ACCESS_BY_WRITE, ACCESS_BY_FREQUENCY } AccessMode;
 void access_register(void);
 void access_set_mode(AccessMode mode);
 uint32_t access_initial(void);
+/* The same for a key with a past. Either may be negative, for unknown. */
+uint32_t access_recalled(int64_t idle_s, int64_t frequency);
 /* A command has looked the record up. */
 void access_note_use(Record *record);
 /* A command has changed it. */

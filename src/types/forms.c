@@ -2,6 +2,7 @@
 #include "types/forms.h"
 
 #include "config/config.h"
+#include "types/stream_producers.h"
 
 static Forms values;
 
@@ -38,10 +39,10 @@ static const Setting rows[] = {
     {"stream-node-max-bytes", BYTES(stream_node_max_bytes, "4096"),
      .summary = "The most bytes in such a block."},
     {"stream-idmp-duration", .type = SETTING_INTEGER, .value = &values.stream_idmp_duration,
-     .initial = "100", .min = 1, .max = 86400,
+     .initial = "100", .min = 1, .max = PRODUCERS_MAX_DURATION_S,
      .summary = "Seconds for which a new stream remembers an idempotent producer's messages."},
     {"stream-idmp-maxsize", .type = SETTING_INTEGER, .value = &values.stream_idmp_maxsize,
-     .initial = "100", .min = 1, .max = 10000,
+     .initial = "100", .min = 1, .max = PRODUCERS_MAX_MESSAGES,
      .summary = "How many it remembers for each producer."},
 };
 

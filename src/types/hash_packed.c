@@ -268,6 +268,24 @@ bool packed_hash_can_take(Str bytes, Str name, Str value) {
            packed_hash_count(bytes) < UINT16_MAX;
 }
 
+bool packed_hash_fill(Value *hash, const HashField *fields, size_t count) {
+    unsigned flags = count > UNTAGGED_MAX ? TAGGED : 0;
+    size_t text = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!packed_hash_can_take(STR(""), fields[i].name, fields[i].value)) return false;
+        flags |= flags_needed_by(fields[i]);
+        text += text_size(fields[i]);
+    }
+    if (count > UINT16_MAX || text > BYTES_MAX) return false;
+    Copy copy = {.layout = layout_for(flags, count)};
+    copy.offset = copy.layout.start[TEXT];
+    copy.bytes = value_splice(hash, 0, 0, copy.offset + text);
+    write_header(copy.bytes, &copy.layout);
+    if (flags & TIMED) store_deadline(copy.bytes + EARLIEST_AT, NO_DEADLINE);
+    for (size_t i = 0; i < count; i++) copy_field(&fields[i], &copy);
+    return true;
+}
+
 static NOINLINE void append(Value *hash, HashField field) {
     bool is_long = packed_hash_count(hash->packed) >= UNTAGGED_MAX;
     Layout old = require(hash, flags_needed_by(field) | (is_long ? TAGGED : 0));

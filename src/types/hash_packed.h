@@ -18,6 +18,9 @@ void packed_hash_visit(Str bytes, Deadline now, HashVisitor *visit, void *contex
 /* Whether the form itself, whatever the settings, can take a put of this field. */
 bool packed_hash_can_take(Str bytes, Str name, Str value);
 
+/* Fills an empty hash. Returns false, having changed nothing, if the form cannot take them. */
+bool packed_hash_fill(Value *hash, const HashField *fields, size_t count);
+
 void packed_hash_put(Value *hash, const HashSlot *slot, Str value, Deadline deadline);
 void packed_hash_set_deadline(Value *hash, size_t row, Deadline deadline);
 void packed_hash_remove(Value *hash, const HashSlot *slot);

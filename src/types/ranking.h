@@ -20,6 +20,13 @@ static inline uint64_t ranking_key(double score) {
     return bits ^ ((uint64_t)((int64_t)bits >> 63) | 1UL << 63);
 }
 
+static inline double ranking_score(uint64_t key) {
+    uint64_t bits = key ^ ((uint64_t)((int64_t)~key >> 63) | 1UL << 63);
+    double score;
+    memcpy(&score, &bits, sizeof score);
+    return score;
+}
+
 void ranking_insert(Ranking *ranking, double score, const Member *member);
 /* The same for members that are in order, and belong after all others. */
 void ranking_append(Ranking *ranking, const double *scores, const Member *const *members,

@@ -58,13 +58,6 @@ static inline void node_set_member(Node *node, size_t index, const Member *membe
     memcpy(node->refs + index * REF_BYTES, &ref, REF_BYTES);
 }
 
-static inline double key_score(uint64_t key) {
-    uint64_t bits = key ^ ((uint64_t)((int64_t)~key >> 63) | 1UL << 63);
-    double score;
-    memcpy(&score, &bits, sizeof score);
-    return score;
-}
-
 /* These take a ranking that is not empty. The first leads to a member if `is_there`, and otherwise
  * to where it belongs. The second takes a rank that exists. */
 void ranking_find(const Ranking *ranking, uint64_t key, const Member *member, bool is_there,

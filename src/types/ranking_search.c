@@ -135,7 +135,7 @@ void ranking_read(const Ranking *ranking, size_t first, size_t count, double *sc
         ranking_find_rank(ranking, first + done, path);
         const Node *leaf = path[0].node;
         for (size_t i = path[0].index; i < leaf->count && done < count; i++, done++) {
-            scores[done] = key_score(leaf->keys[i]);
+            scores[done] = ranking_score(leaf->keys[i]);
             members[done] = node_member(leaf, i);
         }
     }

@@ -6,6 +6,8 @@
 #include "types/cow.h"
 #include "types/deadline.h"
 
+enum { PRODUCERS_MAX_DURATION_S = 86400, PRODUCERS_MAX_MESSAGES = 10000 };
+
 typedef struct {
     Str name;
     Cow messages; /* of Message */

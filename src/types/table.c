@@ -299,13 +299,18 @@ void table_insert(Table *table, uint64_t hash, void *item, Deadline deadline) {
     }
 }
 
-/* Makes a tree whose segments are empty, but have counts of the entries that belong in them.
- * Returns the greatest of those. */
-static size_t plan_segments(Table *table, size_t segments, const TableEntry *entries,
-                            size_t count) {
+/* Makes a tree of empty segments, as many as suit `count` items. */
+static void plant(Table *table, size_t count) {
+    size_t segments = (count - 1) / SPLIT_AT_AVERAGE + 1;
     while (table->segments < segments) set_segments(table, table->segments + 1UL);
     for (size_t number = 1; number < 2 * segments; number++)
         *table_node(table, number) = segment_create(0);
+}
+
+/* Makes a tree whose segments are empty, but have counts of the entries that belong in them.
+ * Returns the greatest of those. */
+static size_t plan_segments(Table *table, const TableEntry *entries, size_t count) {
+    plant(table, count);
     size_t most = 0;
     for (size_t i = 0; i < count; i++) {
         size_t share = ++table_node(table, table_leaf(table, entries[i].hash))->count;
@@ -318,8 +323,7 @@ void table_fill(Table *table, const TableEntry *entries, size_t count) {
     ASSERT(table->segments == 0);
     if (count == 0) return;
     /* Entries that crowd into one range of hashes are left to table_insert, which copes. */
-    bool is_even =
-        plan_segments(table, (count - 1) / SPLIT_AT_AVERAGE + 1, entries, count) <= OVERSIZE;
+    bool is_even = plan_segments(table, entries, count) <= OVERSIZE;
     if (!is_even) table_reset(table);
     for (size_t number = table->segments; number < 2UL * table->segments; number++)
         *table_node(table, number) = segment_create(table_node(table, number)->count);
@@ -329,6 +333,24 @@ void table_fill(Table *table, const TableEntry *entries, size_t count) {
                         entry->deadline);
         else table_insert(table, entry->hash, entry->item, entry->deadline);
     }
+}
+
+void table_reserve(Table *table, size_t count) {
+    if (count == 0 || table->segments > 0) return;
+    plant(table, count);
+    for (size_t number = table->segments; number < 2UL * table->segments; number++)
+        *table_node(table, number) = segment_create(count >> node_depth(number));
+}
+
+static bool is_roomy(const Segment *segment) {
+    return segment->count == 0 || segment->count * 100UL < (segment->bucket_count - 1UL) * LOAD_MIN;
+}
+
+void table_trim(Table *table) {
+    for (size_t number = table->segments; number < 2UL * table->segments; number++)
+        if (is_roomy(table_node(table, number))) table_resize_segment(table, number);
+    if (table->count == 0 && table->segments > 0) table_reset(table);
+    while (table_merge_if_sparse(table)) continue;
 }
 
 void table_remove(Table *table, uint64_t hash, const void *item) {
@@ -342,8 +364,7 @@ void table_remove(Table *table, uint64_t hash, const void *item) {
     segment->count--;
     table->count--;
 
-    bool is_roomy = segment->count * 100UL < (segment->bucket_count - 1UL) * LOAD_MIN;
-    if (UNLIKELY(is_roomy || segment->count == 0)) resize(table, place.number, segment->count);
+    if (UNLIKELY(is_roomy(segment))) resize(table, place.number, segment->count);
     if (UNLIKELY(table->count == 0)) table_reset(table);
     else table_merge_if_sparse(table);
 }

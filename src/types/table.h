@@ -46,6 +46,11 @@ typedef struct {
 
 void table_fill(Table *table, const TableEntry *entries, size_t count);
 
+/* Gives an empty table room for about `count` items, so that inserting them moves none. If fewer
+ * may have come, table_trim must follow. It takes time in proportion, as that does. */
+void table_reserve(Table *table, size_t count);
+void table_trim(Table *table);
+
 /* For these, `item` must be in the table. */
 void table_remove(Table *table, uint64_t hash, const void *item);
 void table_replace(Table *table, uint64_t hash, const void *item, void *replacement);

@@ -45,10 +45,15 @@ static size_t memory(const Large *large) {
 
 static Str score_as_value(const double *score) { return (Str){(const char *)score, sizeof *score}; }
 
-static LargeZset *begin_loading(DictLoad *load, size_t count) {
+LargeZset *zset_large_create(void) {
     static const LargeKind kind = {dismantle, compact, copy, memory};
     LargeZset *zset = large_create(&kind, sizeof *zset);
     dict_init(&zset->dict, sizeof(double));
+    return zset;
+}
+
+static LargeZset *begin_loading(DictLoad *load, size_t count) {
+    LargeZset *zset = zset_large_create();
     dict_load_begin(load, &zset->dict, count);
     return zset;
 }

@@ -22,6 +22,15 @@ static inline bool zset_is_before(ZsetItem a, ZsetItem b) {
     return a.score < b.score || (a.score == b.score && str_compare(a.name, b.name) < 0);
 }
 
+/* Something to sort, and at first the ranking_key of its score. */
+typedef struct Keyed {
+    uint64_t key;
+    const void *item;
+} Keyed;
+
+/* As zset_sort, for items that are Members. */
+void zset_sort_members(Keyed *keyed, size_t count);
+
 /* ---- Packed ---- */
 
 size_t zset_packed_count(Str packed);
@@ -54,6 +63,7 @@ static inline double zset_large_score(const LargeZset *zset, const Member *membe
     return score;
 }
 
+LargeZset *zset_large_create(void);
 /* A large set with the members of a set of either form. */
 LargeZset *zset_large_copy(const Value *from);
 LargeZset *zset_large_of(const ZsetItem *items, size_t count);

@@ -13,10 +13,11 @@ enum {
     MAX_NAME_OFFSET = 64, /* names that agree for longer are left to qsort */
 };
 
+/* What is being sorted. */
 typedef struct {
-    uint64_t key;
-    const ZsetItem *item;
-} Keyed;
+    Str (*name_of)(const Keyed *keyed);
+    int (*compare_names)(const void *a, const void *b);
+} ItemKind;
 
 static void insert_by_key(Keyed *keyed, size_t count) {
     for (size_t i = 1; i < count; i++) {
@@ -66,25 +67,42 @@ static uint64_t name_key(Str name, size_t offset) {
     return key;
 }
 
-static int compare_names(const void *a, const void *b) {
-    return str_compare(((const Keyed *)a)->item->name, ((const Keyed *)b)->item->name);
-}
-
-/* Sorts by key, and each run of equal keys by name from `offset` on. */
+/* Sorts by key, and each run of equal keys by name from `offset` on. Each keeps its key. */
 // NOLINTNEXTLINE(misc-no-recursion)
-static void sort_keyed(Keyed *keyed, Keyed *spare, size_t count, size_t offset) {
+static void sort_keyed(const ItemKind *kind, Keyed *keyed, Keyed *spare, size_t count,
+                       size_t offset) {
     if (count > FEW) sort_by_key(keyed, spare, count);
     else insert_by_key(keyed, count);
     for (size_t size; count > 0; keyed += size, count -= size) {
         for (size = 1; size < count && keyed[size].key == keyed->key;) size++;
         if (size == 1) continue;
         if (offset > MAX_NAME_OFFSET) {
-            qsort(keyed, size, sizeof *keyed, compare_names);
+            qsort(keyed, size, sizeof *keyed, kind->compare_names);
             continue;
         }
-        for (size_t i = 0; i < size; i++) keyed[i].key = name_key(keyed[i].item->name, offset);
-        sort_keyed(keyed, spare, size, offset + NAME_BYTES_IN_KEY);
+        uint64_t key = keyed->key;
+        for (size_t i = 0; i < size; i++) keyed[i].key = name_key(kind->name_of(&keyed[i]), offset);
+        sort_keyed(kind, keyed, spare, size, offset + NAME_BYTES_IN_KEY);
+        for (size_t i = 0; i < size; i++) keyed[i].key = key;
     }
+}
+
+static Str name_of_member(const Keyed *keyed) { return member_name(keyed->item); }
+
+static int compare_members(const void *a, const void *b) {
+    return str_compare(name_of_member(a), name_of_member(b));
+}
+
+void zset_sort_members(Keyed *keyed, size_t count) {
+    Keyed *spare = mem_resize_array(NULL, count + 1, sizeof *spare);
+    sort_keyed(&(ItemKind){name_of_member, compare_members}, keyed, spare, count, 0);
+    mem_free(spare);
+}
+
+static Str name_of_item(const Keyed *keyed) { return ((const ZsetItem *)keyed->item)->name; }
+
+static int compare_items(const void *a, const void *b) {
+    return str_compare(name_of_item(a), name_of_item(b));
 }
 
 static void insert_items(ZsetItem *items, size_t count) {
@@ -104,7 +122,7 @@ void zset_sort(ZsetItem *items, size_t count) {
     /* The room for the sorted items serves as the spare keys until then. */
     Keyed *keyed = mem_resize_array(NULL, count, sizeof(Keyed) + sizeof(ZsetItem));
     for (size_t i = 0; i < count; i++) keyed[i] = (Keyed){ranking_key(items[i].score), &items[i]};
-    sort_keyed(keyed, keyed + count, count, 0);
+    sort_keyed(&(ItemKind){name_of_item, compare_items}, keyed, keyed + count, count, 0);
     char *sorted = (char *)(keyed + count);
     for (size_t i = 0; i < count; i++)
         memcpy(sorted + i * sizeof *items, keyed[i].item, sizeof *items);

@@ -1,0 +1,122 @@
+/* RESTORE. */
+#include "commands/families.h"
+#include "exec/call.h"
+#include "exec/client.h"
+#include "persist/rdb_payload.h"
+
+enum { KEY_ARG = 1, TTL_ARG, PAYLOAD_ARG, FIRST_OPTION };
+
+typedef struct {
+    Call *call;
+    Entry entry;
+    bool replaces, is_absolute;
+    Deadline deadline;
+    int64_t idle_s, frequency;
+} Restore;
+
+static bool parse_within(Call *call, Str text, int64_t max, int64_t *value, const char *error) {
+    return call_parse_integer(call, text, value) &&
+           ((*value >= 0 && *value <= max) || call_refuse(call, error));
+}
+
+static bool parse_options(Call *call, Restore *restore) {
+    for (size_t i = FIRST_OPTION; i < call->argc; i++) {
+        Str option = call->argv[i];
+        bool has_value = i + 1 < call->argc;
+        if (str_is(option, "replace")) {
+            restore->replaces = true;
+        } else if (str_is(option, "absttl")) {
+            restore->is_absolute = true;
+        } else if (str_is(option, "idletime") && has_value && restore->frequency == USAGE_UNKNOWN) {
+            if (!parse_within(call, call->argv[++i], INT64_MAX, &restore->idle_s,
+                              "ERR Invalid IDLETIME value, must be >= 0"))
+                return false;
+        } else if (str_is(option, "freq") && has_value && restore->idle_s == USAGE_UNKNOWN) {
+            if (!parse_within(call, call->argv[++i], UINT8_MAX, &restore->frequency,
+                              "ERR Invalid FREQ value, must be >= 0 and <= 255"))
+                return false;
+        } else {
+            call_syntax_error(call);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool parse_deadline(Call *call, Restore *restore) {
+    int64_t time_ms;
+    if (!parse_within(call, call->argv[TTL_ARG], INT64_MAX, &time_ms,
+                      "ERR Invalid TTL value, must be >= 0"))
+        return false;
+    if (time_ms == 0) return true;
+    restore->deadline = (Deadline)time_ms + (restore->is_absolute ? 0 : (Deadline)clock_now_ms());
+    return restore->deadline <= INT64_MAX ||
+           call_refuse(call, "ERR invalid expire time in 'restore' command");
+}
+
+static void add_absolute_effect(const Call *call, Deadline deadline) {
+    effects_begin(call->db, call->argc + 1);
+    for (size_t i = 0; i < call->argc; i++) {
+        if (i == TTL_ARG) effects_integer((int64_t)deadline);
+        else effects_word(call->argv[i]);
+    }
+    effects_word(STR("ABSTTL"));
+}
+
+/* A key whose deadline has passed only takes with it the one that it replaces. */
+static void drop(Restore *restore, const Loaded *loaded) {
+    if (loaded->value.large) large_free(loaded->value.large);
+    if (!restore->entry.record) return;
+    entry_delete_aloud(&restore->entry);
+    if (call_own_effects(restore->call))
+        EFFECT(restore->entry.db, STR("DEL"), restore->entry.key.name);
+}
+
+static void install(Loaded *loaded, void *context) {
+    Restore *restore = context;
+    Entry *entry = &restore->entry;
+    if (restore->deadline <= (Deadline)clock_expiry_ms()) {
+        drop(restore, loaded);
+        return;
+    }
+    loaded->deadline = restore->deadline;
+    loaded->idle_s = restore->idle_s;
+    loaded->frequency = restore->frequency;
+    ValueType old_type = entry->record ? record_type(entry->record) : TYPE_COUNT;
+    if (entry->record) entry_delete(entry);
+    load_entry(entry, loaded);
+    entry_announce(entry, EVENT_GENERIC, "restore");
+    if (old_type != TYPE_COUNT) entry_announce_overwrite(entry, old_type);
+    if (loaded->deadline != NO_DEADLINE && !restore->is_absolute && call_own_effects(restore->call))
+        add_absolute_effect(restore->call, loaded->deadline);
+}
+
+/* RESTORE key ttl serialized-value [REPLACE] [ABSTTL] [IDLETIME seconds | FREQ frequency] */
+static void restore(Call *call) {
+    Restore restore = {call, .deadline = NO_DEADLINE, .idle_s = USAGE_UNKNOWN,
+                       .frequency = USAGE_UNKNOWN};
+    if (!parse_options(call, &restore)) return;
+    restore.entry = call_open(call, KEY_ARG);
+    if (restore.entry.record && !restore.replaces) {
+        reply_error(call->reply, "BUSYKEY Target key name already exists.");
+        return;
+    }
+    if (!parse_deadline(call, &restore)) return;
+
+    /* A log must replay what was accepted once, whatever the settings have become. */
+    bool any_version = call->client->mode & MODE_REPLAY;
+    switch (rdb_payload_read(call->argv[PAYLOAD_ARG], any_version, install, &restore)) {
+    case PAYLOAD_SOUND: reply_ok(call->reply); break;
+    case PAYLOAD_DAMAGED: reply_error(call->reply, "ERR Bad data format"); break;
+    case PAYLOAD_UNTRUSTED:
+        reply_error(call->reply, "ERR DUMP payload version or checksum are wrong");
+    }
+}
+
+static const CommandRow rows[] = {
+    {"restore", restore, -4, CMD_WRITE | CMD_DENYOOM, ACL_KEYSPACE | ACL_DANGEROUS, "2.6.0",
+     "key ttl:int serialized-value [REPLACE] [ABSTTL] [IDLETIME seconds:int] [FREQ frequency:int]",
+     "Makes a key from what DUMP gave.", KEYS(KEY_AT(1, KEY_OW | KEY_UPDATE))},
+};
+
+void restore_commands_register(void) { command_register("generic", rows, COUNT_OF(rows)); }

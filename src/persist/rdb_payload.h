@@ -1,0 +1,18 @@
+/* Reading the payload of DUMP, of any version and either dialect. */
+#pragma once
+
+#include "store/load.h"
+
+typedef enum {
+    PAYLOAD_SOUND,
+    PAYLOAD_UNTRUSTED, /* its version or its checksum is wrong */
+    PAYLOAD_DAMAGED,   /* or of a type that Shrike lacks */
+} PayloadResult;
+
+/* Takes over any large form. The rest of `loaded` lasts only for the call. */
+typedef void PayloadTaker(Loaded *loaded, void *context);
+
+/* If the payload is sound, passes on a LOADED_BLANK with its type and value. Fields that are due
+ * are kept, so the result does not depend on the clock. `any_version` overrules rdb-version-check.
+ */
+PayloadResult rdb_payload_read(Str payload, bool any_version, PayloadTaker *take, void *context);

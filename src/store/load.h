@@ -1,0 +1,42 @@
+/* Putting whole values into the store: the many keys of a file, or one that is restored. */
+#pragma once
+
+#include "store/entry.h"
+
+enum { USAGE_UNKNOWN = -1 };
+
+/* A key as a file describes it. */
+typedef struct {
+    ValueType type;
+    Value value; /* a string's bytes are `packed`; the store takes over a large form */
+    Deadline deadline;
+    int64_t idle_s, frequency; /* eviction's policy chooses one */
+} Loaded;
+
+#define LOADED_BLANK                                                                               \
+    ((Loaded){.deadline = NO_DEADLINE, .idle_s = USAGE_UNKNOWN, .frequency = USAGE_UNKNOWN})
+
+/* Creates the key or replaces it, and leaves the announcing to the caller. */
+void load_entry(Entry *entry, const Loaded *loaded);
+
+enum { LOAD_QUEUE = 32 };
+
+/* New keys wait here for a moment, while their buckets are loaded. Begins as zero. */
+typedef struct {
+    struct {
+        Db *db;
+        uint64_t hash, origin;
+        Record *record;
+    } queue[LOAD_QUEUE];
+    size_t added, stored;
+    /* Optional: hears of a key that is dropped because its name is taken. */
+    void (*refuse)(Str name, uint64_t origin, void *context);
+    void *context;
+} Load;
+
+/* Makes room for about so many keys, if the database is empty. */
+void load_expect(Db *db, size_t count);
+/* The key is kept whatever its deadline. `origin` is any number, for `refuse`. */
+void load_key(Load *load, Db *db, Str name, const Loaded *loaded, uint64_t origin);
+/* Stores the keys that are waiting, and gives back the room that was not needed. */
+void load_finish(Load *load);

@@ -1,0 +1,214 @@
+/* Building collections in bulk. One that comes whole and is small is checked for repeats and packed
+ * in one go. One that will be large gets a table of its final size, so that nothing is rehashed.
+ * What lies between, which is rare, is added in the usual way. */
+#include "types/bulk.h"
+
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "types/forms.h"
+#include "types/hash_packed.h"
+#include "types/set_private.h"
+#include "types/zset_private.h"
+
+/* The names in an array of structures that each begin with one. */
+typedef struct {
+    const char *first;
+    size_t count, stride;
+} Names;
+
+#define NAMES_OF(array, count) ((Names){(const char *)(array), count, sizeof *(array)})
+_Static_assert(offsetof(HashField, name) == 0 && offsetof(ZsetItem, name) == 0, "see NAMES_OF");
+
+static Str name_at(Names names, size_t index) {
+    return *(const Str *)(names.first + index * names.stride);
+}
+
+static bool are_distinct(Names names) {
+    enum { SLOTS_PER_NAME = 4 };
+    uint16_t slots[SLOTS_PER_NAME * BULK_BATCH]; /* each holds an index plus one */
+    size_t size = SLOTS_PER_NAME * names.count;
+    memset(slots, 0, size * sizeof *slots);
+    for (size_t i = 0; i < names.count; i++) {
+        Str name = name_at(names, i);
+        size_t at = (uint32_t)hash_bytes(name) * size >> 32;
+        for (; slots[at]; at = at + 1 == size ? 0 : at + 1)
+            if (str_equal_short(name_at(names, slots[at] - 1U), name)) return false;
+        slots[at] = (uint16_t)(i + 1);
+    }
+    return true;
+}
+
+/* ---- Large forms ---- */
+
+static void make_large(Value *value, Dict *dict, size_t count) {
+    table_reserve(&dict->table, count);
+    value_promote(value, &dict->large);
+}
+
+/* Hashes the names, and loads the bucket of each a little before its turn. */
+typedef struct {
+    Dict *dict;
+    Names names;
+    uint64_t hashes[BULK_BATCH];
+} Lookahead;
+
+enum { AHEAD = 16 };
+
+static void lookahead_begin(Lookahead *ahead, Dict *dict, Names names) {
+    ahead->dict = dict;
+    ahead->names = names;
+    for (size_t i = 0; i < names.count; i++) ahead->hashes[i] = hash_bytes(name_at(names, i));
+    for (size_t i = 0; i < MIN(names.count, AHEAD); i++)
+        table_prefetch(&dict->table, ahead->hashes[i]);
+}
+
+/* Returns NULL if the name is taken. */
+static const Member *lookahead_add(Lookahead *ahead, size_t index, Str value, Deadline deadline) {
+    if (index + AHEAD < ahead->names.count)
+        table_prefetch(&ahead->dict->table, ahead->hashes[index + AHEAD]);
+    Key name = {name_at(ahead->names, index), ahead->hashes[index]};
+    return dict_find(ahead->dict, name) ? NULL : dict_add(ahead->dict, name, value, deadline);
+}
+
+/* ---- Hashes ---- */
+
+static bool suit_packed_hash(const HashField *fields, size_t count, size_t more) {
+    if (count + more > (size_t)forms()->hash_max_entries) return false;
+    for (size_t i = 0; i < count; i++)
+        if (MAX(fields[i].name.len, fields[i].value.len) > (size_t)forms()->hash_max_value)
+            return false;
+    return true;
+}
+
+bool bulk_hash(Value *hash, const HashField *fields, size_t count, size_t more) {
+    if (!value_exists(hash) && count > 0) {
+        if (!suit_packed_hash(fields, count, more))
+            make_large(hash, dict_create(DICT_ANY_VALUE), count + more);
+        else if (packed_hash_fill(hash, fields, count))
+            return are_distinct(NAMES_OF(fields, count));
+    }
+    for (; count > 0 && !hash->large; fields++, count--) {
+        HashSlot slot;
+        if (hash_find(hash, fields->name, &slot)) return false;
+        hash_put(hash, &slot, fields->value, fields->deadline);
+    }
+    if (!hash->large) return true;
+
+    Lookahead ahead;
+    lookahead_begin(&ahead, CONTAINER_OF(hash->large, Dict, large), NAMES_OF(fields, count));
+    for (size_t i = 0; i < count; i++)
+        if (!lookahead_add(&ahead, i, fields[i].value, fields[i].deadline)) return false;
+    if (more == 0) table_trim(&ahead.dict->table);
+    return true;
+}
+
+/* ---- Sets ---- */
+
+void bulk_set_of_integers(Value *set, const int64_t *values, size_t count) {
+    set_assign_integers(set, values, count);
+}
+
+static bool pack_text(Value *set, const Str *members, size_t count) {
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (members[i].len > (size_t)forms()->set_max_value) return false;
+        size += packed_str_size(members[i]);
+    }
+    char *at = small_splice(set, 0, 0, size, count, SMALL_STRINGS);
+    for (size_t i = 0; i < count; i++) at = packed_put_str(at, members[i]);
+    return true;
+}
+
+bool bulk_set_of_text(Value *set, const Str *members, size_t count, size_t more) {
+    if (!value_exists(set) && count > 0) {
+        if (count + more <= (size_t)forms()->set_max_entries && pack_text(set, members, count))
+            return are_distinct(NAMES_OF(members, count));
+        make_large(set, dict_create(0), count + more);
+    }
+    if (!set->large) return set_add(set, members, count) == count;
+
+    Lookahead ahead;
+    lookahead_begin(&ahead, set_dict(set), NAMES_OF(members, count));
+    for (size_t i = 0; i < count; i++)
+        if (!lookahead_add(&ahead, i, STR(""), NO_DEADLINE)) return false;
+    return true;
+}
+
+static int compare_integers(const void *a, const void *b) {
+    int64_t left = *(const int64_t *)a, right = *(const int64_t *)b;
+    return (left > right) - (left < right);
+}
+
+static bool are_rising(const int64_t *values, size_t count) {
+    for (size_t i = 1; i < count; i++)
+        if (values[i - 1] >= values[i]) return false;
+    return true;
+}
+
+bool bulk_set(Value *set, const Str *members, size_t count, size_t more) {
+    int64_t values[BULK_BATCH];
+    size_t parsed = 0;
+    if (!value_exists(set) && count + more <= (size_t)forms()->set_max_integers)
+        while (parsed < count && number_parse(members[parsed], &values[parsed])) parsed++;
+    if (parsed < count) return bulk_set_of_text(set, members, count, more);
+
+    if (!are_rising(values, count)) qsort(values, count, sizeof *values, compare_integers);
+    set_assign_integers(set, values, count);
+    return are_rising(values, count);
+}
+
+/* ---- Sorted sets ---- */
+
+static bool add_unranked(LargeZset *zset, Unranked *unranked, const ZsetItem *items, size_t count,
+                         size_t more) {
+    if (unranked->count + count > unranked->capacity) {
+        unranked->capacity = unranked->count + count + more;
+        unranked->members = mem_resize_array(unranked->members, unranked->capacity, sizeof(Keyed));
+    }
+    Lookahead ahead;
+    lookahead_begin(&ahead, &zset->dict, NAMES_OF(items, count));
+    for (size_t i = 0; i < count; i++) {
+        double score = items[i].score + 0.0;
+        const Member *member =
+            lookahead_add(&ahead, i, (Str){(const char *)&score, sizeof score}, NO_DEADLINE);
+        if (!member) return false;
+        unranked->members[unranked->count++] = (Keyed){ranking_key(score), member};
+    }
+    return true;
+}
+
+static void rank(LargeZset *zset, Keyed *keyed, size_t count) {
+    zset_sort_members(keyed, count);
+    for (size_t done = 0; done < count; done += ZSET_READER_BATCH) {
+        const Member *members[ZSET_READER_BATCH];
+        double scores[ZSET_READER_BATCH];
+        size_t batch = MIN(count - done, COUNT_OF(members));
+        for (size_t i = 0; i < batch; i++) {
+            members[i] = keyed[done + i].item;
+            scores[i] = ranking_score(keyed[done + i].key);
+        }
+        ranking_append(&zset->ranking, scores, members, batch);
+    }
+}
+
+bool bulk_zset(Value *zset, Unranked *unranked, ZsetItem *items, size_t count, size_t more) {
+    if (!value_exists(zset) && count > 0) {
+        if (count + more <= (size_t)forms()->zset_max_entries) {
+            zset_sort(items, count);
+            if (zset_packed_fill(zset, items, count)) return are_distinct(NAMES_OF(items, count));
+        }
+        make_large(zset, &zset_large_create()->dict, count + more);
+    }
+    if (zset->large && dict_count(zset_dict(zset)) == unranked->count) {
+        if (!add_unranked(zset_large(zset), unranked, items, count, more)) return false;
+        if (more == 0) rank(zset_large(zset), unranked->members, unranked->count);
+        return true;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (zset_add(zset, items[i].name, &items[i].score, ZSET_ONLY_NEW) != ZSET_ADDED)
+            return false;
+    return true;
+}
+
+void bulk_zset_end(Unranked *unranked) { mem_free(unranked->members); }

@@ -1,0 +1,34 @@
+/* Building a collection from members that arrive in batches and may be repeated, as those of a file
+ * do. It is several times as fast as adding them one by one, and gives the same form.
+ *
+ * The value starts empty. `more` is about how many members later batches will bring, and is 0 for
+ * the last batch alone. Memory is set aside for them. A function returns false if a name is
+ * repeated, and the value is then fit only to be freed. */
+#pragma once
+
+#include "types/hash.h"
+#include "types/zset.h"
+
+enum { BULK_BATCH = 1024 }; /* the most members in one */
+
+/* Fields that are due are kept. */
+MUST_USE bool bulk_hash(Value *hash, const HashField *fields, size_t count, size_t more);
+
+MUST_USE bool bulk_set(Value *set, const Str *members, size_t count, size_t more);
+/* The same, but a small set keeps its order even if all its members are integers. */
+MUST_USE bool bulk_set_of_text(Value *set, const Str *members, size_t count, size_t more);
+/* A whole set of any size, from values that rise. */
+void bulk_set_of_integers(Value *set, const int64_t *values, size_t count);
+
+/* The members of a large sorted set, which is of no use until the last batch has ranked them.
+ * Begins as zero. */
+typedef struct {
+    struct Keyed *members;
+    size_t count, capacity;
+} Unranked;
+
+/* The items may come in any order, and are left in any. */
+MUST_USE bool bulk_zset(Value *zset, Unranked *unranked, ZsetItem *items, size_t count,
+                        size_t more);
+/* Call afterwards, whether or not the last batch came. */
+void bulk_zset_end(Unranked *unranked);
