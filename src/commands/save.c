@@ -2,6 +2,7 @@
 #include "base/mem.h"
 #include "commands/families.h"
 #include "exec/client.h"
+#include "persist/aof.h"
 #include "persist/dump.h"
 #include "persist/rdb_write.h"
 #include "persist/snapshot.h"
@@ -69,16 +70,17 @@ static void cancel(Call *call) {
  * command would only have been read after it. */
 static void bgsave(Call *call) {
     bool may_wait = call->argc == 2 && str_is(call->argv[1], "schedule");
+    bool is_busy = snapshot_running() || aof_is_rewriting();
     if (call->argc == 2 && str_is(call->argv[1], "cancel")) {
         cancel(call);
     } else if (call->argc > 1 && !may_wait) {
         call_syntax_error(call);
     } else if (dump_is_saving_in_background()) {
         call_refuse(call, BUSY_ERROR);
-    } else if (call->atomic || dump_is_saving() || (snapshot_running() && may_wait)) {
+    } else if (call->atomic || dump_is_saving() || (is_busy && may_wait)) {
         dump_schedule();
         reply_status(call->reply, "Background saving scheduled");
-    } else if (snapshot_running()) {
+    } else if (is_busy) {
         call_refuse(call, "ERR Another child process is active (AOF?): can't BGSAVE right now. Use "
                           "BGSAVE SCHEDULE in order to schedule a BGSAVE whenever possible.");
     } else {

@@ -42,6 +42,10 @@ typedef struct {
      * command gets its old value back and is applied again. Not called at start. */
     bool (*apply)(Buf *error);
 
+    /* Optional, where the default follows other settings: whether a file that has their present
+     * values, and is silent on this one, would give it another value than it has. */
+    bool (*needs_saying)(void);
+
     const char *summary;
 } Setting;
 

@@ -88,6 +88,8 @@ static void make_plans(Rewrite *rewrite, Str file) {
         Plan *plan = &rewrite->plans[i];
         Str value = value_format(entry->row, &rewrite->value);
         if (!str_equal(value, buf_str(&entry->filed))) plan->stale = true;
+        if (!plan->line && entry->row->needs_saying && entry->row->needs_saying())
+            plan->stale = true;
         if (entry->included && plan->line < last_include) plan->line = 0;
     }
 }

@@ -210,3 +210,9 @@ Str value_format(const Setting *row, Buf *out) {
     }
     return buf_str(out);
 }
+
+bool value_check_no_path(Str name, const char *setting, const char *kind, Buf *error) {
+    if (name.len == 0) return value_refuse(error, "%s can't be empty", setting);
+    if (!memchr(name.ptr, '/', name.len) && !memchr(name.ptr, '\\', name.len)) return true;
+    return value_refuse(error, "%s can't be a path, just a %s", setting, kind);
+}

@@ -20,3 +20,6 @@ void value_list_choices(const Setting *row, Buf *out);
 
 /* Writes a cause and returns false, for the end of a failing path. */
 PRINTF_LIKE(2) bool value_refuse(Buf *error, const char *format, ...);
+
+/* Refuses a name that is a path. `kind` is what the setting should be, such as "filename". */
+MUST_USE bool value_check_no_path(Str name, const char *setting, const char *kind, Buf *error);

@@ -133,13 +133,19 @@ static GateWatcher watcher = {.after_event = after_event, .before_replacing = be
 
 /* ---- Waiting ---- */
 
-bool blocking_interrupt(Client *client, bool with_error) {
-    Waiter *waiter = waiter_of(client);
-    if (!waiter) return false;
+static void interrupt(Parking *parking, const char *error) {
+    Client *client = CONTAINER_OF(parking, Waiter, parking)->client;
     client_resume(client);
-    waiter_free(&waiter->parking);
-    if (with_error) reply_error(&client->reply, "UNBLOCKED client unblocked via CLIENT UNBLOCK");
+    waiter_free(parking);
+    if (error) reply_error(&client->reply, "%s", error);
     else reply_null_array(&client->reply);
+}
+
+bool blocking_interrupt(Client *client, bool with_error) {
+    Parking *parking = client->parking;
+    if (!parking || !parking->interrupt) return false;
+    parking->interrupt(parking,
+                       with_error ? "UNBLOCKED client unblocked via CLIENT UNBLOCK" : NULL);
     return true;
 }
 
@@ -172,10 +178,11 @@ bool blocking_wait(Call *call, Wait wait) {
     }
 
     waiter = mem_alloc(sizeof *waiter);
-    *waiter = (Waiter){.parking = {.cancel = waiter_free, .waits_for_others = true},
-                       .client = client,
-                       .type = wait.type,
-                       .wakes_on_loss = wait.wakes_on_loss};
+    *waiter = (Waiter){
+        .parking = {.cancel = waiter_free, .interrupt = interrupt, .waits_for_others = true},
+        .client = client,
+        .type = wait.type,
+        .wakes_on_loss = wait.wakes_on_loss};
     saved_append(&waiter->request, call, wait.argv);
     client_set_held_bytes(client, waiter->request.len);
     if (roster_topic_count(&blocking.roster) == 0) gate_watch(&watcher);

@@ -24,9 +24,11 @@ typedef enum {
     MODE_REPLAY = 1 << 2,     /* its commands have run before, so nothing may refuse them */
 } ClientMode;
 
-/* What a parked client waits for. `cancel`, if set, is called if it is closed first. */
+/* What a parked client waits for. `cancel`, if set, is called if it is closed first. With
+ * `interrupt`, CLIENT UNBLOCK can end the wait: with that error, or if NULL, as a timeout does. */
 typedef struct Parking {
     void (*cancel)(struct Parking *parking);
+    void (*interrupt)(struct Parking *parking, const char *error);
     bool waits_for_others; /* so it may never end, and is given up at the end of input */
 } Parking;
 

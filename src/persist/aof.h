@@ -3,12 +3,12 @@
 #pragma once
 
 #include "base/buf.h"
-#include "event/loop.h"
 
 /* Declares the settings and the INFO fields. */
 void aof_register(void);
-/* Hooks into the loop and serverCron. Touches no file. Call before aof_open or aof_begin. */
-void aof_start(Loop *loop);
+/* Hooks into serverCron. Call once the data is loaded, whether or not a log is wanted, and before
+ * aof_open or aof_begin. Until then CONFIG SET only changes the settings. */
+void aof_start(void);
 
 /* Whether the settings ask for a log. */
 bool aof_is_wanted(void);
@@ -25,16 +25,30 @@ void aof_describe_risk(Buf *out);
 
 /* Goes on with the log whose manifest has just been loaded, and whose torn tail has been cut. */
 MUST_USE bool aof_open(Buf *error);
-/* Makes a new log whose base is the data in memory. Any old one stays whole until then. */
+/* Makes a new log whose base is the data in memory. Any old one stays whole until then. Also
+ * for an open log whose data has been replaced, but not in a unit that has effects. */
 MUST_USE bool aof_begin(Buf *error);
 
 /* Whether the files hold the data, or will once they are flushed. Not so while a log that CONFIG
  * SET has switched on still lacks its base. */
 bool aof_is_on(void);
 
+/* Whether a rewrite is under way, which lasts longer than its snapshot at both ends. */
+bool aof_is_rewriting(void);
+
+typedef enum {
+    AOF_REWRITE_STARTED,
+    AOF_REWRITE_SCHEDULED,
+    AOF_REWRITE_RUNNING,
+    AOF_REWRITE_FAILED,
+} AofRewriteResult;
+
+/* Asks for a rewrite. With the log off, that leaves a base and nothing more. */
+AofRewriteResult aof_rewrite(bool is_atomic);
+
 /* Blocks until every effect so far is written and synced, and returns whether that worked. A log
- * that lacks its base, or needs a new one after a failed sync, gets it first. The log stays open, so
- * a shutdown may still be refused. True if no log is wanted. */
+ * that lacks its base, or needs a new one after a failed sync, gets it first. The log stays open,
+ * so a shutdown may still be refused. True if no log is wanted. */
 MUST_USE bool aof_flush(void);
 /* Gives up any rewrite, writes and syncs what it can, and closes the files. Returns whether they
  * hold every effect. Call before the clients are closed, whose held replies may then leave. */

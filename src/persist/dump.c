@@ -78,7 +78,24 @@ static bool apply_refusal(UNUSED Buf *error) {
     return true;
 }
 
+/* The path is absolute, so that a save ends where it began, whatever becomes of `dir`. Returns 0, or
+ * an errno. */
+static int write_path(Buf *path) {
+    char folder[PATH_MAX];
+    int error = getcwd(folder, sizeof folder) ? 0 : errno;
+    path->len = 0;
+    buf_printf(path, "%s/%s", error ? "." : folder, dump_file_name());
+    return error;
+}
+
 /* ---- The end of a save ---- */
+
+static bool has_moved(void) {
+    Buf path = {0};
+    bool moved = write_path(&path) != 0 || !str_equal(buf_str(&path), buf_str(&save.path));
+    buf_free(&path);
+    return moved;
+}
 
 static void mark_saved(uint64_t changes, uint64_t flushes) {
     state.saved_changes = changes;
@@ -96,7 +113,9 @@ static void note_success(void) {
                     omissions);
     log_notice("DB saved on disk");
     if (save.is_background) log_notice("Background saving terminated with success");
-    mark_saved(save.changes, save.flushes);
+    /* A file that the next start would not read has saved no changes. */
+    if (has_moved()) mark_saved(state.saved_changes, state.saved_flushes);
+    else mark_saved(save.changes, save.flushes);
     state.has_failed = false;
     state.failures_in_a_row = 0;
     state.retry_us = 0;
@@ -154,15 +173,6 @@ static int before_rename(UNUSED Snapshot *snapshot, DumpIdentity identity) {
 
 static void after_rename(UNUSED Snapshot *snapshot) { ledger_after_rename(); }
 
-/* The path is absolute, so that a save ends where it began, whatever becomes of `dir`. */
-static int choose_path(void) {
-    char folder[PATH_MAX];
-    int error = getcwd(folder, sizeof folder) ? 0 : errno;
-    save.path.len = 0;
-    buf_printf(&save.path, "%s/%s", error ? "." : folder, dump_file_name());
-    return error;
-}
-
 static void begin(bool is_background) {
     save.is_background = is_background;
     save.began_us = clock_monotonic_us();
@@ -174,7 +184,7 @@ static void begin(bool is_background) {
     state.begun++;
     if (is_background) log_notice("Background saving started by pid %ld", (long)getpid());
 
-    int error = choose_path();
+    int error = write_path(&save.path);
     if (!error) error = ledger_dump_begins(dump_file_name());
     save.snapshot = (Snapshot){.path = buf_cstr(&save.path),
                                .dialect = rdb_chosen_dialect(),

@@ -149,6 +149,7 @@ static void release_parent(void) {
 bool daemon_start(void) {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGHUP, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* a file at its size limit is then like a full disk */
     if (!open_null()) return false;
     supervisor = find_supervisor();
     return !daemonize || supervisor != SUPERVISOR_NONE || enter_background();

@@ -12,19 +12,20 @@
 #include "persist/claims.h"
 #include "persist/dump.h"
 #include "persist/ledger.h"
-#include "persist/progress.h"
 #include "persist/rdb_read.h"
 #include "persist/snapshot.h"
+#include "server/aof_commands.h"
 
 static Choice source;
 static bool is_running;
 
 void persistence_register(void) {
-    progress_register();
+    loading_register();
     snapshot_register();
     dump_register();
     rdb_read_register();
     aof_register();
+    aof_commands_register();
     aof_read_register();
 }
 
@@ -34,7 +35,8 @@ void persistence_register(void) {
 static bool may_change_folder(Buf *error) {
     if (aof_is_wanted() || aof_is_on())
         return value_refuse(error, "the append-only file is on: set appendonly to no first");
-    return !snapshot_running() || value_refuse(error, "a snapshot is being written");
+    return !(snapshot_running() || aof_is_rewriting()) ||
+           value_refuse(error, "a snapshot is being written");
 }
 
 /* Only another server's claim refuses a change. A folder that cannot be written fails the next
@@ -108,7 +110,7 @@ bool persistence_prepare(Loop *loop) {
     }
     if (ok) {
         explain_choice(found);
-        aof_start(loop);
+        aof_commands_start(loop);
         builtin_guard_dir(may_change_folder);
         config_review_changes(follow_settings);
     } else {
@@ -135,6 +137,7 @@ static void log_risk(void) {
 
 static bool open_files(Buf *error) {
     ledger_loaded(source);
+    aof_start();
     if (aof_is_wanted() && !(source == START_FROM_LOG ? aof_open(error) : aof_begin(error)))
         return false;
     ledger_started();
