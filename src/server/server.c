@@ -1,6 +1,5 @@
 /* The server as a whole: wires the subsystems together, starts them, and stops them. */
 #include "server/server.h"
-#include "persist/rdb_read.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -59,7 +58,6 @@ void server_register(void) {
     admission_register();
     auth_register();
     store_register();
-    rdb_read_register();
     snapshot_register();
     dump_register();
     pubsub_register();
