@@ -81,15 +81,6 @@ enum {
     WARNS = SETTING_WARNS,
 };
 
-static const Setting persistence[] = {
-    STRING("shutdown-on-sigint", "default",
-           OF("default", "save", "nosave", "now", "force", "safe", "failover"),
-           .flags = WORDS | WARNS),
-    STRING("shutdown-on-sigterm", "default",
-           OF("default", "save", "nosave", "now", "force", "safe", "failover"),
-           .flags = WORDS | WARNS),
-};
-
 static const Setting replication[] = {
     BOOL("import-mode", "no"),
     STRING("masterauth", "", .alias = "primaryauth", .flags = SECRET),
@@ -259,7 +250,6 @@ static const Setting internals[] = {
     BOOL("io-threads-always-active", "no"),
     BOOL("io-threads-do-reads", "no"),
     BOOL("jemalloc-bg-thread", "yes"),
-    INTEGER("key-load-delay", 0, INT32_MIN, INT32_MAX),
     BOOL("key-memory-histograms", "no"),
     BOOL("lazyexpire-nested-arbitrary-keys", "yes"),
     BOOL("lazyfree-lazy-eviction", "no"),
@@ -299,13 +289,10 @@ static const Setting internals[] = {
     INTEGER("watchdog-period", 0, 0, INT32_MAX),
 };
 
-#define NO_PERSISTENCE "Data is kept in memory only, and is lost when the server stops."
-
 #define GROUP(title, consequence, rows)                                                            \
     { title, consequence, rows, COUNT_OF(rows) }
 
 static const InertGroup groups[] = {
-    GROUP("Persistence", NO_PERSISTENCE, persistence),
     GROUP("Replication", "This server is a writable primary, and has no replicas.", replication),
     GROUP("Cluster", "This server stands alone, and holds every key.", cluster),
     GROUP("TLS", "There is no TLS, and no connection is encrypted.", tls),
@@ -327,7 +314,7 @@ void inert_register(void) {
 
 static bool asks_for_nothing(const SettingEntry *entry, Str value) {
     return str_equal(value, buf_str(&entry->initial)) || str_is(value, "no") ||
-           str_is(value, "no one") || str_is(value, "nosave");
+           str_is(value, "no one");
 }
 
 void inert_warn(const SettingEntry *entry) {
@@ -340,7 +327,5 @@ void inert_warn(const SettingEntry *entry) {
 }
 
 void inert_log_warnings(void) {
-    /* Redis takes snapshots unasked, so a file that says nothing may still count on them. */
-    log_notice(NO_PERSISTENCE);
     for (size_t i = 0; i < registry_count(); i++) inert_warn(registry_at(i));
 }

@@ -39,6 +39,7 @@ static Saved upcoming; /* does not exist if the running dump is not to be record
 static char upcoming_path[PATH_MAX];
 
 static bool log_is_recording;
+static bool upcoming_leads; /* no log has been begun or written since its instant */
 static LogMark ancestor; /* of the log that the data in memory comes from, while that is not */
 static Findings findings;
 static DumpEntry first_found;
@@ -114,6 +115,7 @@ int ledger_dump_begins(const char *name) {
     upcoming = (Saved){{.name = name_of(name), .holds = mark, .is_ahead = !log_is_recording},
                        .changes = gate_change_count(),
                        .exists = !cause && may_record(mark)};
+    upcoming_leads = !log_is_recording;
     snprintf(upcoming_path, sizeof upcoming_path, "%s", name);
     return cause;
 }
@@ -167,6 +169,7 @@ bool ledger_log_switching_on(Buf *error) {
     if (!was_held && read_page() != PAGE_READ) page.last_seen = mark_log();
     enter_present_dump(dump_file_name());
     if (dump_is_saving()) enter_running_dump();
+    upcoming_leads = false;
     page.log_was_switched = true;
     int cause = write_page();
     pthread_mutex_unlock(&mutex);
@@ -174,7 +177,10 @@ bool ledger_log_switching_on(Buf *error) {
     return !cause;
 }
 
-void ledger_log_is_whole(void) { log_is_recording = true; }
+void ledger_log_is_whole(void) {
+    log_is_recording = true;
+    upcoming_leads = false;
+}
 
 /* The log has had its last byte. If nothing has been written since the latest dump, that holds it
  * all, though the log may have been rewritten or sealed meanwhile. */
@@ -187,10 +193,18 @@ static void note_end_of_log(bool is_complete) {
     log_is_recording = false;
 }
 
+/* A rewrite may install its manifest after the next dump has begun, which stays the newer. */
+static void keep_lead(void) {
+    upcoming.entry.holds = ancestor;
+    DumpEntry *entry = page_find(&page, upcoming.entry.name, upcoming.entry.identity);
+    if (entry && entry->is_ahead) entry->holds = ancestor;
+}
+
 void ledger_log_switched_off(void) {
     if (!holds_log()) return;
     pthread_mutex_lock(&mutex);
     note_end_of_log(true);
+    if (upcoming_leads) keep_lead();
     page.log_was_switched = true;
     write_page();
     pthread_mutex_unlock(&mutex);

@@ -17,7 +17,8 @@ MUST_USE int ledger_dump_begins(const char *name);
 MUST_USE int ledger_before_rename(DumpIdentity identity);
 void ledger_after_rename(void);
 
-/* ---- For the log, when CONFIG SET switches it. Not for the start, nor for shutdown. ---- */
+/* ---- For the log, when CONFIG SET switches it. Not for the start, nor for shutdown. A rewrite
+ * while the log is off counts as switching it on and then off. ---- */
 
 /* Before any of the log's files is touched. Blocks. On failure it writes the cause, and the log
  * must stay off. */

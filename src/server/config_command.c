@@ -10,6 +10,7 @@
 #include "exec/client.h"
 #include "exec/help.h"
 #include "net/address.h"
+#include "server/loading.h"
 
 static void count_setting(void *count, UNUSED Str name, UNUSED Str value) { ++*(size_t *)count; }
 
@@ -30,10 +31,23 @@ static void get(Call *call) {
     config_get(patterns, count, reply_setting, call->reply);
 }
 
+/* A load has chosen its files by these. */
+static bool would_upset_load(const Call *call) {
+    static const char *const names[] = {"dir", "dbfilename", "save", "appendonly"};
+    for (size_t i = 2; i < call->argc; i += 2)
+        for (size_t j = 0; j < COUNT_OF(names); j++)
+            if (str_is(call->argv[i], names[j])) return loading_is_under_way();
+    return false;
+}
+
 /* CONFIG SET name value [name value ...] */
 static void set(Call *call) {
     if (call->argc % 2) {
         call_syntax_error(call);
+        return;
+    }
+    if (would_upset_load(call)) {
+        reply_error(call->reply, "LOADING Redis is loading the dataset in memory");
         return;
     }
     Address peer = address_of_peer(call->client->connection.fd);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -23,15 +24,34 @@
 #include "store/flush.h"
 
 static bool is_under_way;
-static int64_t began_us;
+static int64_t began_us, key_delay_us;
+static bool (*serve)(void);
 
 bool loading_is_under_way(void) { return is_under_way; }
+
+static size_t count_keys(void) {
+    size_t keys = 0;
+    for (int i = 0; i < db_count(); i++) keys += db_size(db_at(i));
+    return keys;
+}
+
+static bool is_too_fast(void) {
+    return key_delay_us > 0 &&
+           (clock_monotonic_us() - began_us) / key_delay_us < (int64_t)count_keys();
+}
+
+static bool serve_at_pace(void) {
+    bool goes_on;
+    while ((goes_on = serve()) && is_too_fast()) poll(NULL, 0, 1);
+    return goes_on;
+}
 
 static void begin(uint64_t bytes, bool (*pause)(void)) {
     is_under_way = true;
     began_us = clock_monotonic_us();
     dispatch_set_condition(CONDITION_LOADING, true);
-    progress_begin(bytes, pause);
+    serve = pause;
+    progress_begin(bytes, pause ? serve_at_pace : NULL);
 }
 
 /* Scripts wait for the words "DB loaded from". */
@@ -40,10 +60,8 @@ static LoadResult end(LoadResult result, const char *source) {
     dispatch_set_condition(CONDITION_LOADING, false);
     is_under_way = false;
     if (result != LOAD_DONE) return result;
-    size_t keys = 0;
-    for (int i = 0; i < db_count(); i++) keys += db_size(db_at(i));
     log_notice("DB loaded from %s: %.3f seconds, %zu keys", source,
-               (double)(clock_monotonic_us() - began_us) / 1e6, keys);
+               (double)(clock_monotonic_us() - began_us) / 1e6, count_keys());
     return result;
 }
 
@@ -128,4 +146,15 @@ bool loading_reload_log(Buf *error) {
     empty_databases();
     if (loading_load_log(NULL, error) != LOAD_DONE) give_up(error);
     return true;
+}
+
+void loading_register(void) {
+    static const Setting settings[] = {
+        {"key-load-delay", .type = SETTING_INTEGER, .value = &key_delay_us, .initial = "0",
+         .min = INT32_MIN, .max = INT32_MAX,
+         .summary = "For tests: if positive, slows the load at start to this many microseconds "
+                    "for each key."},
+    };
+    config_register(settings, COUNT_OF(settings));
+    progress_register();
 }

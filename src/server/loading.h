@@ -4,6 +4,8 @@
 
 #include "base/buf.h"
 
+void loading_register(void);
+
 typedef enum { LOAD_DONE, LOAD_FAILED, LOAD_ABANDONED } LoadResult;
 
 /* Both add a file's data to the databases. `pause` is as for progress_begin, and the clients that

@@ -74,7 +74,7 @@ static void write_cpu(Buf *out) {
     write_usage(out, RUSAGE_THREAD, "_main_thread");
 }
 
-/* The server is always a lone primary that keeps nothing on disk. Clients ask before they begin. */
+/* The server is always a lone primary. Clients ask before they begin. */
 static uint64_t none(void) { return 0; }
 static void write_role(Buf *out) { buf_append(out, STR("master")); }
 
@@ -92,8 +92,6 @@ static const Stat stats[] = {
     {"Server", "executable", .text = write_executable},
     {"Server", "config_file", .text = write_config_file},
     {"CPU", "usage", .lines = write_cpu},
-    {"Persistence", "loading", .gauge = none},
-    {"Persistence", "rdb_bgsave_in_progress", .gauge = none},
     {"Replication", "role", .text = write_role},
     {"Replication", "connected_slaves", .gauge = none},
     {"Cluster", "cluster_enabled", .gauge = none},

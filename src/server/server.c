@@ -25,8 +25,6 @@
 #include "exec/pubsub_commands.h"
 #include "exec/transaction.h"
 #include "net/listener.h"
-#include "persist/dump.h"
-#include "persist/snapshot.h"
 #include "server/config_command.h"
 #include "server/crash.h"
 #include "server/daemon.h"
@@ -34,6 +32,7 @@
 #include "server/info.h"
 #include "server/logging.h"
 #include "server/memory.h"
+#include "server/persistence.h"
 #include "server/process.h"
 #include "server/rates.h"
 #include "server/server_cron.h"
@@ -41,6 +40,8 @@
 #include "store/store.h"
 
 enum { FIRST_LOOP_CAPACITY = 128 }; /* admission then makes room for maxclients */
+
+static Loop *loop;
 
 /* The order here is the order of INFO's lines and of the manual's rows. */
 void server_register(void) {
@@ -58,8 +59,7 @@ void server_register(void) {
     admission_register();
     auth_register();
     store_register();
-    snapshot_register();
-    dump_register();
+    persistence_register();
     pubsub_register();
     notify_register();
     rates_register();
@@ -91,7 +91,7 @@ static void seed_randomness(void) {
     hash_init();
 }
 
-static bool start(Loop *loop) {
+static bool start(void) {
     seed_randomness();
     clock_advance();
     process_start();
@@ -104,6 +104,7 @@ static bool start(Loop *loop) {
     }
     if (!shutdown_start(loop) || !admission_start(loop) || !listener_start(loop, admission_accept))
         return false;
+    if (!persistence_prepare(loop)) return false;
     memory_start();
     rates_start();
     server_cron_start(loop);
@@ -112,9 +113,24 @@ static bool start(Loop *loop) {
     return true;
 }
 
+/* Without timers, nothing expires, is evicted or is moved under the reader. */
+static bool serve_while_loading(void) {
+    loop_run_once(loop, LOOP_FILES | LOOP_HOOKS);
+    loop_run_once(loop, LOOP_HOOKS); /* sends the replies */
+    return !shutdown_is_requested();
+}
+
+static void serve(void) {
+    daemon_ready();
+    listener_log_ready();
+    do loop_run(loop);
+    while (!shutdown_grant());
+}
+
 /* Clients are closed last: one that waits for that after SHUTDOWN may start a new server at once,
- * and finds the port, the socket's path and the pid file free. */
+ * and finds the port, the socket's path, the data files and the pid file free. */
 static void stop(void) {
+    persistence_stop();
     listener_stop();
     daemon_stop();
     client_close_all();
@@ -127,20 +143,17 @@ bool server_run(int argc, char **argv) {
                REDIS_VERSION);
     config_log_warnings();
 
-    Loop *loop = loop_create(FIRST_LOOP_CAPACITY);
+    loop = loop_create(FIRST_LOOP_CAPACITY);
     if (!loop) {
         log_warning("Cannot create the event loop: %s", strerror(errno));
         return false;
     }
-    bool started = start(loop);
-    if (started) {
-        daemon_ready();
-        listener_log_ready();
-        loop_run(loop);
-    }
+    bool started = start();
+    LoadResult load = started ? persistence_load(serve_while_loading) : LOAD_FAILED;
+    if (load == LOAD_DONE) serve();
     stop();
     if (started) store_stop();
     loop_destroy(loop);
-    if (started) log_notice("Shrike has stopped");
-    return started;
+    if (load != LOAD_FAILED) log_notice("Shrike has stopped");
+    return load != LOAD_FAILED;
 }

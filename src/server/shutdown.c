@@ -1,67 +1,152 @@
-/* The requests to stop. */
+/* The requests to stop. A request only ends the loop, and the final files are written after that.
+ * So they hold whatever other clients did in the rest of that pass, and nothing can follow them. */
 #include "server/shutdown.h"
 
 #include <signal.h>
 
 #include "base/log.h"
+#include "base/mem.h"
+#include "config/grammar.h"
+#include "config/value.h"
 #include "exec/client.h"
+#include "persist/dump.h"
 #include "server/daemon.h"
+#include "server/persistence.h"
 
 typedef enum { SAVE = 1, NOSAVE = 2, NOW = 4, FORCE = 8, ABORT = 16 } Option;
 
-static Loop *event_loop;
+typedef struct {
+    unsigned options;
+    Client *client; /* NULL for a signal, or once it has gone */
+    Parking parking;
+    Link link;
+} Request;
 
-static void shut_down(const char *cause) {
+static Loop *event_loop;
+static Chain requests;
+static Buf sigint_words, sigterm_words;
+
+/* Returns 0 for any other word. */
+static Option option_named(Str word) {
+    static const char *const names[] = {"save", "nosave", "now", "force", "abort"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (str_is(word, names[i])) return 1U << i;
+    return 0;
+}
+
+static unsigned options_among(const Str *words, size_t count) {
+    unsigned options = 0;
+    for (size_t i = 0; i < count; i++) options |= option_named(words[i]);
+    return options;
+}
+
+static bool contradict(unsigned options) { return options & SAVE && options & NOSAVE; }
+
+/* ---- Requests ---- */
+
+static void forget_client(Parking *parking) {
+    CONTAINER_OF(parking, Request, parking)->client = NULL;
+}
+
+static void add_request(const char *cause, unsigned options, Client *client) {
     log_warning("Received %s, shutting down", cause);
+    Request *request = mem_alloc(sizeof *request);
+    *request = (Request){options, client, .parking.cancel = forget_client};
+    chain_append(&requests, &request->link);
+    if (client) client_park(client, &request->parking);
     loop_stop(event_loop);
 }
 
-static void on_signal(int number) { shut_down(number == SIGINT ? "SIGINT" : "SIGTERM"); }
+bool shutdown_is_requested(void) { return requests.first; }
+
+static bool secure_data(unsigned options) {
+    if (persistence_secure(options & SAVE || (dump_has_rules() && !(options & NOSAVE))))
+        return true;
+    if (options & FORCE) log_warning("Exiting all the same, as FORCE asks");
+    else
+        log_warning("Errors trying to shut down: the data is not all saved, so the server goes on. "
+                    "Mend the cause above, or exit regardless with SHUTDOWN FORCE");
+    return options & FORCE;
+}
+
+bool shutdown_grant(void) {
+    CHAIN_EACH (Request, request, &requests, link) {
+        if (secure_data(request->options)) return true;
+        if (request->client) {
+            reply_error(&request->client->reply, "ERR Errors trying to SHUTDOWN. Check logs.");
+            client_resume(request->client);
+        }
+        chain_remove(&requests, &request->link);
+        mem_free(request);
+    }
+    return false;
+}
+
+/* ---- Signals ---- */
+
+static void on_signal(int number) {
+    Line line = {0};
+    unsigned options = 0;
+    if (grammar_split_value(&line, buf_str(number == SIGINT ? &sigint_words : &sigterm_words)))
+        options = options_among(line.words, line.count);
+    grammar_free_line(&line);
+    add_request(number == SIGINT ? "SIGINT" : "SIGTERM", options, NULL);
+}
 
 bool shutdown_start(Loop *loop) {
     event_loop = loop;
     return daemon_watch_signals(loop, on_signal);
 }
 
-static bool parse_options(const Call *call, unsigned *options) {
-    *options = 0;
-    for (size_t i = 1; i < call->argc; i++) {
-        Str word = call->argv[i];
-        if (str_is(word, "save")) *options |= SAVE;
-        else if (str_is(word, "nosave")) *options |= NOSAVE;
-        else if (str_is(word, "now")) *options |= NOW;
-        else if (str_is(word, "force")) *options |= FORCE;
-        else if (str_is(word, "abort")) *options |= ABORT;
-        else return false;
-    }
-    if (*options & ABORT) return *options == ABORT;
-    return !(*options & SAVE && *options & NOSAVE);
+static bool check_signal_options(const Str *words, size_t count, Buf *error) {
+    return !contradict(options_among(words, count)) ||
+           value_refuse(error, "shutdown options SAVE and NOSAVE can't be used simultaneously");
 }
 
-/* SHUTDOWN [NOSAVE | SAVE] [NOW] [FORCE] [ABORT]. A shutdown waits for nothing, so NOW changes
+static const char *const signal_options[] = {"default", "save", "nosave",   "now",
+                                             "force",   "safe", "failover", NULL};
+
+#define ON_SIGNAL(setting, words, signal)                                                          \
+    {                                                                                              \
+        .name = (setting), .type = SETTING_STRING, .value = &(words), .initial = "default",        \
+        .flags = SETTING_WORDS, .choices = signal_options, .parse = check_signal_options,          \
+        .summary = "The options of SHUTDOWN that " signal " stands for. Only save, nosave and "    \
+                   "force change anything."                                                        \
+    }
+
+static const Setting settings[] = {
+    ON_SIGNAL("shutdown-on-sigint", sigint_words, "SIGINT"),
+    ON_SIGNAL("shutdown-on-sigterm", sigterm_words, "SIGTERM"),
+};
+
+/* ---- The command ---- */
+
+static bool parse_options(const Call *call, unsigned *options) {
+    for (size_t i = 1; i < call->argc; i++)
+        if (!option_named(call->argv[i])) return false;
+    *options = options_among(call->argv + 1, call->argc - 1);
+    return *options & ABORT ? *options == ABORT : !contradict(*options);
+}
+
+/* SHUTDOWN [NOSAVE | SAVE] [NOW] [FORCE] [ABORT]. A shutdown waits for no replica, so NOW changes
  * nothing and ABORT never finds one. Success has no reply: the connection closes. */
 static void shutdown_command(Call *call) {
-    static Parking until_exit;
     unsigned options;
-    if (!parse_options(call, &options)) {
-        call_syntax_error(call);
-    } else if (options & ABORT) {
-        reply_error(call->reply, "ERR No shutdown in progress.");
-    } else if (options & SAVE && !(options & FORCE)) {
-        log_warning("SHUTDOWN SAVE is refused, because Shrike cannot save its data. "
-                    "SHUTDOWN NOSAVE stops it, and loses the data");
-        reply_error(call->reply, "ERR Errors trying to SHUTDOWN. Check logs.");
-    } else {
-        client_park(call->client, &until_exit);
-        shut_down("SHUTDOWN");
-    }
+    if (!parse_options(call, &options)) call_syntax_error(call);
+    else if (options & ABORT) reply_error(call->reply, "ERR No shutdown in progress.");
+    else add_request("SHUTDOWN", options, call->client);
 }
 
 static const CommandRow rows[] = {
     {"shutdown", shutdown_command, -1,
      CMD_ADMIN | CMD_NOSCRIPT | CMD_LOADING | CMD_STALE | CMD_NO_MULTI | CMD_ALLOW_BUSY, 0, "1.0.0",
      "[NOSAVE | SAVE] [NOW] [FORCE] [ABORT]",
-     "Stops the server. Data cannot be saved, so SAVE is refused unless FORCE is given.", NO_KEYS},
+     "Syncs the log, saves if there are save rules, and stops the server. If either fails, only "
+     "FORCE stops it.",
+     NO_KEYS},
 };
 
-void shutdown_register(void) { command_register("server", rows, COUNT_OF(rows)); }
+void shutdown_register(void) {
+    config_register(settings, COUNT_OF(settings));
+    command_register("server", rows, COUNT_OF(rows));
+}

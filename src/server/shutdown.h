@@ -7,3 +7,9 @@ void shutdown_register(void);
 
 /* Logs the cause of a failure. */
 MUST_USE bool shutdown_start(Loop *loop);
+
+bool shutdown_is_requested(void);
+
+/* Call when the loop has ended. Makes the data as safe as a request asks, and returns true: no
+ * command may run after that. Otherwise it refuses every request, and the loop must go on. */
+MUST_USE bool shutdown_grant(void);
