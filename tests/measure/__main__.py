@@ -74,6 +74,43 @@ def collections(start):
                 yield f"{doing} it", server.longest_pass_ms()
 
 
+def save_under(server, command, count):
+    """Takes a snapshot while the command runs on random ones of `count` items."""
+    numbers = random.Random(1)
+    server.longest_pass_ms()
+    server.call("BGSAVE")
+    most_bytes = 0
+    while server.info("rdb_bgsave_in_progress"):
+        most_bytes = max(most_bytes, server.info("current_cow_peak"))
+        server.pipe(requests(command, (numbers.randrange(count) for _ in range(500))))
+    time.sleep(1)
+    return server.longest_pass_ms(), most_bytes / (1 << 20)
+
+
+def snapshots(start):
+    """The longest loop pass in ms of CPU, and the extra memory, as BGSAVE runs under writes."""
+    member = "item:#########"
+    for name, count, fill, change in (
+        (
+            "30 million keys",
+            30 * MILLION,
+            ["SET", "key:#########", "v" * 32],
+            ["SET", "key:#########", "w" * 32],
+        ),
+        (
+            "a sorted set of 10 million",
+            10 * MILLION,
+            ["ZADD", "z", 1, member],
+            ["ZINCRBY", "z", 1, member],
+        ),
+    ):
+        with start() as server:
+            server.pipe(requests(fill, range(count)))
+            longest_ms, most_mib = save_under(server, change, count)
+            yield f"{name}, ms", longest_ms
+            yield f"{name}, MiB", most_mib
+
+
 def expiry(start):
     """The ms from their deadline until 1,000 keys among a million others are gone, worst of 5."""
     for name, options in ("others without deadlines", ()), ("others with them", ("EX", 3600)):
@@ -194,7 +231,8 @@ def publishing(start):
 
 
 def main():
-    in_order = stalls, collections, expiry, fields, shrinking, idling, overhead, hits, publishing
+    in_order = [stalls, collections, snapshots, expiry, fields]
+    in_order += [shrinking, idling, overhead, hits, publishing]
     groups = {group.__name__: group for group in in_order}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("servers", nargs="+", type=Path, help="a column for each")

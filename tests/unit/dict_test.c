@@ -280,6 +280,23 @@ static void a_save_survives_emptying_refilling_and_compaction(UNUSED void **stat
     assert_all_crossed_off(unsaved);
 }
 
+static void count_bytes(Str name, Str value, UNUSED Deadline deadline, void *bytes) {
+    *(size_t *)bytes += name.len + value.len;
+}
+
+static void a_step_of_a_save_is_short_however_big_the_members(UNUSED void **state) {
+    for (uint32_t number = 1; number < NAMES; number += 97) change(number, true);
+    size_t bytes = 0, total = 0;
+    dict_save_begin(dict, count_bytes, &bytes);
+    for (bool has_more = true; has_more; total += bytes) {
+        bytes = 0;
+        has_more = dict_save_step(dict);
+        assert_true(bytes < 128 * KIB + 2 * LONGEST);
+    }
+    assert_true(total > 512UL * KIB);
+    assert_int_equal(dict_saves_memory(), 0);
+}
+
 static void a_cancelled_save_leaves_no_trace(UNUSED void **state) {
     churn(2UL * NAMES, NAMES, 100);
     for (int round = 0; round < 2; round++) {
@@ -323,6 +340,7 @@ int main(void) {
         TEST(loading_equals_adding_however_the_hashes_crowd),
         TEST(a_save_gives_the_members_of_its_first_instant),
         TEST(a_save_survives_emptying_refilling_and_compaction),
+        TEST(a_step_of_a_save_is_short_however_big_the_members),
         TEST(a_cancelled_save_leaves_no_trace),
     };
     static const int value_lens[] = {0, FIXED_LEN, DICT_ANY_VALUE};

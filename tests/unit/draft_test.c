@@ -1,0 +1,137 @@
+/* Drafts of files, and long strings in them. */
+#include "persist/draft.h"
+
+#include <errno.h>
+#include <lzf.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/random.h"
+#include "persist/long_string.h"
+#include "persist/rdb.h"
+#include "scratch.h"
+#include "unit.h"
+
+enum { PART_BYTES = 50000, PARTS = 5, STRING_BYTES = PARTS * PART_BYTES - 7 };
+
+static Draft draft;
+static Buf contents;
+
+static void begin(const char *path) {
+    draft_init(&draft, path, true);
+    draft_create(&draft);
+}
+
+static Str publish(const char *path) {
+    draft_sync(&draft);
+    draft_rename(&draft);
+    draft_close(&draft);
+    assert_int_equal(draft.error, 0);
+    contents.len = 0;
+    assert_true(file_read(path, SIZE_MAX, &contents));
+    assert_int_equal(draft.size, contents.len);
+    assert_int_equal(draft.checksum, rdb_checksum(0, buf_str(&contents)));
+    return buf_str(&contents);
+}
+
+static void filling_in_keeps_the_checksum_right(UNUSED void **state) {
+    static const char zeros[MIB];
+    for (size_t len = 4; len <= sizeof zeros; len += 1 + random_below(3 * len)) {
+        size_t offset = random_below(len - 3);
+        begin("file");
+        draft_append(&draft, STR("head"));
+        draft_append(&draft, (Str){zeros, len});
+        draft_fill_in(&draft, 4 + offset, STR("fill"));
+        draft_append(&draft, STR("tail"));
+        assert_memory_equal(publish("file").ptr + 4 + offset, "fill", 4);
+    }
+}
+
+static void spooled_bytes_come_back_in_any_order(UNUSED void **state) {
+    begin("file");
+    Spooled last = draft_spool(&draft, STR("three")), middle = draft_spool(&draft, STR("two "));
+    draft_append(&draft, STR("one "));
+    draft_append_spooled(&draft, middle);
+    draft_append_spooled(&draft, last);
+    assert_true(str_equal(publish("file"), STR("one two three")));
+}
+
+static void a_failure_keeps_the_old_file_and_leaves_no_other(UNUSED void **state) {
+    assert_int_equal(mkdir("kept", S_IRWXU), 0);
+    assert_true(file_replace("kept/file", STR("old")));
+    begin("kept/file");
+    draft_spool(&draft, STR("later"));
+    draft_append(&draft, STR("new"));
+    draft.error = EIO;
+    draft_rename(&draft);
+    draft_close(&draft);
+    contents.len = 0;
+    assert_true(file_read("kept/file", SIZE_MAX, &contents));
+    assert_true(str_equal(buf_str(&contents), STR("old")));
+    assert_int_equal(unlink("kept/file"), 0);
+    assert_int_equal(rmdir("kept"), 0);
+
+    begin("kept/file");
+    draft_close(&draft);
+    assert_int_equal(draft.error, ENOENT);
+}
+
+static void a_leftover_is_replaced_by_a_private_file(UNUSED void **state) {
+    assert_true(file_replace("file" DRAFT_SUFFIX, STR("left by a crash")));
+    assert_int_equal(chmod("file" DRAFT_SUFFIX, 0644), 0);
+    begin("file");
+    assert_int_equal(publish("file").len, 0);
+    struct stat status;
+    assert_int_equal(stat("file", &status), 0);
+    assert_int_equal(status.st_mode & (S_IRWXG | S_IRWXO), 0);
+    assert_int_equal(access("file" DRAFT_SUFFIX, F_OK), -1);
+}
+
+static void a_change_of_directory_moves_nothing(UNUSED void **state) {
+    assert_int_equal(mkdir("elsewhere", S_IRWXU), 0);
+    draft_init(&draft, "settled", false);
+    assert_int_equal(chdir("elsewhere"), 0);
+    draft_create(&draft);
+    publish("../settled");
+    assert_int_equal(chdir(".."), 0);
+}
+
+/* Each bit of `noisy` makes one part incompressible. */
+static void a_long_string_is_one_lzf_stream_or_plain(UNUSED void **state) {
+    enum { PLAIN_PREFIX = 5, LZF_PREFIX = 15 };
+    static char text[STRING_BYTES], unpacked[STRING_BYTES];
+    Buf scratch = {0};
+    for (unsigned noisy = 0; noisy < 1 << PARTS; noisy++) {
+        for (size_t i = 0; i < sizeof text; i++)
+            text[i] = (char)(noisy >> (i / PART_BYTES) & 1 ? random_next() : i % 11);
+        begin("file");
+        LongString string = {.len = sizeof text, .compresses = true};
+        for (size_t at = 0; at < sizeof text; at += PART_BYTES)
+            long_string_append(&string, &draft, (Str){text + at, MIN(sizeof text - at, PART_BYTES)},
+                               &scratch);
+        Str file = publish("file");
+        if (noisy & 1) {
+            assert_true(str_equal(str_skip(file, PLAIN_PREFIX), (Str){text, sizeof text}));
+            continue;
+        }
+        Str stream = str_skip(file, LZF_PREFIX);
+        assert_int_equal(__builtin_bswap64(load_u64(file.ptr + 2)), stream.len);
+        assert_int_equal(lzf_decompress(stream.ptr, (unsigned)stream.len, unpacked, sizeof text),
+                         sizeof text);
+        assert_memory_equal(unpacked, text, sizeof text);
+    }
+    buf_free(&scratch);
+}
+
+int main(void) {
+    random_seed(1);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(filling_in_keeps_the_checksum_right),
+        cmocka_unit_test(spooled_bytes_come_back_in_any_order),
+        cmocka_unit_test(a_failure_keeps_the_old_file_and_leaves_no_other),
+        cmocka_unit_test(a_leftover_is_replaced_by_a_private_file),
+        cmocka_unit_test(a_change_of_directory_moves_nothing),
+        cmocka_unit_test(a_long_string_is_one_lzf_stream_or_plain),
+    };
+    return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
+}
