@@ -3,6 +3,7 @@
 #include "commands/comparison.h"
 #include "commands/families.h"
 #include "commands/lifetime.h"
+#include "commands/restate.h"
 #include "commands/string_value.h"
 
 /* NX and XX. */
@@ -13,8 +14,8 @@ typedef struct {
     Comparison comparison;
     bool get;
     Lifetime lifetime;
-    Deadline deadline;   /* what the lifetime comes to */
-    bool deadline_first; /* MSETEX announces the deadline before the value, and SET after it */
+    Deadline deadline; /* what the lifetime comes to */
+    bool is_msetex;    /* which announces the deadline before the value, and SET after it */
 } SetOptions;
 
 static const SetOptions no_options = {.deadline = NO_DEADLINE};
@@ -43,7 +44,7 @@ static bool take_single_key_option(SetOptions *options, const Call *call, size_t
 
 static bool parse_options(Call *call, size_t first, bool single_key, SetOptions *options) {
     *options = no_options;
-    options->deadline_first = !single_key;
+    options->is_msetex = !single_key;
     for (size_t i = first; i < call->argc; i++) {
         if (lifetime_take(&options->lifetime, call, &i, LIFETIME_KEEPTTL) ||
             take_presence(options, call->argv[i]) ||
@@ -70,9 +71,9 @@ static NOINLINE void assign_aloud(Entry *entry, Str value, Deadline deadline,
     }
     bool expires = options->deadline != NO_DEADLINE;
     if (existed) entry_announce_overwrite(entry, old_type);
-    if (expires && options->deadline_first) lifetime_announce(entry);
+    if (expires && options->is_msetex) lifetime_announce(entry);
     entry_announce(entry, EVENT_STRING, "set");
-    if (expires && !options->deadline_first) lifetime_announce(entry);
+    if (expires && !options->is_msetex) lifetime_announce(entry);
 }
 
 ALWAYS_INLINE void assign(Entry *entry, Str value, const SetOptions *options) {
@@ -86,11 +87,19 @@ ALWAYS_INLINE void assign(Entry *entry, Str value, const SetOptions *options) {
     entry_announce(entry, EVENT_STRING, "set"); /* which is only counted */
 }
 
+/* For a command with options, whose effect is a SET with none but PXAT. */
+static FLATTEN void assign_and_restate(Call *call, Entry *entry, Str value,
+                                       const SetOptions *options) {
+    bool existed = entry->record;
+    assign(entry, value, options);
+    if (call_own_effects(call) && (existed || entry->record)) restate_key(entry);
+}
+
 /* ---- One key */
 
-static FLATTEN void set_always(Call *call, Str value, const SetOptions *options) {
+static FLATTEN void set_plainly(Call *call) {
     Entry entry = call_open(call, 1);
-    assign(&entry, value, options);
+    assign(&entry, call->argv[2], &no_options);
     reply_ok(call->reply);
 }
 
@@ -109,13 +118,13 @@ static void set_with(Call *call, const SetOptions *options) {
     if (options->get) string_reply(call->reply, entry.record);
     else if (allowed) reply_ok(call->reply);
     else reply_null(call->reply);
-    if (allowed) assign(&entry, call->argv[2], options);
+    if (allowed) assign_and_restate(call, &entry, call->argv[2], options);
 }
 
 /* SET key value [option ...] */
 static void set(Call *call) {
     SetOptions options;
-    if (LIKELY(call->argc == 3)) set_always(call, call->argv[2], &no_options);
+    if (LIKELY(call->argc == 3)) set_plainly(call);
     else if (parse_options(call, 3, true, &options)) set_with(call, &options);
 }
 
@@ -128,8 +137,10 @@ static unsigned set_key_flags(const Str *argv, size_t argc) {
 /* SETEX key seconds value, and PSETEX */
 static void set_expiring(Call *call, LifetimeKind kind) {
     SetOptions options = {.lifetime = {kind, call->argv[2]}};
-    if (lifetime_deadline(call, options.lifetime, &options.deadline))
-        set_always(call, call->argv[3], &options);
+    if (!lifetime_deadline(call, options.lifetime, &options.deadline)) return;
+    Entry entry = call_open(call, 1);
+    assign_and_restate(call, &entry, call->argv[3], &options);
+    reply_ok(call->reply);
 }
 
 static void setex(Call *call) { set_expiring(call, LIFETIME_EX); }
@@ -156,7 +167,8 @@ static bool set_pairs(Call *call, size_t first, size_t end, const SetOptions *op
         if (!presence_allows(options->presence, call_open(call, i).record)) return false;
     for (size_t i = first; i < end; i += 2) {
         Entry entry = call_open(call, i);
-        assign(&entry, call->argv[i + 1], options);
+        if (options->is_msetex) assign_and_restate(call, &entry, call->argv[i + 1], options);
+        else assign(&entry, call->argv[i + 1], options);
     }
     return true;
 }

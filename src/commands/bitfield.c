@@ -58,6 +58,7 @@ static void write_field(Bitmap *bitmap, Field field, int64_t old, int64_t value)
 
 static void close_bitmap(const Bitmap *bitmap) {
     if (bitmap->has_changed) entry_announce(&bitmap->entry, EVENT_STRING, "setbit");
+    else if (bitmap->has_grown) entry_announce_quietly(&bitmap->entry); /* every write failed */
 }
 
 /* GETBIT key offset */

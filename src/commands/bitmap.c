@@ -1,6 +1,7 @@
 /* Counting, searching and combining whole bitmaps. bitfield.c works on single bits. */
 #include "base/mem.h"
 #include "commands/families.h"
+#include "commands/restate.h"
 #include "commands/string_value.h"
 #include "types/bits.h"
 
@@ -110,6 +111,12 @@ static char *prepare_destination(Entry *entry, size_t len) {
     return entry_edit_string(entry, len);
 }
 
+/* Redis before 8.2 and Valkey lack these. */
+static bool is_recent(BitsOperation operation) {
+    return operation == BITS_ONE || operation == BITS_DIFF || operation == BITS_DIFF1 ||
+           operation == BITS_ANDOR;
+}
+
 /* BITOP operation destkey key ... */
 static void bitop(Call *call) {
     size_t count = call->argc - FIRST_SOURCE, len;
@@ -118,6 +125,7 @@ static void bitop(Call *call) {
     Str *sources = mem_resize_array(NULL, count, sizeof *sources);
     if (read_sources(call, sources, count, &len)) {
         Entry destination = call_open(call, 2);
+        bool changes = len > 0 || destination.record;
         if (len > 0) {
             entry_announce_overwrite(&destination, TYPE_STRING);
             char *out = prepare_destination(&destination, len);
@@ -128,6 +136,7 @@ static void bitop(Call *call) {
         } else if (destination.record) {
             entry_delete_aloud(&destination);
         }
+        if (changes && is_recent(operation) && call_own_effects(call)) restate_key(&destination);
         reply_integer(call->reply, (int64_t)len);
     }
     mem_free(sources);

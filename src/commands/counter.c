@@ -6,6 +6,7 @@
 #include "base/number.h"
 #include "commands/families.h"
 #include "commands/lifetime.h"
+#include "commands/restate.h"
 
 #define NOT_A_FLOAT "ERR value is not a valid float"
 
@@ -79,6 +80,7 @@ static void incrbyfloat(Call *call) {
     char buffer[DECIMAL_BUFFER_SIZE];
     Str text = decimal_format(buffer, value);
     store(&entry, text, "incrbyfloat");
+    if (call_own_effects(call)) restate_key(&entry); /* long doubles differ between machines */
     reply_bulk(call->reply, text);
 }
 
@@ -141,19 +143,17 @@ static bool finish_options(Call *call, Increx *increx, bool bounds_cross) {
     return lifetime_deadline(call, increx->lifetime, &increx->deadline);
 }
 
-static void store_with_lifetime(Entry *entry, Str text, const Increx *increx) {
+static void store_with_lifetime(Call *call, Entry *entry, Str text, const Increx *increx) {
     const char *event = increx->by == BY_FLOAT ? "incrbyfloat" : "incrby";
     bool existed = entry->record, has_deadline = entry_deadline(entry) != NO_DEADLINE;
     bool deadline_changes = lifetime_has_time(increx->lifetime.kind)
                                 ? !(increx->enx && has_deadline)
                                 : increx->lifetime.kind == LIFETIME_PERSIST && has_deadline;
-    if (!deadline_changes) {
-        store(entry, text, event);
-        return;
-    }
-    entry_set_string(entry, text, increx->deadline);
+    entry_set_string(entry, text, deadline_changes ? increx->deadline : entry_deadline(entry));
+    if (!entry->record && !existed) return;
     if (entry->record) entry_announce(entry, EVENT_STRING, event);
-    if (entry->record || existed) lifetime_announce(entry);
+    if (deadline_changes) lifetime_announce(entry);
+    if (call_own_effects(call)) restate_key(entry);
 }
 
 static void increx_integer(Call *call, Increx *increx) {
@@ -177,7 +177,7 @@ static void increx_integer(Call *call, Increx *increx) {
         return;
     }
     char text[NUMBER_MAX_LEN];
-    if (applies) store_with_lifetime(&entry, (Str){text, number_format(text, value)}, increx);
+    if (applies) store_with_lifetime(call, &entry, (Str){text, number_format(text, value)}, increx);
     reply_array(call->reply, 2);
     reply_integer(call->reply, value);
     reply_integer(call->reply, applied);
@@ -208,7 +208,7 @@ static void increx_float(Call *call, Increx *increx) {
     }
     char buffer[DECIMAL_BUFFER_SIZE];
     Str text = decimal_format(buffer, value);
-    if (applies) store_with_lifetime(&entry, text, increx);
+    if (applies) store_with_lifetime(call, &entry, text, increx);
     reply_array(call->reply, 2);
     reply_double_text(call->reply, text);
     reply_double_text(call->reply, decimal_format(buffer, applied));

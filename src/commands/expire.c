@@ -43,7 +43,7 @@ static void set_deadline(Call *call, LifetimeKind kind) {
         return;
     Entry entry = call_open(call, 1);
     bool allowed = entry.record && conditions_allow(only, entry_deadline(&entry), deadline);
-    if (allowed) lifetime_apply(&entry, deadline);
+    if (allowed) lifetime_apply(call, &entry, deadline);
     reply_integer(call->reply, allowed);
 }
 
@@ -56,7 +56,7 @@ static void pexpireat(Call *call) { set_deadline(call, LIFETIME_PXAT); }
 static void persist(Call *call) {
     Entry entry = call_open(call, 1);
     bool had_deadline = entry_deadline(&entry) != NO_DEADLINE;
-    if (had_deadline) lifetime_apply(&entry, NO_DEADLINE);
+    if (had_deadline) lifetime_apply(call, &entry, NO_DEADLINE);
     reply_integer(call->reply, had_deadline);
 }
 

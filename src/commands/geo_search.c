@@ -5,6 +5,7 @@
 #include "base/mem.h"
 #include "commands/families.h"
 #include "commands/geo_text.h"
+#include "commands/restate.h"
 
 /* The options that a command takes, beyond those that all do. */
 typedef enum {
@@ -189,8 +190,11 @@ static void store_hits(const Request *request, const GeoHits *found) {
     mem_free(items);
 
     Entry entry = call_open(request->call, request->destination);
+    bool changes = entry.record || found->count > 0;
     edit_store(&entry, TYPE_ZSET, &result, EVENT_ZSET,
                request->grammar & TAKES_AREA ? "geosearchstore" : "georadiusstore");
+    /* Distances depend on the machine's mathematics, and ANY and ties on the way of searching. */
+    if (changes && call_own_effects(request->call)) restate_key(&entry);
     reply_integer(request->call->reply, (int64_t)found->count);
 }
 

@@ -90,10 +90,14 @@ static bool edit_field(Call *call, Edit *edit, HashSlot *slot) {
 }
 
 /* Keeps the field's deadline. */
-static void commit_field(Edit *edit, const HashSlot *slot, Str value, const char *event_name) {
+static void commit_field(Call *call, Edit *edit, const HashSlot *slot, Str value,
+                         const char *event_name) {
     hash_put(&edit->value, slot, value, slot->field.deadline);
     fields_announce(edit, event_name, (HashNames){&slot->field.name, 1, 1});
     edit_finish(edit);
+    if (!call_own_effects(call)) return;
+    EFFECT(call->db, STR("HSET"), call->argv[1], slot->field.name, value);
+    fields_restate_kept_deadline(edit, slot);
 }
 
 /* HSETNX key field value */
@@ -101,7 +105,7 @@ static void hsetnx(Call *call) {
     Edit edit;
     HashSlot slot;
     if (!edit_field(call, &edit, &slot)) return;
-    if (!slot.exists) commit_field(&edit, &slot, call->argv[3], "hset");
+    if (!slot.exists) commit_field(call, &edit, &slot, call->argv[3], "hset");
     reply_integer(call->reply, !slot.exists);
 }
 
@@ -118,7 +122,7 @@ static void hincrby(Call *call) {
         reply_error(call->reply, "ERR increment or decrement would overflow");
     } else {
         char text[NUMBER_MAX_LEN];
-        commit_field(&edit, &slot, (Str){text, number_format(text, value)}, "hincrby");
+        commit_field(call, &edit, &slot, (Str){text, number_format(text, value)}, "hincrby");
         reply_integer(call->reply, value);
     }
 }
@@ -144,7 +148,7 @@ static void hincrbyfloat(Call *call) {
     } else {
         char buffer[DECIMAL_BUFFER_SIZE];
         Str text = decimal_format(buffer, value + increment);
-        commit_field(&edit, &slot, text, "hincrbyfloat");
+        commit_field(call, &edit, &slot, text, "hincrbyfloat");
         reply_bulk(call->reply, text);
     }
 }
@@ -152,7 +156,7 @@ static void hincrbyfloat(Call *call) {
 /* ---- Deleting */
 
 /* Returns how many it deleted. `values` gets what each field held, unless it is NULL. */
-static size_t delete_fields(Edit *edit, HashNames names, Reply *values) {
+static size_t delete_fields(Call *call, Edit *edit, HashNames names, Reply *values) {
     Changed deleted;
     changed_begin(&deleted, names);
     for (size_t i = 0; i < names.count; i++) {
@@ -163,7 +167,7 @@ static size_t delete_fields(Edit *edit, HashNames names, Reply *values) {
         changed_add(&deleted, &slot);
         hash_remove(&edit->value, &slot);
     }
-    changed_commit(&deleted, edit, "hdel");
+    changed_commit(call, &deleted, edit, FIELDS_DELETED);
     return deleted.count;
 }
 
@@ -171,7 +175,8 @@ static size_t delete_fields(Edit *edit, HashNames names, Reply *values) {
 static void hdel(Call *call) {
     Edit edit;
     if (call_edit(call, 1, TYPE_HASH, &edit))
-        reply_integer(call->reply, (int64_t)delete_fields(&edit, fields_from(call, 2, 1), NULL));
+        reply_integer(call->reply,
+                      (int64_t)delete_fields(call, &edit, fields_from(call, 2, 1), NULL));
 }
 
 /* HGETDEL key FIELDS count field ... */
@@ -180,7 +185,7 @@ static void hgetdel(Call *call) {
     HashNames names;
     if (!call_edit(call, 1, TYPE_HASH, &edit) || !fields_parse(call, &names)) return;
     reply_array(call->reply, names.count);
-    delete_fields(&edit, names, call->reply);
+    delete_fields(call, &edit, names, call->reply);
 }
 
 #define READS (CMD_READONLY | CMD_FAST)

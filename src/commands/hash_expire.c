@@ -119,13 +119,6 @@ static bool parse_options(Call *call, bool sets, Options *options) {
 
 /* ---- Setting and clearing deadlines */
 
-static bool has_come(Deadline deadline) { return deadline <= (Deadline)clock_expiry_ms(); }
-
-static const char *event_for(Deadline deadline) {
-    if (deadline == NO_DEADLINE) return "hpersist";
-    return has_come(deadline) ? "hdel" : "hexpire";
-}
-
 static void expire_now(Edit *edit, const HashSlot *slot) {
     hash_remove(&edit->value, slot);
     edit_count_expired_part();
@@ -137,7 +130,7 @@ static int apply(Edit *edit, const HashSlot *slot, Deadline deadline, Changed *c
     if (!slot->exists) return NO_SUCH_FIELD;
     if (deadline == NO_DEADLINE && slot->field.deadline == NO_DEADLINE) return NEVER_EXPIRES;
     changed_add(changed, slot);
-    if (has_come(deadline)) {
+    if (fields_deadline_has_come(deadline)) {
         expire_now(edit, slot);
         return DELETED;
     }
@@ -155,18 +148,18 @@ static bool condition_allows(unsigned condition, Deadline current, Deadline next
     }
 }
 
-static void apply_to_all(Reply *reply, Edit *edit, HashNames names, unsigned condition,
+static void apply_to_all(Call *call, Edit *edit, HashNames names, unsigned condition,
                          Deadline deadline) {
     Changed changed;
     changed_begin(&changed, names);
-    reply_array(reply, names.count);
+    reply_array(call->reply, names.count);
     for (size_t i = 0; i < names.count; i++) {
         HashSlot slot;
         bool refused = hash_find_nth(&edit->value, names, i, &slot) &&
                        !condition_allows(condition, slot.field.deadline, deadline);
-        reply_integer(reply, refused ? UNCHANGED : apply(edit, &slot, deadline, &changed));
+        reply_integer(call->reply, refused ? UNCHANGED : apply(edit, &slot, deadline, &changed));
     }
-    changed_commit(&changed, edit, event_for(deadline));
+    changed_commit(call, &changed, edit, deadline);
 }
 
 /* HEXPIRE key seconds [condition] FIELDS count field ..., and its three variants */
@@ -178,7 +171,7 @@ static void set_deadlines(Call *call, LifetimeKind kind) {
     if (call_edit(call, 1, TYPE_HASH, &edit) &&
         parse_deadline(call, (Lifetime){kind, call->argv[2]}, &deadline) &&
         parse_expire(call, &names, &condition))
-        apply_to_all(call->reply, &edit, names, condition, deadline);
+        apply_to_all(call, &edit, names, condition, deadline);
 }
 
 static void hexpire(Call *call) { set_deadlines(call, LIFETIME_EX); }
@@ -191,7 +184,7 @@ static void hpersist(Call *call) {
     Edit edit;
     HashNames names;
     if (call_edit(call, 1, TYPE_HASH, &edit) && fields_parse(call, &names))
-        apply_to_all(call->reply, &edit, names, 0, NO_DEADLINE);
+        apply_to_all(call, &edit, names, 0, NO_DEADLINE);
 }
 
 /* HGETEX key [lifetime] FIELDS count field ... */
@@ -208,7 +201,7 @@ static void hgetex(Call *call) {
         fields_reply(call->reply, &slot);
         if (options.kind != LIFETIME_UNSAID) apply(&edit, &slot, options.deadline, &changed);
     }
-    changed_commit(&changed, &edit, event_for(options.deadline));
+    changed_commit(call, &changed, &edit, options.deadline);
 }
 
 static bool all_fields_qualify(const Value *hash, const Options *options) {
@@ -230,6 +223,23 @@ static void set_fields(Edit *edit, const Options *options) {
     }
 }
 
+/* Comes once the fields are set. With a deadline that has come, only their deletion is left. */
+static void restate_fields(const Edit *edit, HashNames names, LifetimeKind kind,
+                           Deadline deadline) {
+    if (!fields_deadline_has_come(deadline)) {
+        effects_begin(edit->entry.db, 2 + 2 * names.count);
+        effects_word(STR("HSET"));
+        effects_word(edit->entry.key.name);
+        for (size_t i = 0; i < 2 * names.count; i++) effects_word(names.first[i]);
+    }
+    if (deadline != NO_DEADLINE) fields_restate_deadline(edit, names, deadline);
+    for (size_t i = 0; kind == LIFETIME_KEEPTTL && i < names.count; i++) {
+        HashSlot slot;
+        hash_find_nth(&edit->value, names, i, &slot);
+        fields_restate_kept_deadline(edit, &slot);
+    }
+}
+
 /* HSETEX key [FNX | FXX] [lifetime] FIELDS count field value ... */
 static void hsetex(Call *call) {
     Edit edit;
@@ -241,14 +251,17 @@ static void hsetex(Call *call) {
 
     /* With a deadline that has come, the fields are set and then deleted, with both events. */
     Deadline deadline = options.deadline;
-    if (has_come(deadline)) options.deadline = NO_DEADLINE;
+    bool has_come = fields_deadline_has_come(deadline);
+    if (has_come) options.deadline = NO_DEADLINE;
     set_fields(&edit, &options);
+    if (call_own_effects(call)) restate_fields(&edit, options.names, options.kind, deadline);
     fields_announce(&edit, "hset", options.names);
-    for (size_t i = 0; has_come(deadline) && i < options.names.count; i++) {
+    for (size_t i = 0; has_come && i < options.names.count; i++) {
         HashSlot slot;
         if (hash_find_nth(&edit.value, options.names, i, &slot)) expire_now(&edit, &slot);
     }
-    if (deadline != NO_DEADLINE) fields_announce(&edit, event_for(deadline), options.names);
+    if (deadline != NO_DEADLINE)
+        fields_announce(&edit, fields_deadline_event(deadline), options.names);
     edit_finish(&edit);
 }
 

@@ -55,15 +55,44 @@ void fields_announce(Edit *edit, const char *event_name, HashNames names) {
                                 .field_count = names.count, .field_step = names.step});
 }
 
+const char *fields_deadline_event(Deadline deadline) {
+    if (deadline == NO_DEADLINE) return "hpersist";
+    return fields_deadline_has_come(deadline) ? "hdel" : "hexpire";
+}
+
+static void restate(const Edit *edit, HashNames names, Deadline deadline) {
+    bool deletes = deadline == FIELDS_DELETED, persists = deadline == NO_DEADLINE;
+    effects_begin(edit->entry.db, (deletes ? 2 : persists ? 4 : 5) + names.count);
+    effects_word(deletes ? STR("HDEL") : persists ? STR("HPERSIST") : STR("HPEXPIREAT"));
+    effects_word(edit->entry.key.name);
+    if (!deletes) {
+        if (!persists) effects_integer((int64_t)deadline);
+        effects_word(STR("FIELDS"));
+        effects_integer((int64_t)names.count);
+    }
+    for (size_t i = 0; i < names.count; i++) effects_word(names.first[i * names.step]);
+}
+
+void fields_restate_deadline(const Edit *edit, HashNames names, Deadline deadline) {
+    restate(edit, names, fields_deadline_has_come(deadline) ? FIELDS_DELETED : deadline);
+}
+
+void fields_restate_kept_deadline(const Edit *edit, const HashSlot *slot) {
+    if (slot->field.deadline != NO_DEADLINE)
+        restate(edit, (HashNames){&slot->field.name, 1, 1}, slot->field.deadline);
+}
+
 void changed_begin(Changed *changed, HashNames candidates) {
     bool fits = candidates.count <= COUNT_OF(changed->room);
     changed->names = fits ? changed->room : mem_resize_array(NULL, candidates.count, sizeof(Str));
     changed->count = 0;
 }
 
-void changed_commit(Changed *changed, Edit *edit, const char *event_name) {
+void changed_commit(Call *call, Changed *changed, Edit *edit, Deadline deadline) {
     if (changed->count > 0) {
-        fields_announce(edit, event_name, (HashNames){changed->names, changed->count, 1});
+        HashNames names = {changed->names, changed->count, 1};
+        fields_announce(edit, fields_deadline_event(deadline), names);
+        if (call_own_effects(call)) fields_restate_deadline(edit, names, deadline);
         edit_finish(edit);
     }
     if (changed->names != changed->room) mem_free(changed->names);

@@ -1,5 +1,8 @@
-/* What the hash commands share: finding the fields among their arguments, and announcing the ones
- * that they changed. */
+/* What the hash commands share: finding the fields among their arguments, and announcing and
+ * logging the ones that they changed.
+ *
+ * A replay suspends expiry, and so sees the due fields that a large hash hides. Effects therefore
+ * name only the fields that have changed, and set one that was missing with HSET. */
 #pragma once
 
 #include "commands/lifetime.h"
@@ -33,6 +36,19 @@ static inline void fields_reply(Reply *reply, const HashSlot *slot) {
 /* Announces an event that concerns these fields. */
 void fields_announce(Edit *edit, const char *event_name, HashNames names);
 
+/* Adds the effect of giving fields a deadline: HDEL for one that has come, HPERSIST for none. */
+void fields_restate_deadline(const Edit *edit, HashNames names, Deadline deadline);
+/* Gives back the deadline, if any, that an HSET in the stream has cleared. It may be this very
+ * millisecond, which a field lives through. */
+void fields_restate_kept_deadline(const Edit *edit, const HashSlot *slot);
+
+static inline bool fields_deadline_has_come(Deadline deadline) {
+    return deadline <= (Deadline)clock_expiry_ms();
+}
+
+/* The event for giving fields that deadline. */
+const char *fields_deadline_event(Deadline deadline);
+
 /* Those of a command's fields that it has changed. It must not be copied. */
 typedef struct {
     Str *names;
@@ -46,5 +62,7 @@ static inline void changed_add(Changed *changed, const HashSlot *slot) {
     changed->names[changed->count++] = slot->field.name;
 }
 
-/* Announces them and ends the edit, unless there are none. */
-void changed_commit(Changed *changed, Edit *edit, const char *event_name);
+enum { FIELDS_DELETED = 0 }; /* a deadline that has always come */
+
+/* Announces and logs that they have got this deadline, and ends the edit, unless there are none. */
+void changed_commit(Call *call, Changed *changed, Edit *edit, Deadline deadline);

@@ -2,7 +2,9 @@
  * length and form, so it is changed in a draft and then written back. */
 #include "base/buf.h"
 #include "commands/families.h"
+#include "commands/restate.h"
 #include "commands/string_value.h"
+#include "store/durable.h"
 #include "types/forms.h"
 #include "types/hll.h"
 
@@ -55,9 +57,12 @@ static char *store_draft(Entry *entry, const HllDraft *draft) {
     return memcpy(resize(entry, hll.len), hll.ptr, hll.len);
 }
 
-static void finish_change(const Entry *entry, char *hll) {
+/* When a string turns dense depends on a setting, so that is not left to a replay. */
+static void finish_change(Call *call, const Entry *entry, char *hll, HllForm old_form) {
     hll_forget_count(hll);
     entry_announce(entry, EVENT_STRING, "pfadd");
+    if (hll_form(record_string(entry->record)) != old_form && call_own_effects(call))
+        restate_key(entry);
 }
 
 /* ---- Commands ---- */
@@ -88,9 +93,10 @@ static void pfadd(Call *call) {
     Entry entry = call_open(call, 1);
     Str hll;
     if (!recognise(call, entry.record, &hll) || !check_sound(call, hll)) return;
-    char *changed = hll_form(hll) == HLL_DENSE ? add_to_dense(call, &entry, hll)
-                                               : add_to_sparse(call, &entry, hll);
-    if (changed) finish_change(&entry, changed);
+    HllForm form = hll_form(hll);
+    char *changed =
+        form == HLL_DENSE ? add_to_dense(call, &entry, hll) : add_to_sparse(call, &entry, hll);
+    if (changed) finish_change(call, &entry, changed, form);
     reply_integer(call->reply, changed != NULL);
 }
 
@@ -99,6 +105,14 @@ static NOINLINE void count_union(Call *call) {
     bool any_is_dense;
     if (merge_keys(call, &registers, &any_is_dense))
         reply_integer(call->reply, (int64_t)hll_count_registers(&registers));
+}
+
+/* The cache is part of the string, so it is a write. A read does without it rather than wait for a
+ * log that is failing or has no room. */
+static void cache_count(Entry *entry, uint64_t count) {
+    if (durable_checks_writes() && durable_check_write(entry->key.name.len) != WRITE_GOES) return;
+    hll_cache_count(entry_edit_string(entry, record_string(entry->record).len), count);
+    entry_announce(entry, EVENT_STRING, NULL); /* WATCH notices, as in Redis */
 }
 
 /* PFCOUNT key ... */
@@ -114,8 +128,7 @@ static void pfcount(Call *call) {
     if (!hll_cached_count(hll, &count)) {
         if (!check_sound(call, hll)) return;
         count = hll_count(hll);
-        hll_cache_count(entry_edit_string(&entry, hll.len), count);
-        entry_announce(&entry, EVENT_STRING, NULL); /* WATCH notices, as in Redis */
+        cache_count(&entry, count);
     }
     reply_integer(call->reply, (int64_t)count);
 }
@@ -142,8 +155,9 @@ static void pfmerge(Call *call) {
     if (!merge_keys(call, &registers, &any_is_dense)) return;
     Entry entry = call_open(call, 1);
     Str old = entry.record ? record_string(entry.record) : hll_empty();
-    finish_change(&entry, any_is_dense ? store_dense(&entry, old, &registers)
-                                       : store_sparse(&entry, old, &registers));
+    HllForm form = hll_form(old);
+    char *hll = (any_is_dense ? store_dense : store_sparse)(&entry, old, &registers);
+    finish_change(call, &entry, hll, form);
     reply_ok(call->reply);
 }
 
@@ -179,7 +193,11 @@ static void debug_dense(Call *call, Entry *entry, Str hll, bool lists_registers)
     HllRegisters registers = {0};
     hll_merge(&registers, hll);
     bool converts = hll_form(hll) == HLL_SPARSE;
-    if (converts) store_dense(entry, hll, &registers);
+    if (converts) {
+        store_dense(entry, hll, &registers);
+        entry_announce_quietly(entry);
+        if (call_own_effects(call)) restate_key(entry);
+    }
     if (!lists_registers) {
         reply_integer(call->reply, converts);
         return;
@@ -223,7 +241,7 @@ static const CommandRow rows[] = {
     {"pfadd", pfadd, -2, CMD_WRITE | CMD_DENYOOM | CMD_FAST, ACL_HYPERLOGLOG, "2.8.9",
      "key [element ...]", "Notes elements in a HyperLogLog, and tells whether that changed it.",
      KEYS(KEY_AT(1, KEY_RW | KEY_INSERT))},
-    {"pfcount", pfcount, -2, CMD_READONLY, ACL_HYPERLOGLOG, "2.8.9", "key ...",
+    {"pfcount", pfcount, -2, CMD_READONLY | CMD_MAY_WRITE, ACL_HYPERLOGLOG, "2.8.9", "key ...",
      "Estimates how many different elements these HyperLogLogs have seen between them.",
      KEYS(KEY_RANGE(1, -1, 1, KEY_RW | KEY_ACCESS))},
     {"pfmerge", pfmerge, -2, CMD_WRITE | CMD_DENYOOM, ACL_HYPERLOGLOG, "2.8.9",

@@ -2,6 +2,7 @@
 #include "commands/lifetime.h"
 
 #include "base/clock.h"
+#include "commands/restate.h"
 
 LifetimeKind lifetime_kind_named(Str word) {
     if (str_is(word, "ex")) return LIFETIME_EX;
@@ -27,9 +28,10 @@ void lifetime_announce(const Entry *entry) {
     entry_announce(entry, EVENT_GENERIC, entry->record ? event : "del");
 }
 
-void lifetime_apply(Entry *entry, Deadline deadline) {
+void lifetime_apply(Call *call, Entry *entry, Deadline deadline) {
     entry_set_deadline(entry, deadline);
     lifetime_announce(entry);
+    if (call_own_effects(call)) restate_deadline(entry);
 }
 
 static bool resolve(Call *call, Lifetime lifetime, int64_t least, Deadline *deadline) {

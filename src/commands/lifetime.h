@@ -34,8 +34,9 @@ LifetimeKind lifetime_kind_named(Str word);
  * Returns false, with no reply, if there is nothing that it can take. */
 bool lifetime_take(Lifetime *lifetime, const Call *call, size_t *at, LifetimeKind bare);
 
-/* Gives an existing key that deadline, which may be past or none, and announces what came of it. */
-void lifetime_apply(Entry *entry, Deadline deadline);
+/* Gives an existing key that deadline, which may be past or none, and announces what came of it.
+ * That is then the command's effect. */
+void lifetime_apply(Call *call, Entry *entry, Deadline deadline);
 /* The announcement alone, after the key has got its deadline in some other way. */
 void lifetime_announce(const Entry *entry);
 

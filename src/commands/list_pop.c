@@ -2,25 +2,30 @@
 #include "commands/families.h"
 #include "commands/list_value.h"
 #include "commands/multi_pop.h"
+#include "commands/restate.h"
 
 static const char *pop_event(ListEnd end) { return end == LIST_HEAD ? "lpop" : "rpop"; }
 
 static bool may_block(const Call *call) { return call->command->row.flags & CMD_BLOCKING; }
 
+static void drop(Call *call, Edit *edit, ListEnd end, size_t count) {
+    list_drop(&edit->value, end, count);
+    edit_commit(edit, pop_event(end));
+    if (call_own_effects(call))
+        restate_pop(&edit->entry, end == LIST_HEAD ? STR("LPOP") : STR("RPOP"), count);
+}
+
 /* These two reply with what they take from a list that exists, and end the edit. */
 static void take_one(Call *call, Edit *edit, ListEnd end) {
     reply_bulk(call->reply, list_peek(&edit->value, end));
-    list_drop(&edit->value, end, 1);
-    edit_commit(edit, pop_event(end));
+    drop(call, edit, end, 1);
 }
 
 static void take_several(Call *call, Edit *edit, ListEnd end, uint64_t most) {
     size_t all = list_count(&edit->value), count = MIN(most, all);
     Span span = end == LIST_HEAD ? (Span){0, count} : (Span){all - count, all};
     list_reply_span(call->reply, &edit->value, span, end);
-    if (count == 0) return;
-    list_drop(&edit->value, end, count);
-    edit_commit(edit, pop_event(end));
+    if (count > 0) drop(call, edit, end, count);
 }
 
 /* LPOP, RPOP key [count] */
@@ -81,6 +86,13 @@ static void lmpop(Call *call) {
         take_several(call, &edit, request.is_far ? LIST_TAIL : LIST_HEAD, request.count);
 }
 
+/* The same command, without the B before its name or the timeout at its end. */
+static void restate_unblocked(const Call *call) {
+    effects_begin(call->db, call->argc - 1);
+    effects_word(str_skip(call->argv[0], 1));
+    for (size_t i = 1; i < call->argc - 1; i++) effects_word(call->argv[i]);
+}
+
 /* Moves an item from the list at the first argument to the one at the second. */
 static void move(Call *call, ListEnd from_end, ListEnd to_end) {
     Wait wait = {.first_key = 1, .key_count = 1, .type = TYPE_LIST};
@@ -98,6 +110,7 @@ static void move(Call *call, ListEnd from_end, ListEnd to_end) {
     edit_announce(to, (Event){.class = EVENT_LIST, .name = list_push_event(to_end)});
     if (to != &from) edit_finish(to);
     edit_commit(&from, pop_event(from_end));
+    if (may_block(call) && call_own_effects(call)) restate_unblocked(call);
 }
 
 static bool parse_end(Str word, ListEnd *end) {

@@ -3,6 +3,7 @@
 
 #include "commands/cursor.h"
 #include "commands/families.h"
+#include "commands/restate.h"
 #include "commands/sampling.h"
 
 static bool reply_members(const Str *members, size_t count, void *context) {
@@ -108,6 +109,20 @@ static void pop_all(Call *call, Edit *edit) {
     smembers(call);
     edit_announce(edit, (Event){.class = EVENT_SET, .name = "spop"});
     entry_delete_aloud(&edit->entry);
+    if (call_own_effects(call)) restate_key(&edit->entry);
+}
+
+typedef struct {
+    Reply *reply;
+    Spread removal;
+} Popping;
+
+/* It goes on even if the reply cannot, since the members are removed all the same. */
+static bool reply_and_restate(const Str *members, size_t count, void *context) {
+    Popping *popping = context;
+    reply_members(members, count, popping->reply);
+    for (size_t i = 0; i < count; i++) restate_spread(&popping->removal, members[i]);
+    return true;
 }
 
 /* SPOP key [count] */
@@ -127,7 +142,9 @@ static void spop(Call *call) {
     if (has_count) reply_set(call->reply, count);
     else if (count == 0) reply_null(call->reply);
     if (count == 0) return;
-    set_pop(&edit.value, count, reply_members, call->reply);
+    Popping popping = {call->reply, {&edit.entry, STR("SREM"), .left = count}};
+    if (call_own_effects(call)) set_pop(&edit.value, count, reply_and_restate, &popping);
+    else set_pop(&edit.value, count, reply_members, call->reply);
     edit_commit(&edit, "spop");
 }
 

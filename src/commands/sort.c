@@ -4,6 +4,7 @@
 #include "base/mem.h"
 #include "commands/collation.h"
 #include "commands/families.h"
+#include "commands/restate.h"
 #include "commands/sort_pattern.h"
 #include "commands/span.h"
 #include "exec/call.h"
@@ -248,7 +249,11 @@ static void conclude(Call *call, const Options *options, const Items *items) {
     LooseValue result = value_loose();
     emit_all(call, options, items, &result.value);
     Entry entry = call_open(call, options->store);
+    bool changes = entry.record || count > 0;
     edit_store(&entry, TYPE_LIST, &result, EVENT_LIST, "sortstore");
+    /* Equal weights leave the order open, and a replay would see fields that are due. */
+    bool reads_other_keys = options->by.kind == PATTERN_KEY || options->gets;
+    if (changes && reads_other_keys && call_own_effects(call)) restate_key(&entry);
     reply_integer(call->reply, (int64_t)count);
 }
 

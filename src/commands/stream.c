@@ -44,6 +44,8 @@ Consumer *consumer_arrive(Edit *edit, Group *group, Str name) {
     }
     consumer = consumer_create(group, name, clock_now_ms());
     announce_bookkeeping(edit, "xgroup-createconsumer");
+    EFFECT(edit->entry.db, STR("XGROUP"), STR("CREATECONSUMER"), edit->entry.key.name, group->name,
+           name);
     return consumer;
 }
 

@@ -1,6 +1,13 @@
-/* Adding to a stream: XADD, and the commands that set what it goes by. */
+/* Adding to a stream: XADD, and the commands that set what it goes by.
+ *
+ * No command makes a stream forget one message, so their expiry is not logged, and a replay
+ * remembers more than was remembered at the time. It must therefore never decide what is a
+ * duplicate: a new message is logged as a plain XADD and an XIDMPRECORD, which overrules it. */
+#include "base/number.h"
 #include "commands/families.h"
+#include "commands/stream_restate.h"
 #include "commands/stream_trim.h"
+#include "exec/client.h"
 
 typedef struct {
     TrimOptions trimming;
@@ -12,6 +19,8 @@ typedef struct {
     const Str *fields;
     size_t pairs;
 } AddRequest;
+
+static bool is_replay(const Call *call) { return call->client->mode & MODE_REPLAY; }
 
 static OptionResult take_producer(AddRequest *request, Call *call, size_t *at) {
     bool is_named = str_is(call->argv[*at], "idmp");
@@ -34,10 +43,9 @@ static bool parse_new_id(AddRequest *request, Call *call, Str text) {
     request->id_kind = is_open ? ID_TIME_GIVEN : ID_GIVEN;
     if (!call_parse_id(call, is_open ? str_head(text, text.len - 2) : text, &request->id))
         return false;
-    if (request->producer.len)
-        reply_error(call->reply,
-                    "ERR syntax error, IDMP/IDMPAUTO can be used only with auto-generated IDs");
-    return !request->producer.len;
+    return !request->producer.len || is_replay(call) ||
+           call_refuse(call,
+                       "ERR syntax error, IDMP/IDMPAUTO can be used only with auto-generated IDs");
 }
 
 static bool parse_request(AddRequest *request, Call *call) {
@@ -79,6 +87,41 @@ static const char *choose_id(AddRequest *request, StreamId last) {
                                                             : "Elements are too large to be stored";
 }
 
+/* ---- Effects */
+
+static void restate_entry(const Edit *edit, const AddRequest *request, bool with_trim) {
+    const Stream *stream = as_stream(&edit->value);
+    RefPolicy refs = request->trimming.trim.refs;
+    size_t trim_words = with_trim ? restate_trim_words(stream, refs) : 0;
+    effects_begin(edit->entry.db, 3 + trim_words + 2 * request->pairs);
+    effects_word(STR("XADD"));
+    effects_word(edit->entry.key.name);
+    if (with_trim) restate_trim(stream, refs);
+    restate_id(request->id);
+    for (size_t i = 0; i < 2 * request->pairs; i++) effects_word(request->fields[i]);
+}
+
+static void restate_limits(const Edit *edit) {
+    const Producers *producers = &as_stream(&edit->value)->producers;
+    char duration[NUMBER_MAX_LEN], size[NUMBER_MAX_LEN];
+    EFFECT(edit->entry.db, STR("XCFGSET"), edit->entry.key.name, STR("IDMP-DURATION"),
+           (Str){duration, number_format(duration, producers->duration_s)}, STR("IDMP-MAXSIZE"),
+           (Str){size, number_format(size, producers->max_messages)});
+}
+
+/* The limits came from settings, which a replay may not share, so the first message brings them. */
+static void remember(Edit *edit, Str producer, Str message, StreamId id) {
+    Producers *producers = &as_stream(&edit->value)->producers;
+    char text[ID_MAX_LEN];
+    if (producers->added == 0) restate_limits(edit);
+    producers_forget_through(producers, producer, message);
+    producers_remember(producers, producer, message, id);
+    EFFECT(edit->entry.db, STR("XIDMPRECORD"), edit->entry.key.name, producer, message,
+           (Str){text, id_format(text, id)});
+}
+
+/* ---- XADD */
+
 static void add(Call *call, Edit *edit, AddRequest *request) {
     Stream *stream = as_stream(&edit->value);
     const char *fault = choose_id(request, stream ? stream->last_id : ID_MIN);
@@ -88,13 +131,28 @@ static void add(Call *call, Edit *edit, AddRequest *request) {
     }
     if (!stream) value_promote(&edit->value, &(stream = stream_create())->large);
     stream_append(stream, request->id, request->fields, request->pairs);
-    if (request->producer.len)
-        producers_remember(&stream->producers, request->producer, request->message, request->id);
+    bool is_logged = call_own_effects(call), is_idempotent = request->producer.len;
+    if (is_idempotent) { /* before a trim can take the entry */
+        restate_entry(edit, request, false);
+        remember(edit, request->producer, request->message, request->id);
+    }
     reply_id(call->reply, request->id);
     edit_announce(edit, (Event){EVENT_STREAM, .name = "xadd"});
-    if (request->trimming.trim.kind && stream_trim(stream, &request->trimming.trim))
-        announce_deletion(edit, "xtrim");
+    bool trims = request->trimming.trim.kind && stream_trim(stream, &request->trimming.trim);
+    if (trims) announce_deletion(edit, "xtrim");
+    if (is_logged && !is_idempotent) restate_entry(edit, request, trims);
+    else if (is_logged && trims) restate_xtrim(edit, request->trimming.trim.refs);
     edit_finish(edit);
+}
+
+/* The effect has the lowest id, so that it adds nothing where the message is forgotten. */
+static void count_duplicate(Call *call, Edit *edit, const AddRequest *request, StreamId earlier) {
+    as_stream(&edit->value)->producers.duplicates++;
+    reply_id(call->reply, earlier);
+    announce_bookkeeping(edit, NULL);
+    if (call_own_effects(call))
+        EFFECT(call->db, STR("XADD"), call->argv[1], STR("IDMP"), request->producer,
+               request->message, STR("0-1"), STR(""), STR(""));
 }
 
 static void add_once(Call *call, Edit *edit, AddRequest request) {
@@ -106,12 +164,13 @@ static void add_once(Call *call, Edit *edit, AddRequest request) {
     Stream *stream = as_stream(&edit->value);
     const StreamId *earlier =
         stream ? producers_recall(&stream->producers, request.producer, request.message) : NULL;
-    if (earlier) {
-        stream->producers.duplicates++;
-        reply_id(call->reply, *earlier);
-    } else {
-        add(call, edit, &request);
+    if (stream &&
+        is_replay(call)) { /* Redis logs a new message with its id, and a duplicate with * */
+        bool is_new = request.id_kind == ID_GIVEN && id_less(stream->last_id, request.id);
+        earlier = is_new ? NULL : &stream->last_id;
     }
+    if (earlier) count_duplicate(call, edit, &request, *earlier);
+    else add(call, edit, &request);
 }
 
 /* XADD key [option ...] <* | id> field value ... */
@@ -214,8 +273,8 @@ static void xcfgset(Call *call) {
     Edit edit;
     Stream *stream = edit_existing(call, &edit);
     if (!stream) return;
-    Limit duration = {"IDMP-DURATION", "seconds", 86400, 0},
-          size = {"IDMP-MAXSIZE", "entries", 10000, 0};
+    Limit duration = {"IDMP-DURATION", "seconds", PRODUCERS_MAX_DURATION_S, 0},
+          size = {"IDMP-MAXSIZE", "entries", PRODUCERS_MAX_MESSAGES, 0};
     for (size_t i = 2; i < call->argc; i += 2) {
         Limit *limit = str_is(call->argv[i], duration.name) ? &duration : &size;
         if (i + 1 == call->argc || !str_is(call->argv[i], limit->name)) {
@@ -233,6 +292,8 @@ static void xcfgset(Call *call) {
                         duration.value ? (uint32_t)duration.value : producers->duration_s,
                         size.value ? (uint32_t)size.value : producers->max_messages);
     reply_ok(call->reply);
+    announce_bookkeeping(&edit, NULL);
+    if (call_own_effects(call)) restate_limits(&edit);
     edit_finish(&edit);
 }
 
@@ -250,13 +311,18 @@ static void xidmprecord(Call *call) {
     Stream *stream = edit_existing(call, &edit);
     if (!stream) return;
     const StreamId *earlier = producers_recall(&stream->producers, producer, message);
+    if (is_replay(call)) earlier = NULL;
     if (!stream_find(stream, id, NULL)) {
         reply_error(call->reply, "ERR No such message in stream");
     } else if (earlier && !id_equal(*earlier, id)) {
         reply_error(call->reply,
                     "ERR IID already exists for this producer with a different stream ID");
     } else {
-        if (!earlier) producers_remember(&stream->producers, producer, message, id);
+        if (!earlier) {
+            call_own_effects(call);
+            remember(&edit, producer, message, id);
+            announce_bookkeeping(&edit, NULL);
+        }
         reply_ok(call->reply);
         edit_finish(&edit);
     }

@@ -61,7 +61,8 @@ void announce_deletion(Edit *edit, const char *name);
 void announce_bookkeeping(Edit *edit, const char *name);
 void announce_to_readers(Edit *edit, const char *name);
 
-/* Finds or creates a consumer, and notes that it has been seen. */
+/* Finds or creates a consumer, and notes that it has been seen. It logs a creation, so the command
+ * must own its effects. Being seen is not logged, or every idle poll would be a write. */
 Consumer *consumer_arrive(Edit *edit, Group *group, Str name);
 
 /* How long ago it was delivered. The clock may have been set back since. */

@@ -1,7 +1,8 @@
 /* Taking over other consumers' pending entries: XCLAIM and XAUTOCLAIM. */
 #include "base/number.h"
 #include "commands/families.h"
-#include "commands/stream_call.h"
+#include "commands/stream_restate.h"
+#include "exec/client.h"
 
 typedef struct {
     int64_t min_idle_ms, delivered_ms;
@@ -16,6 +17,7 @@ static bool open_group(Claim *claim, Call *call, Entry entry) {
     if (!call_check_type(call, entry.record, TYPE_STREAM)) return false;
     edit_open(&claim->edit, entry, TYPE_STREAM);
     claim->group = call_group(call, &claim->edit);
+    call_own_effects(call);
     if (!claim->group) call_missing_stream_or_group(call, call->argv[1], call->argv[2], "");
     return claim->group;
 }
@@ -24,10 +26,8 @@ typedef enum { CLAIM_PASSED, CLAIM_TAKEN, CLAIM_GONE } Outcome;
 
 /* An entry that has been deleted stops being pending. */
 static Outcome claim_one(const Claim *claim, StreamId id) {
-    if (!stream_find(as_stream(&claim->edit.value), id, NULL)) {
-        pending_remove(claim->group, id);
-        return CLAIM_GONE;
-    }
+    if (!stream_find(as_stream(&claim->edit.value), id, NULL))
+        return pending_remove(claim->group, id) ? CLAIM_GONE : CLAIM_PASSED;
     static const Pending forced = {.deliveries = 1};
     const Pending *pending = pending_find(claim->group, id);
     if (!pending && claim->forces) pending = &forced;
@@ -38,6 +38,11 @@ static Outcome claim_one(const Claim *claim, StreamId id) {
     pending_assign(claim->group, id, claim->consumer, claim->delivered_ms, deliveries);
     claim->consumer->active_ms = clock_now_ms();
     return CLAIM_TAKEN;
+}
+
+static void restate_claims(const Claim *claim, const IdList *taken, const IdList *gone) {
+    restate_delivered(&claim->edit, claim->group, taken);
+    restate_acknowledged(&claim->edit, claim->group->name, gone->ids, gone->count);
 }
 
 static void reply_ids(Reply *reply, const IdList *list) {
@@ -88,22 +93,39 @@ static bool take_option(Claim *claim, Call *call, size_t *at, StreamId *last_id)
     return false;
 }
 
+/* It claims nothing, and unlike XGROUP SETID, leaves the count of entries read as it is. */
+static void move_group_on(Claim *claim, StreamId id) {
+    char text[ID_MAX_LEN];
+    claim->group->last_id = id;
+    announce_bookkeeping(&claim->edit, NULL);
+    EFFECT(claim->edit.entry.db, STR("XCLAIM"), claim->edit.entry.key.name, claim->group->name,
+           claim->consumer->name, STR("0"), STR("LASTID"), (Str){text, id_format(text, id)});
+}
+
 /* Leaves in the list those that it takes. */
 static void claim_listed(Claim *claim, Call *call, IdList *list) {
     StreamId last_id = ID_MIN;
     for (size_t at = 5 + list->count; at < call->argc; at++)
         if (!take_option(claim, call, &at, &last_id)) return;
-    if (claim->delivered_ms < 0 || claim->delivered_ms > clock_now_ms())
-        claim->delivered_ms = clock_now_ms();
-    if (id_less(claim->group->last_id, last_id)) claim->group->last_id = last_id;
+    bool is_ahead = claim->delivered_ms > clock_now_ms() && !(call->client->mode & MODE_REPLAY);
+    if (claim->delivered_ms < 0 || is_ahead) claim->delivered_ms = clock_now_ms();
     claim->consumer = consumer_arrive(&claim->edit, claim->group, call->argv[3]);
+    if (id_less(claim->group->last_id, last_id)) move_group_on(claim, last_id);
 
+    IdList gone;
+    id_list_init(&gone);
     size_t taken = 0;
-    for (size_t i = 0; i < list->count; i++)
-        if (claim_one(claim, list->ids[i]) == CLAIM_TAKEN) list->ids[taken++] = list->ids[i];
+    for (size_t i = 0; i < list->count; i++) {
+        Outcome outcome = claim_one(claim, list->ids[i]);
+        if (outcome == CLAIM_TAKEN) list->ids[taken++] = list->ids[i];
+        else if (outcome == CLAIM_GONE) id_list_add(&gone, list->ids[i]);
+    }
     list->count = taken;
+    restate_claims(claim, list, &gone);
     reply_taken(call->reply, claim, list);
     if (taken) announce_to_readers(&claim->edit, NULL); /* they may be idle sooner */
+    else if (gone.count) announce_bookkeeping(&claim->edit, NULL);
+    id_list_free(&gone);
     edit_finish(&claim->edit);
 }
 
@@ -179,6 +201,8 @@ static void xautoclaim(Call *call) {
     reply_id(call->reply, sweep(&claim, start, (size_t)count, &taken, &gone));
     reply_taken(call->reply, &claim, &taken);
     reply_ids(call->reply, &gone);
+    restate_claims(&claim, &taken, &gone);
+    if (taken.count || gone.count) announce_bookkeeping(&claim.edit, NULL);
     id_list_free(&taken);
     id_list_free(&gone);
     edit_finish(&claim.edit);

@@ -1,6 +1,7 @@
 /* Deleting a stream's entries: by trimming, by id, and on acknowledgement. */
 #include "base/number.h"
 #include "commands/families.h"
+#include "commands/stream_restate.h"
 #include "commands/stream_trim.h"
 
 /* XTRIM key <MAXLEN | MINID> [= | ~] threshold [LIMIT count] [policy] */
@@ -17,6 +18,7 @@ static void xtrim(Call *call) {
     uint64_t deleted = edit.value.large ? stream_trim(as_stream(&edit.value), &options.trim) : 0;
     reply_integer(call->reply, (int64_t)deleted);
     if (deleted) announce_deletion(&edit, "xtrim");
+    if (deleted && call_own_effects(call)) restate_xtrim(&edit, options.trim.refs);
     edit_finish(&edit);
 }
 
@@ -81,23 +83,53 @@ static void reply_all_missing(Reply *reply, size_t count) {
     while (count--) reply_integer(reply, FATE_MISSING);
 }
 
+/* What has become of the ids, which is logged as XACK and XDEL. */
+typedef struct {
+    IdList acknowledged, deleted;
+    bool drops_references;
+} Outcome;
+
+/* Logs what DELREF is about to do. */
+static void note_references(const Edit *edit, StreamId id, Outcome *outcome) {
+    CowCursor cursor;
+    COW_EACH (Group, group, &cursor, &as_stream(&edit->value)->groups) {
+        if (!pending_find(group, id)) continue;
+        restate_acknowledged(edit, group->name, &id, 1);
+        outcome->drops_references = true;
+    }
+}
+
 /* With a group, only what it has pending counts, and counts even if it is gone already. */
-static int delete_one(Stream *stream, Group *group, RefPolicy refs, StreamId id) {
+static int delete_one(Edit *edit, Group *group, RefPolicy refs, StreamId id, Outcome *outcome) {
+    Stream *stream = as_stream(&edit->value);
     if (group && !pending_remove(group, id)) return FATE_MISSING;
+    if (group) id_list_add(&outcome->acknowledged, id);
+    if (refs == REFS_DELETE) note_references(edit, id, outcome);
     if (!groups_let_go(stream, refs, id)) return FATE_SPARED;
-    return stream_delete(stream, id) || group ? FATE_DELETED : FATE_MISSING;
+    if (!stream_delete(stream, id)) return group ? FATE_DELETED : FATE_MISSING;
+    id_list_add(&outcome->deleted, id);
+    return FATE_DELETED;
 }
 
 static void delete_each(Call *call, Edit *edit, Group *group, const Deletion *deletion) {
     IdList list;
     if (!call_parse_id_list(call, deletion->ids, deletion->count, &list)) return;
-    Stream *stream = as_stream(&edit->value);
-    uint64_t length = stream->length;
+    call_own_effects(call);
+    Outcome outcome;
+    outcome.drops_references = false;
+    id_list_init(&outcome.acknowledged);
+    id_list_init(&outcome.deleted);
     reply_array(call->reply, list.count);
     for (size_t i = 0; i < list.count; i++)
-        reply_integer(call->reply, delete_one(stream, group, deletion->refs, list.ids[i]));
+        reply_integer(call->reply, delete_one(edit, group, deletion->refs, list.ids[i], &outcome));
     id_list_free(&list);
-    if (stream->length < length) announce_deletion(edit, "xdel");
+    restate_acknowledged(edit, call->argv[2], outcome.acknowledged.ids, outcome.acknowledged.count);
+    restate_deleted(edit, &outcome.deleted);
+    if (outcome.deleted.count) announce_deletion(edit, "xdel");
+    else if (outcome.acknowledged.count || outcome.drops_references)
+        announce_bookkeeping(edit, NULL);
+    id_list_free(&outcome.acknowledged);
+    id_list_free(&outcome.deleted);
     edit_finish(edit);
 }
 

@@ -3,8 +3,9 @@
  * The reply begins with the number of streams that have something to give. Reading for a group
  * changes it, and a key may be named twice, so with several keys the reply is drafted. */
 #include "base/mem.h"
+#include "base/number.h"
 #include "commands/families.h"
-#include "commands/stream_call.h"
+#include "commands/stream_restate.h"
 #include "exec/blocking.h"
 #include "exec/draft.h"
 
@@ -173,7 +174,10 @@ typedef struct {
     const Stream *stream;
     Group *group;
     Consumer *consumer;
-    IdList again; /* the pending entries to deliver once more */
+    IdList again;     /* the pending entries to deliver once more */
+    IdList delivered; /* those that are now the consumer's, if effects are wanted */
+    size_t read;      /* how many entries the group has moved on by */
+    bool has_changed;
 } Share;
 
 static void find_own(const Follow *follow, Share *share, StreamId after) {
@@ -200,7 +204,13 @@ static void find_idle(Follow *follow, Share *share) {
     }
 }
 
-static void deliver_again(Reply *reply, const Share *share, StreamId id, bool with_past) {
+static void hand_over(Share *share, StreamId id, int64_t deliveries) {
+    pending_assign(share->group, id, share->consumer, clock_now_ms(), deliveries);
+    share->has_changed = true;
+    if (effects_are_wanted()) id_list_add(&share->delivered, id);
+}
+
+static void deliver_again(Reply *reply, Share *share, StreamId id, bool with_past) {
     StreamEntry entry;
     if (!stream_find(share->stream, id, &entry)) {
         reply_array(reply, 2);
@@ -214,19 +224,18 @@ static void deliver_again(Reply *reply, const Share *share, StreamId id, bool wi
         reply_integer(reply, pending_idle_ms(pending));
         reply_integer(reply, pending->deliveries);
     }
-    pending_assign(share->group, id, share->consumer, clock_now_ms(),
-                   pending_next_delivery(pending));
+    hand_over(share, id, pending_next_delivery(pending));
 }
 
-static void deliver_new(const Follow *follow, const Share *share, StreamEntry entry,
-                        bool with_past) {
+static void deliver_new(const Follow *follow, Share *share, StreamEntry entry, bool with_past) {
     reply_entry(follow->reply, &entry, with_past ? 2 : 0);
     if (with_past) {
         reply_integer(follow->reply, 0);
         reply_integer(follow->reply, 0);
     }
     group_advance(share->group, share->stream, entry.id);
-    if (!follow->no_ack) pending_assign(share->group, entry.id, share->consumer, clock_now_ms(), 1);
+    share->read++;
+    if (!follow->no_ack) hand_over(share, entry.id, 1);
 }
 
 static void serve_share(Follow *follow, Share *share, StreamId after) {
@@ -251,6 +260,22 @@ static void serve_share(Follow *follow, Share *share, StreamId after) {
     while (reader.left) deliver_new(follow, share, stream_next(&reader), claims);
 }
 
+/* XGROUP SETID would cut a count of entries read down to those ever added. In the rare group whose
+ * count is higher, the reading itself is replayed. */
+static void restate_position(const Edit *edit, const Share *share) {
+    const Group *group = share->group;
+    char id[ID_MAX_LEN], number[NUMBER_MAX_LEN];
+    if (group->entries_read == ENTRIES_READ_UNKNOWN ||
+        (uint64_t)group->entries_read <= share->stream->added)
+        EFFECT(edit->entry.db, STR("XGROUP"), STR("SETID"), edit->entry.key.name, group->name,
+               (Str){id, id_format(id, group->last_id)}, STR("ENTRIESREAD"),
+               (Str){number, number_format(number, group->entries_read)});
+    else
+        EFFECT(edit->entry.db, STR("XREADGROUP"), STR("GROUP"), group->name, share->consumer->name,
+               STR("COUNT"), (Str){number, number_format(number, (int64_t)share->read)},
+               STR("NOACK"), STR("STREAMS"), edit->entry.key.name, STR(">"));
+}
+
 static void serve_group(Follow *follow, size_t key, StreamId after) {
     Call *call = follow->call;
     Edit edit;
@@ -260,9 +285,18 @@ static void serve_group(Follow *follow, size_t key, StreamId after) {
     share.stream = as_stream(&edit.value);
     share.group = group_edit(as_stream(&edit.value), follow->group);
     share.consumer = consumer_arrive(&edit, share.group, follow->consumer);
+    share.read = 0;
+    share.has_changed = false;
     id_list_init(&share.again);
+    id_list_init(&share.delivered);
     serve_share(follow, &share, after);
+    if (share.read || share.has_changed) announce_bookkeeping(&edit, NULL);
+    if (call_own_effects(call)) {
+        restate_delivered(&edit, share.group, &share.delivered);
+        if (share.read) restate_position(&edit, &share);
+    }
     id_list_free(&share.again);
+    id_list_free(&share.delivered);
     edit_finish(&edit);
 }
 

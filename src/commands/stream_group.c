@@ -114,6 +114,7 @@ static void createconsumer(Call *call) {
     Group *group = open_group(call, &edit);
     if (!group) return;
     bool is_new = !consumer_edit(group, call->argv[LAST_ARGUMENT]);
+    call_own_effects(call);
     if (is_new) consumer_arrive(&edit, group, call->argv[LAST_ARGUMENT]);
     reply_integer(call->reply, is_new);
     edit_finish(&edit);

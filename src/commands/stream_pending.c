@@ -14,6 +14,7 @@ static void xack(Call *call) {
     for (size_t i = 0; i < list.count; i++) acknowledged += pending_remove(group, list.ids[i]);
     id_list_free(&list);
     reply_integer(call->reply, acknowledged);
+    if (acknowledged) announce_bookkeeping(&edit, NULL);
     edit_finish(&edit);
 }
 

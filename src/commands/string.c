@@ -2,6 +2,7 @@
 #include "commands/comparison.h"
 #include "commands/families.h"
 #include "commands/lifetime.h"
+#include "commands/restate.h"
 #include "commands/string_value.h"
 
 /* GET key */
@@ -39,7 +40,12 @@ static void getex(Call *call) {
     reply_bulk(call->reply, record_string(entry.record));
     bool changes = lifetime.kind == LIFETIME_PERSIST ? entry_deadline(&entry) != NO_DEADLINE
                                                      : lifetime_has_time(lifetime.kind);
-    if (changes) lifetime_apply(&entry, deadline);
+    if (changes) lifetime_apply(call, &entry, deadline);
+}
+
+static void delete_key(Call *call, Entry *entry) {
+    entry_delete_aloud(entry);
+    if (call_own_effects(call)) restate_key(entry);
 }
 
 /* GETDEL key */
@@ -47,7 +53,7 @@ static void getdel(Call *call) {
     Entry entry = entry_open_read(call->db, call_key(call, 1));
     if (!call_check_type(call, entry.record, TYPE_STRING)) return;
     string_reply(call->reply, entry.record);
-    if (entry.record) entry_delete_aloud(&entry);
+    if (entry.record) delete_key(call, &entry);
 }
 
 static bool test_delex_condition(Call *call, const Record *record, bool *holds) {
@@ -70,7 +76,7 @@ static void delex(Call *call) {
     Entry entry = conditional ? entry_open_read(call->db, call_key(call, 1)) : call_open(call, 1);
     bool deletes = entry.record != NULL;
     if (deletes && conditional && !test_delex_condition(call, entry.record, &deletes)) return;
-    if (deletes) entry_delete_aloud(&entry);
+    if (deletes) delete_key(call, &entry);
     reply_integer(call->reply, deletes);
 }
 

@@ -5,6 +5,7 @@
 #include "base/mem.h"
 #include "base/number.h"
 #include "commands/families.h"
+#include "commands/restate.h"
 #include "commands/zset_families.h"
 #include "commands/zset_reply.h"
 
@@ -74,6 +75,13 @@ static void reply_items(Reply *reply, const ZsetItem *items, size_t count, ZsetS
     }
 }
 
+/* Redis before 8.8 and Valkey lack AGGREGATE COUNT. */
+static void store(Call *call, const ZsetFormula *formula, const ZsetResult *result) {
+    Entry destination = zset_reply_stored(call, result->items, result->count);
+    bool is_restated = result->order_is_open || formula->aggregate == ZSET_COUNT;
+    if (is_restated && call_own_effects(call)) restate_key(&destination);
+}
+
 static void deliver(Call *call, const Request *request) {
     if (request->delivery == TO_COUNT) {
         size_t limit = request->limit ? (size_t)request->limit : SIZE_MAX;
@@ -81,7 +89,7 @@ static void deliver(Call *call, const Request *request) {
         return;
     }
     ZsetResult result = zset_evaluate(&request->formula);
-    if (request->delivery == TO_KEY) zset_reply_stored(call, result.items, result.count);
+    if (request->delivery == TO_KEY) store(call, &request->formula, &result);
     else
         reply_items(call->reply, result.items, result.count,
                     zset_shape(call->reply, request->with_scores));

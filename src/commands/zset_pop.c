@@ -1,6 +1,7 @@
 /* Commands that take the lowest or highest members out of a sorted set, perhaps after waiting. */
 #include "commands/families.h"
 #include "commands/multi_pop.h"
+#include "commands/restate.h"
 #include "commands/zset_families.h"
 #include "commands/zset_reply.h"
 
@@ -10,6 +11,8 @@ static void pop(Call *call, Edit *edit, size_t count, bool highest, ZsetShape sh
     zset_reply_ranks(call->reply, &edit->value, (Span){first, first + count}, highest, shape);
     zset_remove_ranks(&edit->value, first, count);
     edit_commit(edit, highest ? "zpopmax" : "zpopmin");
+    if (call_own_effects(call))
+        restate_pop(&edit->entry, highest ? STR("ZPOPMAX") : STR("ZPOPMIN"), count);
 }
 
 /* ZPOPMIN key [count], and ZPOPMAX */

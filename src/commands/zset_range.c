@@ -68,6 +68,16 @@ static Span ranks_in(const Value *zset, const Range *range) {
     return (Span){start, MAX(start, end)};
 }
 
+/* Where scores differ, what a range of names holds depends on the set's form. So a command that has
+ * `keys` keys and then such a range is logged with its ranks. */
+static void restate_by_rank(const Call *call, Str name, size_t keys, Span ranks) {
+    effects_begin(call->db, 1 + keys + 2);
+    effects_word(name);
+    for (size_t i = 1; i <= keys; i++) effects_word(call->argv[i]);
+    effects_integer(span_len(ranks) ? (int64_t)ranks.start : 1);
+    effects_integer(span_len(ranks) ? (int64_t)ranks.end - 1 : 0);
+}
+
 /* ---- Counting and removing ---- */
 
 /* ZCOUNT key min max, and ZLEXCOUNT */
@@ -93,6 +103,8 @@ static void remove_range(Call *call, Basis basis) {
     size_t count = span_len(ranks);
     reply_integer(call->reply, (int64_t)count);
     if (count == 0) return;
+    if (basis == BY_NAME && call_own_effects(call))
+        restate_by_rank(call, STR("ZREMRANGEBYRANK"), 1, ranks);
     const char *event_name = call->command->row.name;
     if (count < zset_count(&edit.value)) {
         zset_remove_ranks(&edit.value, ranks.start, count);
@@ -187,6 +199,8 @@ static void read_range(Call *call, Query query) {
     Span ranks = select_ranks(&zset, &range, &query);
     if (query.stores) {
         store_ranks(call, &zset, ranks);
+        if (query.basis == BY_NAME && call_own_effects(call))
+            restate_by_rank(call, STR("ZRANGESTORE"), 2, ranks);
         return;
     }
     ZsetShape shape = zset_shape(call->reply, query.with_scores);

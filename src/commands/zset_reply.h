@@ -30,5 +30,5 @@ static inline void zset_reply_item(Reply *reply, ZsetItem item, ZsetShape shape)
 void zset_reply_ranks(Reply *reply, const Value *zset, Span ranks, bool backwards, ZsetShape shape);
 
 /* Makes the call's first argument a set of these items, which are in order and may lie in that key.
- * The event is named after the command, and the reply is the count. */
-void zset_reply_stored(Call *call, const ZsetItem *items, size_t count);
+ * The event is named after the command, and the reply is the count. Returns the destination. */
+Entry zset_reply_stored(Call *call, const ZsetItem *items, size_t count);

@@ -30,7 +30,8 @@ static void promote(Value *value, Large *large) {
 void edit_open(Edit *edit, Entry entry, ValueType type) {
     static const ValueHome home = {splice, promote};
     if (entry.record) gate_pass(CHANGE_UPDATE, entry.db, entry.key, entry.record);
-    *edit = (Edit){record_value(entry.record), entry, type, record_part_deadline(entry.record)};
+    *edit =
+        (Edit){record_value(entry.record), entry, type, record_part_deadline(entry.record), false};
     edit->value.home = &home;
 }
 
@@ -51,7 +52,7 @@ void edit_finish(Edit *edit) {
     entry_delete(entry);
     edit->value.packed.len = 0;
     edit->value.large = NULL;
-    entry_announce(entry, EVENT_GENERIC, "del");
+    edit_announce(edit, (Event){EVENT_GENERIC, "del", .is_expiry = edit->is_expiry});
 }
 
 void edit_commit(Edit *edit, const char *event_name) {

@@ -11,6 +11,7 @@ typedef struct {
     Entry entry;
     ValueType type;
     Deadline part_deadline; /* as the keyspace knows it */
+    bool is_expiry;         /* as in Event */
 } Edit;
 
 /* The entry's key must be missing or of that type. */

@@ -1,6 +1,7 @@
 /* The changes that can be made to a key. */
 #include "store/entry.h"
 
+#include "store/effects.h"
 #include "store/gate.h"
 #include "store/store_private.h"
 
@@ -123,6 +124,7 @@ NOINLINE void entry_delete(Entry *entry) { record_free(detach(entry)); }
 
 void entry_drop(Entry *entry, EventClass class, const char *name) {
     Record *record = detach(entry);
+    EFFECT(entry->db, STR("DEL"), entry->key.name);
     entry_announce(entry, class, name);
     record_free(record);
 }

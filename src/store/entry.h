@@ -42,6 +42,12 @@ void entry_copy(const Record *from, Entry *to);
  * makes, since WATCH, blocked clients and notifications go by it. */
 void entry_announce(const Entry *entry, EventClass class, const char *name);
 
+/* For a change that is logged and saved, but of which, as in Redis, no client hears. */
+static inline void entry_announce_quietly(const Entry *entry) {
+    gate_announce(entry->db, entry->key,
+                  (Event){EVENT_GENERIC, .is_bookkeeping = true, .wakes_nobody = true});
+}
+
 static inline void entry_delete_aloud(Entry *entry) {
     entry_delete(entry);
     entry_announce(entry, EVENT_GENERIC, "del");

@@ -5,6 +5,7 @@
 #include "base/stats.h"
 #include "event/cron.h"
 #include "store/edit.h"
+#include "store/effects.h"
 #include "store/store_private.h"
 
 static uint64_t expired, expired_by_cron, parts_expired, parts_expired_by_cron;
@@ -17,9 +18,15 @@ NOINLINE void expire_key(Db *db, Key key, Record *record) {
     expired++;
 }
 
-static void announce_parts(const Str *names, size_t count, void *edit) {
+/* Only hashes name their parts. A stream's producers need no effect: see stream_add.c. */
+static void announce_parts(const Str *names, size_t count, void *context) {
     if (count == 0) return;
+    Edit *edit = context;
     parts_expired += count;
+    effects_begin(edit->entry.db, 2 + count);
+    effects_word(STR("HDEL"));
+    effects_word(edit->entry.key.name);
+    for (size_t i = 0; i < count; i++) effects_word(names[i]);
     edit_announce(edit,
                   (Event){EVENT_HASH, "hexpired", .is_expiry = true, .fields = names, count, 1});
 }
@@ -29,6 +36,7 @@ void edit_count_expired_part(void) { parts_expired++; }
 NOINLINE Record *expire_parts(Db *db, Key key, Record *record) {
     Edit edit;
     edit_open(&edit, (Entry){db, key, record}, record_type(record));
+    edit.is_expiry = true;
     value_class(edit.type)->expire(&edit.value, (Deadline)clock_expiry_ms(), announce_parts, &edit);
     edit_finish(&edit);
     return edit.entry.record;

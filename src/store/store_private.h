@@ -34,7 +34,8 @@ void entry_install(Entry *entry, Record *record, void (*release)(Record *old));
 /* Passes the gate, and gives the key a new value. */
 void entry_set_record(Entry *entry, Record *record);
 
-/* Deletes the key and announces that, even if the entry's name lies in its own record. */
+/* Deletes the key on the store's own account, and tells the gate and the effect stream, even if the
+ * entry's name lies in its own record. */
 void entry_drop(Entry *entry, EventClass class, const char *name);
 
 void expire_register(void);

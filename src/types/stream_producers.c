@@ -89,6 +89,11 @@ static void forget_oldest(Producers *producers, Producer *producer) {
     producers->remembered--;
 }
 
+void producers_forget_through(Producers *producers, Str producer_name, Str name) {
+    while (producers_recall(producers, producer_name, name))
+        forget_oldest(producers, cow_edit(&producers->by_name, COW_NAME(producer_name)));
+}
+
 static void remind(Producers *producers, const Producer *producer, uint64_t oldest_ms) {
     Reminder *reminder = cow_insert(&producers->by_age, pair(oldest_ms, producer->serial));
     reminder->producer = producer->name;
@@ -102,8 +107,9 @@ void producers_remember(Producers *producers, Str producer_name, Str name, Strea
         producer = cow_insert(&producers->by_name, COW_NAME(own_name));
         *producer = (Producer){own_name, {.kind = &message_kind}, {.kind = &queue_kind}, serial, 0};
         producers->name_bytes += own_name.len;
-        uint64_t least_ms = (uint64_t)clock_now_ms() - (producers->duration_s - 1) * UINT64_C(1000);
-        remind(producers, producer, MAX(id.ms, least_ms)); /* even an old entry gets a second */
+        /* Even an old entry gets a second, though not again when it is replayed. */
+        int64_t least_ms = clock_expiry_ms() - (producers->duration_s - 1) * INT64_C(1000);
+        remind(producers, producer, MAX(id.ms, (uint64_t)MAX(least_ms, 0)));
     }
     if (producer->queue.count == producers->max_messages) forget_oldest(producers, producer);
     Message *message = cow_insert(&producer->messages, pair(hash, serial));

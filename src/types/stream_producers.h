@@ -40,6 +40,10 @@ const StreamId *producers_recall(const Producers *producers, Str producer_name, 
 /* The message must be new. */
 void producers_remember(Producers *producers, Str producer_name, Str name, StreamId id);
 
+/* If the message is remembered, forgets it and all that its producer sent before. It must then be
+ * remembered anew at once. */
+void producers_forget_through(Producers *producers, Str producer_name, Str name);
+
 /* A name for a message by its content, whatever the order of its pairs of names and values. */
 typedef struct {
     char bytes[16];

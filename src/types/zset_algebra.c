@@ -285,6 +285,16 @@ static int compare_sizes(const void *a, const void *b) {
     return first->source < second->source ? -1 : 1;
 }
 
+/* The operands must be in order of size. The first two scores add up the same either way round. */
+static bool order_is_open(const Work *work) {
+    if (work->formula->operation == ZSET_DIFFERENCE || work->formula->aggregate != ZSET_SUM)
+        return false;
+    for (size_t i = 2; i < work->operand_count; i++)
+        if (work->operands[i].count > 0 && work->operands[i].count == work->operands[i - 1].count)
+            return true;
+    return false;
+}
+
 static ZsetResult evaluate(const ZsetFormula *formula, size_t limit) {
     size_t count = formula->source_count;
     ASSERT(count > 0);
@@ -299,6 +309,7 @@ static ZsetResult evaluate(const ZsetFormula *formula, size_t limit) {
     /* Smallest first. A union too, since Redis adds in that order, and rounding depends on it. */
     if (formula->operation != ZSET_DIFFERENCE)
         qsort(work.operands, count, sizeof *room, compare_sizes);
+    work.result.order_is_open = order_is_open(&work);
 
     if (formula->operation == ZSET_UNION) merge_union(&work);
     else if (formula->operation == ZSET_DIFFERENCE && merging_is_less_work(&work))

@@ -26,6 +26,8 @@ typedef struct {
 typedef struct {
     ZsetItem *items; /* in order */
     size_t count;
+    bool order_is_open; /* sources of one size could be summed in another order, and round otherwise
+                         */
     struct NameBlock *copied_names;
 } ZsetResult;
 
