@@ -18,11 +18,10 @@ typedef struct {
 
 /* Writes the line that goes before `commands`, and returns its length. Safe from any thread.
  *
- * `unsynced` is how many bytes just before the line are not yet known to be on the disk, counting
- * on into the previous increment if that is still being synced. The reader takes a hole for the
- * work of a power failure only if no later line says that the place had been synced. So too high a
- * number is harmless, and too low a one may stop a start. An empty batch is valid, and can record
- * the last sync before a file is closed. */
+ * `unsynced` is how many bytes just before the line are not yet known to be on the disk. The reader
+ * takes a hole for the work of a power failure only if no later line says that the place had been
+ * synced. So too high a number is harmless, and too low a one may stop a start. An empty batch is
+ * valid, and can record the last sync before a file is closed. */
 size_t aof_batch_annotate(char line[AOF_BATCH_LINE_MAX], Str commands, uint64_t unsynced);
 
 /* ---- Reading ---- */

@@ -133,14 +133,14 @@ static bool play_part(const AofPart *part, AofPlayer *player, AofFinding *findin
 
 /* ---- The whole log ---- */
 
-/* A rewrite switches to a new increment at once, and syncs the old one in its own time. A base is
- * synced before anything follows it. */
+/* Redis's rewrite lists a new increment before the old one is synced, so the last increment that
+ * holds anything may be torn. A base is synced before it is listed. */
 static void weigh_later_parts(const AofParts *parts, AofFinding *finding) {
     for (size_t i = finding->part + 1; i < parts->count; i++) {
         AofWindow file;
         bool is_open = aof_window_open(&file, parts->items[i].path);
         if (finding->flaw == FLAW_TORN && (!is_open || parts->items[finding->part].is_base ||
-                                           !aof_tear_may_precede(&file) || file.error)) {
+                                           !aof_tear_is_blank(&file) || file.error)) {
             finding->flaw = FLAW_DAMAGE;
             finding->tear = TEAR_NONE;
         }

@@ -59,12 +59,12 @@ static bool is_plain_command_at(AofWindow *file, uint64_t offset) {
     return bytes.len > 0 && bytes.ptr[0] == '*';
 }
 
-/* Asks the batches from `offset` on whether the first `bytes` of the file had been synced. */
-static Witness ask_batches(AofWindow *file, uint64_t offset, uint64_t bytes) {
+/* Asks the batches from `place` on whether it had been synced when they were written. */
+static Witness ask_batches(AofWindow *file, uint64_t place) {
     Witness witness = WITNESS_SILENT;
+    uint64_t offset = place;
     for (AofEntry entry; find_annotation(file, &offset, &entry); witness = WITNESS_UNSYNCED) {
-        if (offset >= entry.batch.unsynced && offset - entry.batch.unsynced >= bytes)
-            return WITNESS_SYNCED;
+        if (offset - place > entry.batch.unsynced) return WITNESS_SYNCED;
         offset += entry.end;
         if (is_plain_command_at(file, offset)) return WITNESS_SYNCED;
     }
@@ -78,7 +78,7 @@ AofTear aof_tear_diagnose(AofWindow *file, uint64_t offset, const AofEntry *entr
     uint64_t telltale = offset + entry->end - is_batch;
     if (offset + entry->end > file->size) {
         /* Nothing vouches for the lengths in a plain command. */
-        bool hides_batches = !is_batch && ask_batches(file, offset, 0) != WITNESS_SILENT;
+        bool hides_batches = !is_batch && find_annotation(file, &offset, &(AofEntry){0});
         return hides_batches ? TEAR_NONE : TEAR_CUT_SHORT;
     }
     uint64_t zeros_end = end_of_zeros(file, telltale);
@@ -86,13 +86,10 @@ AofTear aof_tear_diagnose(AofWindow *file, uint64_t offset, const AofEntry *entr
 
     if (zeros_end == telltale && !has_gained_zeros(file, offset, entry)) return TEAR_NONE;
     if (!has_hole(file, offset, telltale + 1 - offset)) return TEAR_NONE;
-    Witness witness = ask_batches(file, offset, offset + 1);
+    Witness witness = ask_batches(file, offset);
     bool is_ours = follows_batch || (offset == 0 && file->size <= FIRST_WRITE_MAX_BYTES);
     return witness == WITNESS_UNSYNCED || (witness == WITNESS_SILENT && is_ours) ? TEAR_ZEROS
                                                                                  : TEAR_NONE;
 }
 
-bool aof_tear_may_precede(AofWindow *file) {
-    return end_of_zeros(file, 0) == file->size ||
-           (!is_plain_command_at(file, 0) && ask_batches(file, 0, 0) == WITNESS_UNSYNCED);
-}
+bool aof_tear_is_blank(AofWindow *file) { return end_of_zeros(file, 0) == file->size; }

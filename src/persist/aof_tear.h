@@ -15,6 +15,5 @@ typedef enum {
 AofTear aof_tear_diagnose(AofWindow *file, uint64_t offset, const AofEntry *entry,
                           bool follows_batch);
 
-/* Whether all that this increment holds was written while the one before it was still unsynced, so
- * that a crash may have torn that one. */
-bool aof_tear_may_precede(AofWindow *file);
+/* Whether the file has nothing but zeros, if anything. */
+bool aof_tear_is_blank(AofWindow *file);
