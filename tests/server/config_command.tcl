@@ -20,8 +20,8 @@ test "CONFIG GET takes names, aliases and patterns, and shows each name once" {
     expect [llength [call CONFIG GET hz h? {[h]z}]] is 2
 }
 
-test "the defaults claim no persistence" {
-    expect [[[new_server] connect] call CONFIG GET appendonly] is {appendonly no}
+test "the log is on by default" {
+    expect [[[new_server] connect] call CONFIG GET appendonly] is {appendonly yes}
 }
 
 test "every setting that can change takes back the value that it shows" {
@@ -64,7 +64,7 @@ test "a setting that cannot take effect undoes the others" {
 test "protected settings need enable-protected-configs" {
     expect [[[new_server] connect] refusal CONFIG SET dir /] is \
         [set_failure dir "can't set protected config"]
-    set client [[new_server -options {--enable-protected-configs local}] connect]
+    set client [[new_server -options {--enable-protected-configs local --save ""}] connect]
     set before [$client call CONFIG GET dir]
     $client refusal CONFIG SET dir / hz x
     expect [$client call CONFIG GET dir] is $before
@@ -72,13 +72,13 @@ test "protected settings need enable-protected-configs" {
     expect [$client call CONFIG GET dir] is {dir /}
 }
 
-test "CONFIG SET warns when it is asked for durability" {
+test "CONFIG SET warns when it is asked for durability that is missing" {
     set server [new_server]
     set client [$server connect]
-    $client call CONFIG SET save "" appendonly no
+    $client call CONFIG SET min-replicas-to-write 0
     expect [$server log] lacks "has no effect"
-    $client call CONFIG SET save "60 1" appendonly yes
-    $server wait_for_log "WARNING: 'appendonly'"
+    $client call CONFIG SET min-replicas-to-write 1
+    $server wait_for_log "WARNING: 'min-replicas-to-write'"
 }
 
 test "CONFIG REWRITE needs a file" {

@@ -128,7 +128,7 @@ test "a mistake on the command line is explained" {
 
 test "asking for security or durability that is missing logs a warning, in the log file" {
     set lines {
-        "appendonly yes" "appendfsync always" "tls-port 1" "tls-cert-file a"
+        "tls-port 1" "tls-cert-file a"
         "replicaof 127.0.0.1 1" "min-replicas-to-write 1" "cluster-enabled yes" "aclfile acl"
         "user ann on >a" "rename-command KEYS ''" "loadmodule a.so" "sentinel monitor a"
     }

@@ -72,6 +72,21 @@ foreach {kind mode} {path systemd abstract auto} {
     }
 }
 
+test "systemd hears that the server is ready only once the data is loaded" {
+    set name [scratch_folder]/notify
+    set received [receive_datagrams UNIX-RECV:$name]
+    set log [string repeat [encode SET k [string repeat v 1000]] 1000]
+    set server [launch_server -wrapper [list {*}$unsupervised NOTIFY_SOCKET=$name] \
+        -files [list appendonly.aof $log] -options {--supervised systemd --key-load-delay 600000000}]
+    $server wait_for_log "Loading "
+    set client [$server connect]
+    wait_until {[string match *keys=1* [$client call INFO keyspace]]}
+    expect [$client info loading] is 1
+    expect [read_file $received] is ""
+    $client call CONFIG SET key-load-delay 0
+    wait_for_text $received READY=1\n
+}
+
 test "a supervised server stays in the foreground" {
     set name [scratch_folder]/notify
     set received [receive_datagrams UNIX-RECV:$name]

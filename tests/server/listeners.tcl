@@ -64,7 +64,7 @@ test "a Unix socket serves alone, with its permissions, and is removed at exit" 
 }
 
 test "a Unix socket is removed at exit after dir has changed" {
-    set server [unix_server s.sock --enable-protected-configs yes]
+    set server [unix_server s.sock --enable-protected-configs yes --appendonly no]
     [$server connect] call CONFIG SET dir [scratch_folder]
     expect [$server stop] is 0
     expect [file exists [$server path s.sock]] is 0

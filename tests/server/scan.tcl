@@ -128,9 +128,10 @@ set wanted [names k 1000]
 set padding [names padding 60000]
 
 # Sets `server`, `lister` and `other`, and gives the server enough keys to make KEYS take slices.
+# With save rules, FLUSHALL would wait for the dump, and KEYS end meanwhile.
 proc start {} {
     upvar 1 server server lister lister other other
-    set server [new_server]
+    set server [new_server -options {--save "" --appendonly yes}]
     set lister [$server connect]
     set other [$server connect]
     fill $other [concat $::wanted $::padding]
