@@ -7,13 +7,17 @@
 #include <time.h>
 
 #include "base/double.h"
+#include "base/log.h"
 #include "base/number.h"
 #include "commands/object.h"
 #include "config/config.h"
 #include "exec/client.h"
 #include "net/address.h"
+#include "persist/dump.h"
+#include "persist/rdb_write.h"
 #include "server/debug_digest.h"
 #include "server/debug_protocol.h"
+#include "server/loading.h"
 #include "store/access.h"
 #include "store/durable.h"
 #include "store/expire.h"
@@ -42,6 +46,15 @@ static void full_digest(Call *call) { reply_digest(call->reply, digest_all(DEPTH
 static void digest_values(Call *call) { reply_value_digests(call, DEPTH_AS_REDIS); }
 static void full_digest_values(Call *call) { reply_value_digests(call, DEPTH_FULL); }
 
+static size_t serialized_len(const Record *record) {
+    Buf payload = {0};
+    bool fits = rdb_write_payload(&payload, record, DIALECT_REDIS);
+    ASSERT(fits);
+    size_t len = payload.len - 1 - RDB_PAYLOAD_FOOTER_LEN; /* the first byte is the type */
+    buf_free(&payload);
+    return len;
+}
+
 /* DEBUG OBJECT key */
 static void object(Call *call) {
     const Record *record = db_glance(call->db, call_key(call, 2));
@@ -50,8 +63,8 @@ static void object(Call *call) {
         return;
     }
     Buf line = {0};
-    buf_printf(&line, "Value at:%p refcount:1 encoding:%s", (const void *)record,
-               object_encoding(record));
+    buf_printf(&line, "Value at:%p refcount:1 encoding:%s serializedlength:%zu",
+               (const void *)record, object_encoding(record), serialized_len(record));
     if (access_tracks_frequency()) buf_printf(&line, " lfu_freq:%d", access_frequency(record));
     else buf_printf(&line, " lru_seconds_idle:%lld", (long long)access_idle_seconds(record));
     reply_status(call->reply, buf_cstr(&line));
@@ -59,6 +72,11 @@ static void object(Call *call) {
 }
 
 /* ---- Making data ---- */
+
+static bool check_not_loading(Call *call) {
+    return !loading_is_under_way() ||
+           call_refuse(call, "LOADING Redis is loading the dataset in memory");
+}
 
 static void number_text(Buf *text, Str prefix, uint64_t number) {
     text->len = 0;
@@ -93,7 +111,8 @@ static void create_keys(Call *call, uint64_t count, Str prefix, size_t value_len
 /* DEBUG POPULATE count [prefix [size]] */
 static void populate(Call *call) {
     uint64_t count, value_len = 0;
-    if (!call_parse_count(call, call->argv[2], &count, CALL_COUNT_ERROR) ||
+    if (!check_not_loading(call) ||
+        !call_parse_count(call, call->argv[2], &count, CALL_COUNT_ERROR) ||
         (call->argc > 4 && !call_parse_count(call, call->argv[4], &value_len, CALL_COUNT_ERROR)))
         return;
     if (value_len > call_max_string_len()) {
@@ -104,6 +123,53 @@ static void populate(Call *call) {
         create_keys(call, count, call->argc > 3 ? call->argv[3] : STR("key"), value_len);
         reply_ok(call->reply);
     }
+}
+
+/* ---- Loading the data again ---- */
+
+/* A log cannot be cut, or read back, in the middle of a transaction's effects. */
+static bool check_may_reload(Call *call) {
+    return check_not_loading(call) &&
+           (!effects_in_unit() ||
+            call_refuse(call, "ERR Command not allowed inside a transaction"));
+}
+
+static void reply_loaded(Call *call, bool loaded, const char *failure, Buf *cause) {
+    if (loaded) {
+        reply_ok(call->reply);
+    } else {
+        log_warning("DEBUG cannot load the data again: %s", buf_cstr(cause));
+        reply_error(call->reply, "ERR %s, check server logs.", failure);
+    }
+    buf_free(cause);
+}
+
+/* DEBUG RELOAD [NOSAVE] [NOFLUSH] [MERGE] */
+static void reload(Call *call) {
+    bool saves = true, keeps_data = false;
+    for (size_t i = 2; i < call->argc; i++) {
+        if (str_is(call->argv[i], "nosave")) saves = false;
+        else if (str_is(call->argv[i], "noflush")) keeps_data = true;
+        else if (!str_is(call->argv[i], "merge")) {
+            reply_error(call->reply,
+                        "ERR DEBUG RELOAD only supports the MERGE, NOFLUSH and NOSAVE options.");
+            return;
+        }
+    }
+    if (!check_may_reload(call)) return;
+    Buf cause = {0};
+    if (saves && !dump_save_blocking()) reply_error(call->reply, "ERR");
+    else
+        reply_loaded(call, loading_reload_dump(keeps_data, &cause),
+                     "Error trying to load the RDB dump", &cause);
+}
+
+/* DEBUG LOADAOF */
+static void loadaof(Call *call) {
+    Buf cause = {0};
+    if (check_may_reload(call))
+        reply_loaded(call, loading_reload_log(&cause), "Error trying to load the AOF files",
+                     &cause);
 }
 
 /* ---- Steering the server. As in Redis, what is not a number counts as zero. ---- */
@@ -143,10 +209,13 @@ static const struct {
      "Like DIGEST, but also covers the times of deadlines, and streams' groups and producers."},
     {"FULL-DIGEST-VALUE", full_digest_values, 0, SIZE_MAX, " [<key> ...]",
      "Hashes each value, likewise."},
+    {"LOADAOF", loadaof, 0, 0, "", "Replaces the data with what the append-only file holds."},
     {"OBJECT", object, 1, 1, " <key>", "Tells how a key is stored and used."},
     {"POPULATE", populate, 1, 3, " <count> [<prefix> [<size>]]",
      "Creates the strings key:0, key:1 and so on, where they are missing."},
     {"PROTOCOL", debug_protocol, 1, 1, " <type>", "Answers with a sample of a type of reply."},
+    {"RELOAD", reload, 0, SIZE_MAX, " [NOSAVE] [NOFLUSH] [MERGE]",
+     "Saves the dump, and loads it in place of the data, or with NOFLUSH, over it."},
     {"SET-ACTIVE-EXPIRE", set_active_expire, 1, 1, " <0|1>",
      "With 0, what is past its deadline stays until a command looks it up."},
     {"SLEEP", sleep_for, 1, 1, " <seconds>", "Holds up the whole server."},
