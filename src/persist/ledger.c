@@ -263,9 +263,9 @@ bool ledger_survey(Findings *found, Buf *error) {
 }
 
 void ledger_loaded(Choice source) {
-    bool dump_holds_all =
-        source != START_FROM_LOG || (findings.has_ledger && findings.dump == DUMP_LEVEL);
-    latest = (Saved){first_found, gate_change_count(), dump_holds_all};
+    bool is_level =
+        findings.has_ledger ? findings.dump == DUMP_LEVEL : !findings.log_was_written_later;
+    latest = (Saved){first_found, gate_change_count(), source != START_FROM_LOG || is_level};
     if (findings.has_ledger) return;
     /* Left in place, it would speak for the log that is about to be begun. */
     page = (Page){0};

@@ -206,6 +206,17 @@ test "a log that is switched on while a dump is being saved knows that dump" {
     expect [value [[crash $server] restart]] is logged
 }
 
+test "a rewrite while the log is off is loaded only until the next dump" {
+    set server [new_server {*}$OFF]
+    run $server {SET k dumped} SAVE {SET k rewritten} BGREWRITEAOF
+    switch_log $server no
+    set server [[crash $server] restart]
+    expect [value $server] is rewritten
+    run $server BGREWRITEAOF {SET k last} SAVE
+    switch_log $server no
+    expect [value [[crash $server] restart {*}$ON]] is last
+}
+
 test "a crash soon after any of these steps never leads to a stop" {
     expr {srand(4)}
     set steps {BGSAVE BGREWRITEAOF {CONFIG SET appendonly no} {CONFIG SET appendonly yes}}
@@ -276,6 +287,33 @@ test "a folder in which Redis has since written both files starts as it is" {
 
     write_file [[crash $server] path dump.rdb] [dump_with restored]
     expect [refused $server] contains "is not the dump"
+}
+
+test "so does one in which Redis has rewritten the log" {
+    set theirs [new_server -options {--appendonly no --rdbchecksum no}]
+    run $theirs {SET k theirs} SAVE
+    set dump [string map {shrike-ver others-ver} [read_file [$theirs path dump.rdb]]]
+    set server [with_newer_log]
+    write_file [glob [$server path $LOG/*.incr.aof]] ""
+    write_file [glob [$server path $LOG/*.base.rdb]] $dump
+    write_file [$server path dump.rdb] $dump
+    expect [value [$server restart]] is theirs
+}
+
+test "without a ledger, a dump that has only been touched is no newer for it" {
+    set server [with_newer_log]
+    file delete [$server path $LEDGER]
+    foreach part [glob [$server path $LOG/*]] { file mtime $part [expr {[clock seconds] + 60}] }
+    file mtime [$server path dump.rdb] [expr {[clock seconds] + 120}]
+    expect [refused $server {*}$OFF] contains "holds newer data"
+}
+
+test "a dump that DEBUG RELOAD has loaded is no stranger" {
+    set server [new_server -options {--enable-debug-command yes}]
+    run $server {SET k logged}
+    write_file [$server path dump.rdb] [dump_with restored]
+    expect [run $server {DEBUG RELOAD NOSAVE}] is OK
+    expect [value [[crash $server] restart]] is restored
 }
 
 test "Redis 6's single file is a log like any other" {
