@@ -8,7 +8,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -39,7 +38,7 @@ static bool stops_writes;
 /* The running save. */
 static struct {
     Snapshot snapshot;
-    Buf path;
+    Buf path; /* dbfilename may change meanwhile */
     bool is_background;
     int64_t began_us;
     uint64_t changes, flushes, omissions; /* the counts at its instant */
@@ -78,24 +77,7 @@ static bool apply_refusal(UNUSED Buf *error) {
     return true;
 }
 
-/* The path is absolute, so that a save ends where it began, whatever becomes of `dir`. Returns 0, or
- * an errno. */
-static int write_path(Buf *path) {
-    char folder[PATH_MAX];
-    int error = getcwd(folder, sizeof folder) ? 0 : errno;
-    path->len = 0;
-    buf_printf(path, "%s/%s", error ? "." : folder, dump_file_name());
-    return error;
-}
-
 /* ---- The end of a save ---- */
-
-static bool has_moved(void) {
-    Buf path = {0};
-    bool moved = write_path(&path) != 0 || !str_equal(buf_str(&path), buf_str(&save.path));
-    buf_free(&path);
-    return moved;
-}
 
 static void mark_saved(uint64_t changes, uint64_t flushes) {
     state.saved_changes = changes;
@@ -114,7 +96,8 @@ static void note_success(void) {
     log_notice("DB saved on disk");
     if (save.is_background) log_notice("Background saving terminated with success");
     /* A file that the next start would not read has saved no changes. */
-    if (has_moved()) mark_saved(state.saved_changes, state.saved_flushes);
+    if (!str_equal(buf_str(&save.path), buf_str(&file_name)))
+        mark_saved(state.saved_changes, state.saved_flushes);
     else mark_saved(save.changes, save.flushes);
     state.has_failed = false;
     state.failures_in_a_row = 0;
@@ -184,8 +167,9 @@ static void begin(bool is_background) {
     state.begun++;
     if (is_background) log_notice("Background saving started by pid %ld", (long)getpid());
 
-    int error = write_path(&save.path);
-    if (!error) error = ledger_dump_begins(dump_file_name());
+    save.path.len = 0;
+    buf_append(&save.path, buf_str(&file_name));
+    int error = ledger_dump_begins(dump_file_name());
     save.snapshot = (Snapshot){.path = buf_cstr(&save.path),
                                .dialect = rdb_chosen_dialect(),
                                .before_rename = before_rename,

@@ -6,6 +6,7 @@
 #include "persist/listpack_write.h"
 
 #include "persist/rdb_put.h"
+#include "types/packed.h"
 
 enum { HEADER_LEN = 6, HEAD_MAX_LEN = 9, BACKWARD_MAX_LEN = 5, END = 0xff };
 
@@ -28,10 +29,10 @@ static uint8_t *open_item(ListpackDraft *draft, size_t text_len) {
     return (uint8_t *)buf_reserve(&draft->bytes, HEAD_MAX_LEN + text_len + BACKWARD_MAX_LEN);
 }
 
-/* Readers work out the width from the size, and from two bytes on it grows one size early. */
+/* Readers work out the width from the size. Older ones expect a byte more where it is 2^14 - 1,
+ * 2^21 - 1 or 2^28 - 1, and no bytes suit both: these are Redis 8.8's and Valkey 9.1's. */
 static void close_item(ListpackDraft *draft, size_t size) {
-    size_t width = size < 1 << 7 ? 1 : 2;
-    while (width > 1 && size >= ((size_t)1 << 7 * width) - 1 && width < BACKWARD_MAX_LEN) width++;
+    size_t width = packed_number_size(size);
     uint8_t *at = (uint8_t *)draft->bytes.ptr + draft->bytes.len + size;
     for (size_t i = 0; i < width; i++)
         at[i] = (uint8_t)((size >> 7 * (width - 1 - i) & 0x7f) | (i ? 0x80 : 0));

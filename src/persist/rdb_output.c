@@ -106,7 +106,7 @@ void rdb_write_register(void) {
          .choices = dialects,
          .summary = "Whose format the dump and DUMP use for data on which the two disagree."},
         {"rdbcompression", .type = SETTING_BOOL, .value = &compresses, .initial = "yes",
-         .summary = "Compresses strings of 64 bytes or more in snapshots and in DUMP's payloads."},
+         .summary = "Compresses long strings with LZF, in snapshots and in DUMP's payloads."},
     };
     config_register(settings, COUNT_OF(settings));
 }
