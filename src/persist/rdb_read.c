@@ -279,7 +279,8 @@ static void log_omissions(const Reader *reader) {
 bool rdb_read_from(RdbSource *source, RdbReadOptions options, RdbReport *report) {
     *report = (RdbReport){0};
     Reader reader = {.options = options, .report = report, .next = LOADED_BLANK};
-    reader.load = (Load){.refuse = refuse_repeated_key, .context = &reader};
+    reader.load =
+        (Load){.replaces = options.replaces, .refuse = refuse_repeated_key, .context = &reader};
     Deadline now = options.keeps_expired ? 0 : (Deadline)clock_wall_us() / 1000;
     decoder_init(&reader.decoder, DIALECT_REDIS, now);
     input_open(&reader.decoder.in, source);

@@ -25,6 +25,8 @@ typedef struct {
 typedef struct {
     /* Loads keys and fields whose deadline has passed, as the base of a log needs. */
     bool keeps_expired;
+    /* A key that exists gives way to the file's. Otherwise that is an error. */
+    bool replaces;
     /* If set, the file is only verified, and summed up in this zeroed census. The store need not
      * have been started: hash_init and forms_register are enough. */
     RdbCensus *census;

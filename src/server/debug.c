@@ -146,11 +146,12 @@ static void reply_loaded(Call *call, bool loaded, const char *failure, Buf *caus
 
 /* DEBUG RELOAD [NOSAVE] [NOFLUSH] [MERGE] */
 static void reload(Call *call) {
-    bool saves = true, keeps_data = false;
+    bool saves = true, keeps_data = false, merges = false;
     for (size_t i = 2; i < call->argc; i++) {
         if (str_is(call->argv[i], "nosave")) saves = false;
         else if (str_is(call->argv[i], "noflush")) keeps_data = true;
-        else if (!str_is(call->argv[i], "merge")) {
+        else if (str_is(call->argv[i], "merge")) merges = true;
+        else {
             reply_error(call->reply,
                         "ERR DEBUG RELOAD only supports the MERGE, NOFLUSH and NOSAVE options.");
             return;
@@ -160,7 +161,7 @@ static void reload(Call *call) {
     Buf cause = {0};
     if (saves && !dump_save_blocking()) reply_error(call->reply, "ERR");
     else
-        reply_loaded(call, loading_reload_dump(keeps_data, &cause),
+        reply_loaded(call, loading_reload_dump(keeps_data, merges, &cause),
                      "Error trying to load the RDB dump", &cause);
 }
 
@@ -215,7 +216,7 @@ static const struct {
      "Creates the strings key:0, key:1 and so on, where they are missing."},
     {"PROTOCOL", debug_protocol, 1, 1, " <type>", "Answers with a sample of a type of reply."},
     {"RELOAD", reload, 0, SIZE_MAX, " [NOSAVE] [NOFLUSH] [MERGE]",
-     "Saves the dump, and loads it in place of the data, or with NOFLUSH, over it."},
+     "Saves the dump, and loads it in place of the data, or beside it, or over it."},
     {"SET-ACTIVE-EXPIRE", set_active_expire, 1, 1, " <0|1>",
      "With 0, what is past its deadline stays until a command looks it up."},
     {"SLEEP", sleep_for, 1, 1, " <seconds>", "Holds up the whole server."},

@@ -23,7 +23,7 @@ static const struct {
      "|1\r\n$14\r\nkey-popularity\r\n*2\r\n$7\r\nkey:123\r\n:90\r\n" AFTER_ATTRIBUTE},
     {"push", NULL,
      "$40\r\nSome real reply following the push reply\r\n"
-     ">2\r\n$17\r\nserver-cpu-usage\r\n:42\r\n"},
+     ">2\r\n$16\r\nserver-cpu-usage\r\n:42\r\n"},
     {"verbatim", "$25\r\n" VERBATIM, "=29\r\ntxt:" VERBATIM},
     {"true", ":1\r\n", "#t\r\n"},
     {"false", ":0\r\n", "#f\r\n"},

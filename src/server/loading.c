@@ -78,12 +78,12 @@ static LoadResult read_dump(RdbReadOptions options, RdbReport *report, Buf *erro
     return report->was_abandoned ? LOAD_ABANDONED : LOAD_FAILED;
 }
 
-LoadResult loading_load_dump(bool (*pause)(void), Buf *error) {
+static LoadResult load_dump(RdbReadOptions options, bool (*pause)(void), Buf *error) {
     struct stat status;
     RdbReport report = {0};
     log_notice("Loading %s", dump_file_name());
     begin(stat(dump_file_name(), &status) == 0 ? (uint64_t)status.st_size : 0, pause);
-    LoadResult result = read_dump((RdbReadOptions){0}, &report, error);
+    LoadResult result = read_dump(options, &report, error);
     if (result == LOAD_DONE) {
         dump_note_load(report.counts.keys, report.counts.expired);
         log_notice("%s was written by %s, in RDB version %d. Left out: %" PRIu64
@@ -92,6 +92,10 @@ LoadResult loading_load_dump(bool (*pause)(void), Buf *error) {
                    report.version, report.counts.expired, report.empty_keys);
     }
     return end(result, "disk");
+}
+
+LoadResult loading_load_dump(bool (*pause)(void), Buf *error) {
+    return load_dump((RdbReadOptions){0}, pause, error);
 }
 
 LoadResult loading_load_log(bool (*pause)(void), Buf *error) {
@@ -130,10 +134,10 @@ static bool verify_dump(Buf *error) {
     return ok;
 }
 
-bool loading_reload_dump(bool keeps_data, Buf *error) {
+bool loading_reload_dump(bool keeps_data, bool merges, Buf *error) {
     if (!may_reload(error) || !verify_dump(error)) return false;
     if (!keeps_data) empty_databases();
-    bool loaded = loading_load_dump(NULL, error) == LOAD_DONE;
+    bool loaded = load_dump((RdbReadOptions){.replaces = merges}, NULL, error) == LOAD_DONE;
     if (!loaded && !keeps_data) give_up(error);
     if (loaded) ledger_adopt_dump();
     return (!aof_is_wanted() || aof_begin(error)) && loaded;

@@ -18,8 +18,9 @@ bool loading_is_under_way(void);
 /* ---- Inside a command. No client is served meanwhile. ---- */
 
 /* Loads the dump file as it is now, in place of the data, or beside it if `keeps_data`. A damaged
- * file changes nothing. A log that is on is begun anew from the result. */
-MUST_USE bool loading_reload_dump(bool keeps_data, Buf *error);
+ * file changes nothing. A log that is on is begun anew from the result. A key that is in both
+ * is an error, unless it `merges`, when the file's wins. */
+MUST_USE bool loading_reload_dump(bool keeps_data, bool merges, Buf *error);
 /* Flushes the log, and replaces the data with what its files hold. If they prove damaged, the data
  * is gone and the process ends, so that nothing is saved over them. */
 MUST_USE bool loading_reload_log(Buf *error);

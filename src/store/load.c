@@ -23,7 +23,10 @@ static void store_next(Load *load) {
     Db *db = load->queue[next].db;
     Record *record = load->queue[next].record;
     Key key = {record_key(record), load->queue[next].hash};
-    if (UNLIKELY(keyspace_find(db->keyspace, key))) {
+    Record *old = keyspace_find(db->keyspace, key);
+    if (UNLIKELY(old) && load->replaces) {
+        entry_delete(&(Entry){db, key, old});
+    } else if (UNLIKELY(old)) {
         if (load->refuse) load->refuse(key.name, load->queue[next].origin, load->context);
         record_free(record);
         return;

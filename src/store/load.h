@@ -29,6 +29,7 @@ typedef struct {
         Record *record;
     } queue[LOAD_QUEUE];
     size_t added, stored;
+    bool replaces; /* a key whose name is taken */
     /* Optional: hears of a key that is dropped because its name is taken. */
     void (*refuse)(Str name, uint64_t origin, void *context);
     void *context;
