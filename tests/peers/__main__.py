@@ -9,7 +9,10 @@ from pathlib import Path
 import command_table
 from differential import Comparison, check_family
 from generators import GENERATORS, load_families
+from logs import check_logs
+from replay import FAMILIES_THAT_WRITE_NOTHING, Replay
 from server import Server
+from transfer import JOURNEYS, check_journey
 
 
 def parse_options(families):
@@ -17,9 +20,12 @@ def parse_options(families):
     add = parser.add_argument
     add("--shrike", type=Path, required=True, help="the server under test")
     add("--redis", type=Path, required=True, help="redis-server 8.8")
+    add("--valkey", type=Path, help="valkey-server 9.1, for the transfers to and from it")
+    add("--old-redis", type=Path, help="redis-server 7.0, likewise")
     add("--seed", type=int, default=1, help="the first scenario's seed (%(default)s)")
     add("--scenarios", type=int, default=60, help="for each family and protocol (%(default)s)")
-    add("--only", choices=[*families, "table"], help="one family, or the command table's checks")
+    add("--replays", type=int, default=6, help="logged scenarios for each family (%(default)s)")
+    add("--only", choices=[*families, "table", "transfer", "logs"], help="one family or other check")
     add("--without", action="append", default=[], metavar="NAME", help="skip a command or family")
     add("--observed", type=float, default=0.1, help="share that compares effects (%(default)s)")
     add("--alone", action="store_true", help="mix in no other family but strings and keys")
@@ -34,6 +40,13 @@ def run_checks(options, families, shrike, redis):
         yield "COMMAND INFO agrees", command_table.check_info(*tables)
         yield "every command on keys has a generator", command_table.check_generators(*tables)
 
+    peers = {"redis": options.redis, "valkey": options.valkey, "redis-7.0": options.old_redis}
+    for journey in JOURNEYS:
+        if options.only in (None, "transfer") and peers[journey.peer]:
+            yield str(journey), check_journey(journey, options.shrike, peers[journey.peer])
+    if options.only in (None, "logs"):
+        yield from check_logs(options.shrike, peers)
+
     seeds = range(options.seed, options.seed + options.scenarios)
     without = set(options.without) | (theirs.keys() - ours.keys())
     if options.alone:
@@ -44,6 +57,10 @@ def run_checks(options, families, shrike, redis):
             comparison = Comparison(shrike, redis, resp, options.observed)
             problems = check_family(comparison, family, seeds, without)
             yield f"{family} in RESP{resp}", problems
+        if family not in FAMILIES_THAT_WRITE_NOTHING:
+            replay = Replay(options.shrike, options.redis)
+            replayed = range(options.seed, options.seed + options.replays)
+            yield f"{family} from the log", check_family(replay, family, replayed, without)
 
     status = shrike.stop()
     yield "the server exits cleanly", [f"Exit status {status}:\n{shrike.log()}"] if status else []

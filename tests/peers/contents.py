@@ -41,7 +41,7 @@ def ask_every_database(connection: Connection, words) -> Reply:
     return Reply("*", tuple(map(ask_unordered.tidy, connection.pipeline(*commands)[1::2])))
 
 
-def final_checks(reference: Connection):
+def final_checks(reference: Connection, readers=VALUE_READERS):
     """Commands that read all the data, as one list for each thing that could differ."""
     listing = Command((b"KEYS", b"*"), ask_every_database)
     yield [listing]
@@ -51,5 +51,6 @@ def final_checks(reference: Connection):
         select = Command((b"SELECT", b"%d" % database))
         yield [select]
         for key, kind in zip(keys, reference.pipeline(*(["TYPE", key] for key in keys))):
-            yield [select, VALUE_READERS[kind.value](key)]
+            if kind.value != b"none":  # it has expired since
+                yield [select, readers[kind.value](key)]
             yield [select, Command((b"PEXPIRETIME", key), agree=same_time(1))]
