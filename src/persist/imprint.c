@@ -5,7 +5,6 @@
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,85 +12,94 @@
 #include "persist/manifest.h"
 #include "persist/rdb_read.h"
 
-enum { TRAILER_BYTES = 8, TAIL_BYTES = 64, AUX_BYTES = 256, US_PER_SECOND = 1000 * 1000 };
+enum {
+    TRAILER_BYTES = 8,
+    TAIL_BYTES = 64,
+    AUX_BYTES = 256,
+    PIECE_BYTES = 16 * KIB,
+    US_PER_SECOND = 1000 * 1000,
+};
 
-/* Only the pages that are looked at get read. */
 typedef struct {
-    Str bytes;
+    int fd;
+    uint64_t size;
     int64_t modified_us;
-} View;
+    char piece[PIECE_BYTES];
+} File;
 
-static bool view_open(View *view, const char *path) {
-    *view = (View){.bytes = STR("")};
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0) return false;
+/* Sets errno on failure. */
+static bool open_regular(File *file, const char *path) {
     struct stat status;
-    int cause = fstat(fd, &status) != 0   ? errno
-                : S_ISREG(status.st_mode) ? 0
-                : S_ISDIR(status.st_mode) ? EISDIR
-                                          : EINVAL;
-    if (!cause && status.st_size > 0) {
-        void *start = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-        if (start == MAP_FAILED) cause = errno;
-        else
-            *view = (View){{start, (size_t)status.st_size},
-                           status.st_mtim.tv_sec * US_PER_SECOND + status.st_mtim.tv_nsec / 1000};
+    file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file->fd < 0) return false;
+    int cause = fstat(file->fd, &status) != 0 ? errno : 0;
+    if (cause || !S_ISREG(status.st_mode)) {
+        close(file->fd);
+        errno = cause ? cause : S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
+        return false;
     }
-    close(fd);
-    errno = cause;
-    return !cause;
+    file->size = (uint64_t)status.st_size;
+    file->modified_us = status.st_mtim.tv_sec * US_PER_SECOND + status.st_mtim.tv_nsec / 1000;
+    return true;
 }
 
-static void view_close(const View *view) {
-    if (view->bytes.len > 0) munmap((void *)view->bytes.ptr, view->bytes.len);
+/* As much as can be read, up to a piece. Valid until the next call. */
+static Str read_at(File *file, uint64_t offset, uint64_t len) {
+    ssize_t got = pread(file->fd, file->piece, MIN(len, PIECE_BYTES), (off_t)offset);
+    return (Str){file->piece, (size_t)MAX(got, 0)};
 }
 
-static Str tail_of(Str bytes, size_t len) {
-    return str_skip(bytes, bytes.len - MIN(len, bytes.len));
+static Str read_tail(File *file, size_t len) {
+    return read_at(file, file->size - MIN(len, file->size), MIN(len, file->size));
 }
 
 /* What follows `field` among the aux fields that open an RDB, or nothing. */
-static Str after_aux(Str rdb, Str field) {
-    Str head = str_head(rdb, AUX_BYTES);
+static Str after_aux(File *rdb, Str field) {
+    Str head = read_at(rdb, 0, AUX_BYTES);
     const char *found = memmem(head.ptr, head.len, field.ptr, field.len);
     return found ? str_skip(head, (size_t)(found - head.ptr) + field.len) : STR("");
 }
 
 /* ---- Dumps ---- */
 
-static DumpIdentity identify(Str rdb) {
-    if (rdb.len < TRAILER_BYTES) return (DumpIdentity){rdb.len, 0};
-    uint64_t trailer = le64toh(load_u64(tail_of(rdb, TRAILER_BYTES).ptr));
-    return (DumpIdentity){
-        rdb.len, trailer ? trailer : rdb_checksum(0, str_head(rdb, rdb.len - TRAILER_BYTES))};
+static uint64_t checksum_of(File *rdb) {
+    Str trailer = read_tail(rdb, TRAILER_BYTES);
+    if (trailer.len < TRAILER_BYTES) return 0;
+    uint64_t checksum = le64toh(load_u64(trailer.ptr)), end = rdb->size - TRAILER_BYTES;
+    if (checksum) return checksum;
+    for (uint64_t at = 0; at < end; at += PIECE_BYTES)
+        checksum = rdb_checksum(checksum, read_at(rdb, at, end - at));
+    return checksum;
 }
 
 /* Copying a file renews its date, but not the one inside it: "ctime", as a 32-bit integer. */
-static int64_t time_taken_us(const View *view) {
-    Str seconds = after_aux(view->bytes, STR("\xfa\005ctime\xc2"));
-    if (seconds.len < sizeof(uint32_t)) return view->modified_us;
+static int64_t time_taken_us(File *rdb) {
+    Str seconds = after_aux(rdb, STR("\xfa\005ctime\xc2"));
+    if (seconds.len < sizeof(uint32_t)) return rdb->modified_us;
     int64_t end_us = ((int64_t)le32toh(load_u32(seconds.ptr)) + 1) * US_PER_SECOND;
-    return MIN(end_us, view->modified_us);
+    return MIN(end_us, rdb->modified_us);
 }
 
 bool imprint_dump(const char *path, DumpImprint *imprint) {
     *imprint = (DumpImprint){0};
-    View view;
-    if (!view_open(&view, path)) return errno == ENOENT;
-    *imprint = (DumpImprint){true, identify(view.bytes), time_taken_us(&view)};
-    view_close(&view);
+    File rdb;
+    if (!open_regular(&rdb, path)) return errno == ENOENT;
+    imprint->exists = true;
+    imprint->identity = (DumpIdentity){rdb.size, checksum_of(&rdb)};
+    imprint->taken_us = time_taken_us(&rdb);
+    close(rdb.fd);
     return true;
 }
 
 /* ---- Logs ---- */
 
-typedef void PartVisitor(Str bytes, void *context);
+typedef void PartVisitor(File *part, void *context);
 
 static bool visit_file(const char *path, PartVisitor *visit, void *context) {
-    View view;
-    if (!view_open(&view, path)) return false;
-    if (view.bytes.len > 0) visit(view.bytes, context);
-    view_close(&view);
+    File part;
+    if (!open_regular(&part, path)) return false;
+    if (part.size > 0) visit(&part, context);
+    close(part.fd);
     return true;
 }
 
@@ -117,11 +125,11 @@ static bool visit_parts(const char *folder, const char *stem, PartVisitor *visit
     return exists;
 }
 
-static void add_to_mark(Str bytes, void *context) {
+static void add_to_mark(File *part, void *context) {
     LogMark *mark = context;
-    uint64_t size = htole64(bytes.len);
+    uint64_t size = htole64(part->size);
     *mark = rdb_checksum(*mark, (Str){(const char *)&size, sizeof size});
-    *mark = rdb_checksum(*mark, tail_of(bytes, TAIL_BYTES));
+    *mark = rdb_checksum(*mark, read_tail(part, TAIL_BYTES));
 }
 
 LogMark imprint_log(const char *folder, const char *stem) {
@@ -129,34 +137,42 @@ LogMark imprint_log(const char *folder, const char *stem) {
     return visit_parts(folder, stem, add_to_mark, &mark) ? mark | 1 : MARK_NO_LOG;
 }
 
-/* What follows the last batch, or all of a file that has none. */
-static Str after_last_batch(Str bytes) {
-    for (const char *at = bytes.ptr + bytes.len;
-         (at = memrchr(bytes.ptr, '#', (size_t)(at - bytes.ptr)));) {
-        Str rest = str_skip(bytes, (size_t)(at - bytes.ptr));
-        const char *end = memchr(at, '\n', MIN(rest.len, AOF_BATCH_LINE_MAX));
-        if (!end) continue;
-        Str line = str_head(rest, (size_t)(end + 1 - at));
+/* Where in `text` the last batch that is announced there ends, which may be beyond it, or 0. */
+static uint64_t end_of_last_batch_in(Str text) {
+    for (const char *at = text.ptr + text.len;
+         (at = memrchr(text.ptr, '#', (size_t)(at - text.ptr)));) {
+        size_t rest = (size_t)(text.ptr + text.len - at);
+        const char *end = memchr(at, '\n', MIN(rest, AOF_BATCH_LINE_MAX));
         AofBatch batch;
-        if (aof_batch_parse(line, &batch) != LINE_BATCH) continue;
-        rest = str_skip(rest, line.len);
-        return str_skip(rest, MIN(batch.length, rest.len));
+        if (end && aof_batch_parse((Str){at, (size_t)(end + 1 - at)}, &batch) == LINE_BATCH)
+            return (uint64_t)(end + 1 - text.ptr) + batch.length;
     }
-    return bytes;
+    return 0;
 }
 
-static bool ends_foreign(Str bytes) {
-    if (rdb_has_signature(bytes)) return after_aux(bytes, STR("shrike-ver")).len == 0;
-    /* A comment or a torn annotation may follow a batch. Only a command has an asterisk. */
-    Str rest = str_head(after_last_batch(bytes), 2 * AOF_BATCH_LINE_MAX);
+/* Searches backwards, in pieces that overlap by a line. */
+static uint64_t end_of_last_batch(File *part) {
+    for (uint64_t at = part->size; at > 0;) {
+        at -= MIN(at, PIECE_BYTES - AOF_BATCH_LINE_MAX);
+        uint64_t end = end_of_last_batch_in(read_at(part, at, PIECE_BYTES));
+        if (end) return MIN(at + end, part->size);
+    }
+    return 0;
+}
+
+static bool ends_foreign(File *part) {
+    if (rdb_has_signature(read_at(part, 0, RDB_HEADER_LEN)))
+        return after_aux(part, STR("shrike-ver")).len == 0;
+    /* A comment, a torn annotation or a hole may follow a batch. Only a command has an asterisk. */
+    Str rest = read_at(part, end_of_last_batch(part), AOF_BATCH_LINE_MAX);
     return rest.len > 0 && rest.ptr[0] != '\0' && memchr(rest.ptr, '*', rest.len);
 }
 
 typedef enum { AUTHOR_UNKNOWN, AUTHOR_SHRIKE, AUTHOR_OTHER } Author;
 
-static void find_author(Str bytes, void *context) {
+static void find_author(File *part, void *context) {
     Author *author = context;
-    if (*author == AUTHOR_UNKNOWN) *author = ends_foreign(bytes) ? AUTHOR_OTHER : AUTHOR_SHRIKE;
+    if (*author == AUTHOR_UNKNOWN) *author = ends_foreign(part) ? AUTHOR_OTHER : AUTHOR_SHRIKE;
 }
 
 bool imprint_log_ends_foreign(const char *folder, const char *stem) {

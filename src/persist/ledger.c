@@ -40,7 +40,7 @@ static char upcoming_path[PATH_MAX];
 
 static bool log_is_recording;
 static bool upcoming_leads; /* no log has been begun or written since its instant */
-static LogMark ancestor; /* of the log that the data in memory comes from, while that is not */
+static LogMark ancestor;    /* the stopped log that the data in memory descends from */
 static Findings findings;
 static DumpEntry first_found;
 

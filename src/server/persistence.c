@@ -90,7 +90,8 @@ static void explain_choice(Findings found) {
                     "That dump is no longer %s",
                     dump_file_name());
     else if (source == START_FROM_LOG && found.has_dump)
-        log_notice("The log is on, so it is loaded, and %s is not", dump_file_name());
+        log_notice("The log is on, so it is loaded. %s is not, and the next save replaces it",
+                   dump_file_name());
     else if (source == START_FROM_DUMP)
         log_notice("The log is not loaded, since %s is no older", dump_file_name());
 }

@@ -1,5 +1,7 @@
 # Which file a start loads, and the two cases in which it stops to ask.
 
+source [project_file tests/harness/disk.tcl]
+
 set ON {-options {--appendonly yes}}
 set OFF {-options {--appendonly no}}
 set LOG appendonlydir
@@ -17,7 +19,7 @@ proc crash {server} {
 proc switch_log {server state} {
     set client [$server connect]
     $client call CONFIG SET appendonly $state
-    wait_until {![$client info aof_rewrite_in_progress] && ![$client info aof_rewrite_scheduled]}
+    wait_for_rewrite $client
 }
 
 # A server that has crashed with k at "dumped" in its dump, and at "logged" in its log.
@@ -280,7 +282,8 @@ test "without a ledger the log wins if it is on, and dates decide if it is off" 
 
 test "a folder in which Redis has since written both files starts as it is" {
     set server [with_newer_log]
-    append_file [glob [$server path $LOG/*.incr.aof]] [encode SELECT 0][encode SET k theirs]
+    append_file [glob [$server path $LOG/*.incr.aof]] \
+        [string repeat [encode SET k theirs] 2000]
     write_file [$server path dump.rdb] [dump_with theirs]
     set server [$server restart]
     expect [value $server] is theirs

@@ -108,7 +108,7 @@ static void a_change_is_applied_once_or_undone(UNUSED void **state) {
 static const char *const varied[][4] = {
     {"left", "0", "3", "9"},
     {"save", "", "60 1", "900 1 300 10"},
-    {"appendonly", "no", "yes", "no"},
+    {"import-mode", "no", "yes", "no"},
     {"repl-backlog-size", "1mb", "1.5gb", "1"},
     {"replicaof", "", "no one", "\"a #b\" 1"},
     {"ignore-warnings", "", "#", "a # b"},
