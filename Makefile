@@ -3,7 +3,7 @@
 #   make [run]                        build/shrike
 #   make DEBUG=1                      build/debug/shrike: quick to build, with the costly checks
 #   make SANITIZE=address,undefined   build/address-undefined/shrike
-#   make test [TESTS=file] [MATCH=pattern], make unit-NAME, make test-peers
+#   make test [TESTS=file] [MATCH=pattern], make unit-NAME, make test-peers, make fuzz
 #   make lint, make format, make docs, make clean
 
 BUILD ?= build
@@ -114,20 +114,33 @@ test:
 	@deps/install build test
 	@$(MAKE) run-tests
 
-run-tests: $(SHRIKE) $(filter-out %.tcl,$(TESTS))
+# Tests find it beside the server, and are skipped where there is none.
+DISK_FAULTS := $(if $(filter Linux,$(shell uname -s)),$(OUT)/disk_faults.so)
+
+$(OUT)/disk_faults.so: tests/harness/disk_faults.c
+	@mkdir -p $(@D)
+	$(call show,CC) $(CC) -O2 -D_GNU_SOURCE $(WARNINGS) -shared -fPIC -pthread $< -o $@ -ldl
+
+run-tests: $(SHRIKE) $(DISK_FAULTS) $(filter-out %.tcl,$(TESTS))
 	@tests/run --server $(SHRIKE) $(if $(MATCH),--match '$(MATCH)') $(ARGS) $(TESTS)
 
 test-peers:
 	@deps/install build peers
 	@deps/install-conda $(PEERS)/redis redis-server redis-server=8.8.0
+	@deps/install-conda $(PEERS)/redis-7.0 redis-server redis-server=7.0.10
+	@deps/install-conda $(PEERS)/valkey valkey-server valkey-server=9.1.0
 	@$(MAKE) all
-	@python3 tests/peers --shrike $(SHRIKE) --redis $(PEERS)/redis/bin/redis-server $(ARGS)
+	@python3 tests/peers --shrike $(SHRIKE) --redis $(PEERS)/redis/bin/redis-server \
+		--old-redis $(PEERS)/redis-7.0/bin/redis-server \
+		--valkey $(PEERS)/valkey/bin/valkey-server $(ARGS)
 
 $(OUT)/pass_meter.so: tests/measure/pass_meter.c
 	$(call show,CC) $(CC) -O2 $(WARNINGS) -shared -fPIC $< -o $@
 
 measure: $(SHRIKE) $(OUT)/pass_meter.so
 	@PYTHONPATH=tests/peers python3 tests/measure --meter $(OUT)/pass_meter.so $(SHRIKE) $(ARGS)
+
+-include tests/fuzz/fuzz.mk
 
 # ---- Upkeep
 

@@ -51,6 +51,7 @@ def same_encoding(ours, theirs, _slack_ms):
 @command("OBJECT ENCODING", agree=same_encoding)
 @command("OBJECT IDLETIME", "OBJECT REFCOUNT", weight=0.3, agree=same_kind)
 @command("MEMORY USAGE", weight=0.3, ask=ask_once_settled, agree=same_kind)
+@command("DUMP", weight=0.3, agree=same_kind)
 @command("TTL", "EXPIRETIME", agree=same_time(1000))
 @command("PTTL", "PEXPIRETIME", agree=same_time(1))
 def key_alone(draw):
