@@ -163,7 +163,9 @@ size_t record_memory(const Record *record) {
            (large ? large->kind->memory(large) : 0);
 }
 
-uint32_t record_access(const Record *record) { return load_u32(record->access - 1) >> 8; }
+uint32_t record_access(const Record *record) {
+    return load_u32((const char *)record + offsetof(Record, access) - 1) >> 8;
+}
 
 void record_set_access(Record *record, uint32_t access) {
     memcpy(record->access, &access, sizeof record->access);
