@@ -146,6 +146,7 @@ typedef struct {
     StreamId id;
     int64_t delivered_ms, deliveries;
     const char *owner; /* as in Pending */
+    bool is_taken;
 } Claim;
 
 static size_t claim_count(const StreamLoad *load) { return load->claims.len / sizeof(Claim); }
@@ -163,8 +164,8 @@ static void read_claims(StreamLoad *load) {
     }
 }
 
-/* Reads the id of one that has no owner yet. Returns NULL after a failure. */
-static Claim *find_free_claim(StreamLoad *load) {
+/* Reads the id of one that has not been taken yet. Returns NULL after a failure. */
+static Claim *take_claim(StreamLoad *load) {
     StreamId id = read_raw_id(load);
     Claim *claims = (Claim *)load->claims.ptr;
     size_t low = 0, count = claim_count(load);
@@ -175,8 +176,9 @@ static Claim *find_free_claim(StreamLoad *load) {
     }
     bool is_pending = low < count && id_equal(claims[low].id, id);
     if (!check(load, is_pending, "a group hands out an entry that is not pending")) return NULL;
-    return check(load, !claims[low].owner, "a group hands out an entry twice") ? &claims[low]
-                                                                               : NULL;
+    if (!check(load, !claims[low].is_taken, "a group hands out an entry twice")) return NULL;
+    claims[low].is_taken = true;
+    return &claims[low];
 }
 
 static void read_consumer(StreamLoad *load, Group *group) {
@@ -188,7 +190,7 @@ static void read_consumer(StreamLoad *load, Group *group) {
     consumer->active_ms = active_ms;
     const char *owner = consumer->name.ptr;
     for (uint64_t left = input_length(load->in); has_next(load, &left);) {
-        Claim *claim = find_free_claim(load);
+        Claim *claim = take_claim(load);
         if (claim) claim->owner = owner;
     }
 }
@@ -196,7 +198,7 @@ static void read_consumer(StreamLoad *load, Group *group) {
 /* They come in the order in which they are to be claimed. */
 static void read_released(StreamLoad *load, Group *group) {
     for (uint64_t left = input_length(load->in); has_next(load, &left);) {
-        const Claim *claim = find_free_claim(load);
+        const Claim *claim = take_claim(load);
         if (claim) pending_assign(group, claim->id, NULL, 0, claim->deliveries);
     }
 }
@@ -230,9 +232,8 @@ static void read_producer(StreamLoad *load, Producers *producers) {
     RdbInput *in = load->in;
     Str producer = input_string(in);
     uint64_t duration_ms = producers->duration_s * UINT64_C(1000);
-    uint64_t oldest_ms = load->now - MIN(load->now, duration_ms), left = input_length(in);
-    check(load, left <= producers->max_messages, "a producer has too many messages");
-    for (; left > 0 && !in->has_failed; left--) {
+    uint64_t oldest_ms = load->now - MIN(load->now, duration_ms);
+    for (uint64_t left = input_length(in); left > 0 && !in->has_failed; left--) {
         Str name = input_string(in);
         StreamId id = read_id(in);
         if (check(load, !producers_recall(producers, producer, name), "a message is repeated") &&
