@@ -110,7 +110,7 @@ static NOINLINE void count_union(Call *call) {
 /* The cache is part of the string, so it is a write. A read does without it rather than wait for a
  * log that is failing or has no room. */
 static void cache_count(Entry *entry, uint64_t count) {
-    if (durable_checks_writes() && durable_check_write(entry->key.name.len) != WRITE_GOES) return;
+    if (effects_are_wanted() && durable_check_write(entry->key.name.len) != WRITE_GOES) return;
     hll_cache_count(entry_edit_string(entry, record_string(entry->record).len), count);
     entry_announce(entry, EVENT_STRING, NULL); /* WATCH notices, as in Redis */
 }

@@ -3,6 +3,9 @@ started from that log, hold the same data as the first."""
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
+import re
 import shutil
 import time
 from pathlib import Path
@@ -20,11 +23,12 @@ OPTIONS = ("--appendonly", "yes", "--appendfsync", "no", "--enable-debug-command
 OPTIONS += ("--hz", "500")
 SHORTEST_LIVES_MS = 30
 SETTLING_SECONDS = 5
+WAITS_FOR_EXPIRY = {"DBSIZE"}
 FAMILIES_THAT_WRITE_NOTHING = {"connection", "protocol", "pubsub"}
 
 ask_for_stream = ask_ignoring("radix-tree-keys", "radix-tree-nodes", "seen-time", "active-time")
 READERS = VALUE_READERS | {
-    b"stream": lambda key: Command((b"XINFO", b"STREAM", key, b"FULL", b"COUNT", b"0"), ask_for_stream)
+    b"stream": lambda key: dataclasses.replace(VALUE_READERS[b"stream"](key), ask=ask_for_stream)
 }
 
 
@@ -51,9 +55,30 @@ def hide_fields(draw: Draw):
     yield words("DEBUG", "SLEEP", 0.002)
 
 
+def makes_producers_forget(step) -> bool:
+    """Redis refuses a logged message whose name was used before, even if that had expired."""
+    return (b"IDMP-DURATION", b"1") in zip(map(bytes.upper, step.words), step.words[1:])
+
+
 def wait_until_loaded(connection: Connection):
     while connection.call("PING").value.startswith(b"LOADING"):
         time.sleep(0.002)
+
+
+def wait_until_quiet(server: Server):
+    """Until neither a rewrite nor a client that was left waiting can change the log."""
+    busy = re.compile(rb"aof_rewrite_(in_progress|scheduled):1|connected_clients:(?!1\r)")
+    with server.connect() as connection:
+        while busy.search(connection.call("INFO").value):
+            time.sleep(0.002)
+
+
+def copy_log(original: Server, copy: Server):
+    source, destination = (Path(server.folder.name, "appendonlydir") for server in (original, copy))
+    destination.mkdir()
+    for path in source.iterdir():
+        with contextlib.suppress(FileNotFoundError):  # what a rewrite has replaced goes meanwhile
+            shutil.copy(path, destination)
 
 
 def difference_in_data(live: Connection, copy: Connection, is_shrike: bool):
@@ -80,20 +105,26 @@ class Replay(Comparison):
             draw = HurriedDraw(seed, reference, self.observed_share)
             yield from (configure({name: limit}) for name, limit in draw.limits.items())
             yield words("DEBUG", "SET-ACTIVE-EXPIRE", draw.among(0, 1))
-            for generator in choose_generators(draw, family, without):
+            for generator in choose_generators(draw, family, without | WAITS_FOR_EXPIRY):
                 if family == "hashes" and draw.chance(0.02):
                     yield from hide_fields(draw)
-                yield vary(generator.make(draw), draw)
+                if draw.chance(0.004):
+                    yield words("BGREWRITEAOF")
+                step = generator.make(draw)
+                if not makes_producers_forget(step):
+                    yield vary(step, draw)
 
         return self.play(make_steps)
 
     def play(self, make_steps) -> Difference | None:
-        with Server(self.shrike, *OPTIONS) as server, server.connect() as live:
-            wait_until_loaded(live)
+        with Server(self.shrike, *OPTIONS) as server:
             played = []
-            for step in make_steps(live):
-                played.append(step)
-                step.run(live)
+            with server.connect() as live:
+                wait_until_loaded(live)
+                for step in make_steps(live):
+                    played.append(step)
+                    step.run(live)
+            wait_until_quiet(server)
             for program in (self.shrike, self.redis):
                 if found := self.compare_copy(server, program):
                     return Difference(played, *found)
@@ -101,7 +132,7 @@ class Replay(Comparison):
 
     def compare_copy(self, original: Server, program: Path):
         with Server(program, *OPTIONS) as copy, original.connect() as live:
-            shutil.copytree(*(Path(s.folder.name, "appendonlydir") for s in (original, copy)))
+            copy_log(original, copy)
             self.last_log = f"The copy is {program.name}."
             with copy.connect() as connection:
                 wait_until_loaded(connection)
