@@ -23,21 +23,24 @@ void draft_init(Draft *draft, const char *path, bool writes_back) {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     buf_printf(&draft->name, "%s", name);
     buf_printf(&draft->temporary_name, "%s" DRAFT_SUFFIX, name);
+    buf_printf(&draft->spool_name, "%s.spool" DRAFT_SUFFIX, name);
     char *folder = mem_strdup(slash ? (Str){path, (size_t)(name - path)} : STR("."));
     check(draft, (draft->folder = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) >= 0);
     mem_free(folder);
 }
 
-/* Whatever has the name goes first, so that no link is followed and no mode inherited. */
 static int create(Draft *draft, const char *name) {
-    unlinkat(draft->folder, name, 0);
     int fd = openat(draft->folder, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     check(draft, fd >= 0);
     return fd;
 }
 
+/* Leftovers are removed and not reused, so that no link is followed and no mode inherited. */
 void draft_create(Draft *draft) {
-    if (!draft->error) draft->file = create(draft, draft->temporary_name.ptr);
+    if (draft->error) return;
+    unlinkat(draft->folder, draft->temporary_name.ptr, 0);
+    unlinkat(draft->folder, draft->spool_name.ptr, 0);
+    draft->file = create(draft, draft->temporary_name.ptr);
 }
 
 /* ---- Writing ---- */
@@ -100,11 +103,8 @@ void draft_fill_in(Draft *draft, uint64_t offset, Str bytes) {
 /* ---- The spool ---- */
 
 static void create_spool(Draft *draft) {
-    Buf name = {0};
-    buf_printf(&name, "%s.spool" DRAFT_SUFFIX, draft->name.ptr);
-    draft->spool = create(draft, name.ptr);
-    if (draft->spool >= 0) check(draft, unlinkat(draft->folder, name.ptr, 0) == 0);
-    buf_free(&name);
+    draft->spool = create(draft, draft->spool_name.ptr);
+    if (draft->spool >= 0) check(draft, unlinkat(draft->folder, draft->spool_name.ptr, 0) == 0);
 }
 
 Spooled draft_spool(Draft *draft, Str bytes) {
@@ -154,4 +154,5 @@ void draft_close(Draft *draft) {
     close_if_open(&draft->folder);
     buf_free(&draft->name);
     buf_free(&draft->temporary_name);
+    buf_free(&draft->spool_name);
 }

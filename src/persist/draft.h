@@ -15,7 +15,7 @@ typedef struct {
 
     /* Private. */
     int folder, file, spool;
-    Buf name, temporary_name;
+    Buf name, temporary_name, spool_name;
     bool writes_back;
     uint64_t written_back, spool_size;
 } Draft;

@@ -16,7 +16,7 @@
 #include "types/set.h"
 #include "types/zset.h"
 
-enum { CHEAP_LARGE_BYTES = 32 * KIB, LIST_BATCH = 64 };
+enum { CHEAP_STRING_BYTES = 128 * KIB, CHEAP_LARGE_BYTES = 32 * KIB, LIST_BATCH = 64 };
 
 /* ---- The frame of a file ---- */
 
@@ -185,7 +185,7 @@ static NOINLINE void put_collection(RdbOutput *out, const Record *record, const 
 
 bool rdb_record_is_cheap(const Record *record) {
     if (LIKELY(record_type(record) == TYPE_STRING))
-        return record_string(record).len <= RDB_COMPRESSED_MAX;
+        return record_string(record).len <= CHEAP_STRING_BYTES;
     const Large *large = record_value(record).large;
     return !large || large->kind->memory(large) <= CHEAP_LARGE_BYTES;
 }

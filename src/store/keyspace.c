@@ -32,6 +32,7 @@ static void count_deadline(Keyspace *keyspace, Deadline deadline, int sign) {
 }
 
 void keyspace_insert(Keyspace *keyspace, uint64_t hash, Record *record) {
+    DEBUG_ASSERT(record_is_marked(record)); /* no walk has begun since it was made */
     table_insert(keyspace_table(keyspace, hash), hash, record, record_deadline(record));
     keyspace->count++;
     count_deadline(keyspace, record_deadline(record), +1);

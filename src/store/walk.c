@@ -13,6 +13,8 @@
 #include "store/store_private.h"
 #include "types/dict.h"
 
+enum { BATCH_SIZE = 32 };
+
 typedef struct WalkSource {
     WalkedDb db;
     Keyspace *keyspace; /* NULL once it is done */
@@ -32,6 +34,8 @@ static struct {
     size_t source_count, next_source;
     size_t total, handed_over;
     bool is_step_over;
+    Record *batch[BATCH_SIZE]; /* of the running step: these are being loaded */
+    size_t batched;
 } walk;
 
 /* No keyspace counts its bytes, so a flushed one is weighed in slices. Until that is done it is
@@ -96,11 +100,21 @@ static void mark(WalkSource *source, Record *record) {
     if (--source->unmarked == 0) let_go(source);
 }
 
-static void visit(void *record, void *context) {
-    WalkSource *source = context;
+static void visit_batch(WalkSource *source) {
+    for (size_t i = 0; i < walk.batched && !walk.is_step_over; i++) {
+        mark(source, walk.batch[i]);
+        walk.is_step_over = !walk.walker.visit(walk.batch[i], &source->db);
+    }
+    walk.batched = 0;
+}
+
+/* The table has loaded only the record's first bytes. */
+static void gather(void *record, void *source) {
     if (walk.is_step_over || record_is_marked(record)) return;
-    mark(source, record);
-    walk.is_step_over = !walk.walker.visit(record, &source->db);
+    __builtin_prefetch((char *)record + CACHE_LINE - 1);
+    record_prefetch_rest(record);
+    walk.batch[walk.batched++] = record;
+    if (walk.batched == BATCH_SIZE) visit_batch(source);
 }
 
 static void before_change(UNUSED GateWatcher *watcher, const Change *change) {
@@ -120,7 +134,8 @@ bool walk_step(void) {
     WalkSource *source = &walk.sources[walk.next_source];
     KeyspacePosition position = source->position;
     walk.is_step_over = false;
-    bool has_more = keyspace_walk(source->keyspace, &position, visit, source);
+    bool has_more = keyspace_walk(source->keyspace, &position, gather, source);
+    visit_batch(source);
     if (!walk.is_step_over) {
         ASSERT(has_more || source->unmarked == 0);
         source->position = position;

@@ -168,6 +168,21 @@ test "a cancelled snapshot leaves no file, and the next one is whole" {
     check_snapshot $server $client [begin_held_snapshot $client]
 }
 
+test "a snapshot whose spool cannot be written fails at once, and the next one is whole" {
+    set server [new_server -wrapper [list prlimit --fsize=$::MIB] \
+        -options [concat $::SNAPSHOT_OPTIONS --rdbcompression no]]
+    set client [$server connect]
+    grow $client list list 1000 50
+    grow $client hash hash 300 8000
+    begin_held_snapshot $client
+    $client call LPOP list
+    grow $client hash hash 300
+    wait_for_snapshot $client
+    expect [$client info rdb_last_bgsave_status] is err
+    expect [leftovers $server] is {}
+    check_snapshot $server $client [begin_held_snapshot $client]
+}
+
 test "what a crash leaves is removed by the next snapshot" {
     set server [snapshot_server]
     set client [$server connect]

@@ -114,6 +114,13 @@ proc evict_some {client} {
     $client call CONFIG SET maxmemory-policy allkeys-random maxmemory [expr {$used * 9 / 10}]
 }
 
+# While the list is at the front of the queue, the hash's old fields and the strings are spooled.
+proc overflow_lanes {client} {
+    $client call LPOP list:large0
+    grow $client hash hash:large1 500
+    fill $client [names key: 1200]
+}
+
 foreach seed {1 2 3 4} upheaval {{} {evict_some $client} {$client call FLUSHALL} {}} {
     test "a snapshot holds the data of its first instant, with seed $seed" {
         expr {srand($seed)}
@@ -121,6 +128,7 @@ foreach seed {1 2 3 4} upheaval {{} {evict_some $client} {$client call FLUSHALL}
         set client [$server connect]
         build_data $client
         set digest [begin_held_snapshot $client]
+        if {$seed % 2} { overflow_lanes $client }
         for {set round 0} {$round < 30} {incr round} {
             $client pipeline [lmap _ [lrepeat [pick 10 100 300] {}] random_command]
             if {$round == 8} { eval $upheaval }
