@@ -293,6 +293,7 @@ void aof_register(void) {
         {"Persistence", "aof_last_bgrewrite_status", .text = write_status},
         {"Persistence", "aof_rewrites", .counter = &aof.rewrites},
         {"Persistence", "aof_rewrites_consecutive_failures", .counter = &aof.failures},
+        {"Persistence", "aof_last_cow_size", .gauge = rewrite_peak_bytes},
         {"Persistence", "aof_sizes", .lines = write_sizes},
     };
     aof_settings_register(follow_settings);

@@ -13,8 +13,8 @@
 #include "base/log.h"
 #include "persist/aof.h"
 #include "persist/aof_file.h"
-#include "persist/draft.h"
 #include "persist/manifest.h"
+#include "persist/staged.h"
 
 /* A longer path is left empty, and then fails wherever it is used. */
 typedef struct {
@@ -155,7 +155,7 @@ int aof_folder_install(const char *folder, bool has_increment, Installed *instal
 }
 
 void aof_folder_delete_drafts(const char *folder) {
-    unlink(join(folder, "temp-", aof_name(), ".base" DRAFT_SUFFIX).text);
+    unlink(join(folder, "temp-", aof_name(), ".base" STAGED_SUFFIX).text);
     unlink(base_draft_in(folder).text);
     unlink(increment_draft_in(folder).text);
 }

@@ -20,7 +20,7 @@ typedef struct {
     int error;
 } Terms;
 
-#define NO_TERMS ((Terms){JOURNAL_ABSENT, UINT64_MAX, UINT64_MAX, 0})
+#define NO_TERMS .state = JOURNAL_ABSENT, .safe_offset = UINT64_MAX, .limit_offset = UINT64_MAX
 
 static struct {
     Appender *files[FILE_COUNT];
@@ -29,13 +29,15 @@ static struct {
     Terms terms; /* as last announced */
     uint64_t earlier_bytes;
     uint64_t bound_at;
-    int doubt;
+    int doubt; /* an errno that has ruined the log, other than by its own sync */
     uint64_t delayed_syncs;
-} journal = {.terms = {JOURNAL_ABSENT, UINT64_MAX, UINT64_MAX, 0}};
+} journal = {.terms = {NO_TERMS}};
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument forms a declaration
 #define EACH_FILE(file)                                                                            \
     for (Appender **file = journal.files; (file) < journal.files + FILE_COUNT; (file)++)           \
         if (*(file))
+// NOLINTEND(bugprone-macro-parentheses)
 
 static const AppenderState *state_of(int which) {
     static const AppenderState missing;
@@ -50,9 +52,8 @@ static int error_of(const AppenderState *state) {
 /* ---- Terms ---- */
 
 static Terms work_out_terms(void) {
-    Terms terms = NO_TERMS;
+    Terms terms = {NO_TERMS, .error = journal.doubt};
     bool is_failing = journal.doubt, waits_for_sync = aof_settings_fsync_now() == FSYNC_ALWAYS;
-    terms.error = journal.doubt;
     EACH_FILE(file) {
         const AppenderState *state = appender_state(*file);
         /* A successor that fails before it is bound only fails the rewrite. */

@@ -35,6 +35,7 @@ static struct {
     bool has_successor;
     Snapshot snapshot;
     Buf base_path;
+    uint64_t peak_bytes;
 
     /* The clerk's, while it has the task. */
     Task task;
@@ -103,7 +104,12 @@ void rewrite_begin(const Rewrite *order) {
     ask_clerk(PREPARING, prepare);
 }
 
-static void snapshot_is_done(UNUSED Snapshot *snapshot, int error) { stop_waiting(error); }
+static void snapshot_is_done(Snapshot *snapshot, int error) {
+    rewrite.peak_bytes = snapshot->peak_bytes;
+    stop_waiting(error);
+}
+
+uint64_t rewrite_peak_bytes(void) { return rewrite.peak_bytes; }
 
 static void begin_walk(void) {
     rewrite.has_successor = rewrite.order->is_live;

@@ -17,7 +17,7 @@ typedef struct {
 } Rewrite;
 
 bool rewrite_is_running(void);
-void rewrite_begin(const Rewrite *rewrite);
+void rewrite_begin(const Rewrite *order);
 
 /* Takes the next step, if it is due. Not for use inside a unit. */
 void rewrite_advance(void);
@@ -31,6 +31,9 @@ void rewrite_cancel(void);
 
 /* Blocks until the running one, if there is one, has called `done`. Not for use inside a unit. */
 void rewrite_finish(void);
+
+/* The most memory that the latest one's snapshot took. */
+uint64_t rewrite_peak_bytes(void);
 
 /* Deletes, in the background, what an earlier server's rewrite has left in the folder. */
 void rewrite_tidy(const char *folder);
