@@ -7,8 +7,8 @@
 
 #include "base/mem.h"
 #include "event/task.h"
-#include "persist/draft.h"
 #include "persist/long_string.h"
+#include "persist/staged.h"
 
 enum {
     PARCEL_BYTES = 256 * KIB,
@@ -56,7 +56,7 @@ static struct {
 } loop_side;
 
 static struct {
-    Draft draft;
+    Staged staged;
     LongString string;
     Buf scratch;
 } helper;
@@ -65,45 +65,47 @@ static struct {
 
 /* Returns true if the file is still wanted. */
 static bool heed_cancellation(void) {
-    if (!helper.draft.error && atomic_load(&has_failed)) helper.draft.error = ECANCELED;
-    return !helper.draft.error;
+    if (!helper.staged.error && atomic_load(&has_failed)) helper.staged.error = ECANCELED;
+    return !helper.staged.error;
 }
 
 /* Only now is the oldest version that holds the data known. */
 static void publish(int version) {
-    Draft *draft = &helper.draft;
+    Staged *staged = &helper.staged;
     Snapshot *snapshot = order.snapshot;
     char header[RDB_HEADER_LEN], trailer[RDB_CHECKSUM_LEN];
     rdb_format_header(header, snapshot->dialect, version);
-    draft_fill_in(draft, 0, (Str){header, sizeof header});
-    DumpIdentity identity = {draft->size + sizeof trailer, draft->checksum};
-    rdb_format_checksum(trailer, order.options.has_checksum ? draft->checksum : 0);
-    draft_append(draft, (Str){trailer, sizeof trailer});
-    draft_sync(draft);
+    staged_fill_in(staged, 0, (Str){header, sizeof header});
+    DumpIdentity identity = {staged->size + sizeof trailer, staged->checksum};
+    rdb_format_checksum(trailer, order.options.has_checksum ? staged->checksum : 0);
+    staged_append(staged, (Str){trailer, sizeof trailer});
+    staged_sync(staged);
     if (heed_cancellation() && snapshot->before_rename)
-        draft->error = snapshot->before_rename(snapshot, identity);
-    draft_rename(draft);
-    if (draft->error) return;
+        staged->error = snapshot->before_rename(snapshot, identity);
+    staged_rename(staged);
+    if (staged->error) return;
     snapshot->identity = identity;
     if (snapshot->after_rename) snapshot->after_rename(snapshot);
 }
 
 static void carry_out(Parcel *parcel) {
-    Draft *draft = &helper.draft;
+    Staged *staged = &helper.staged;
     switch (parcel->errand) {
     case DO_CREATE:
-        draft_create(draft);
-        draft_append(draft, (Str){(char[RDB_HEADER_LEN]){0}, RDB_HEADER_LEN});
+        staged_create(staged);
+        staged_append(staged, (Str){(char[RDB_HEADER_LEN]){0}, RDB_HEADER_LEN});
         break;
-    case DO_APPEND: draft_append(draft, rdb_output_compress(&parcel->out, &helper.scratch)); break;
+    case DO_APPEND:
+        staged_append(staged, rdb_output_compress(&parcel->out, &helper.scratch));
+        break;
     case DO_APPEND_STRING_PART:
         if (helper.string.done == helper.string.len) helper.string = parcel->string;
-        long_string_append(&helper.string, draft, buf_str(&parcel->out.bytes), &helper.scratch);
+        long_string_append(&helper.string, staged, buf_str(&parcel->out.bytes), &helper.scratch);
         break;
     case DO_SPOOL:
-        parcel->spooled = draft_spool(draft, rdb_output_compress(&parcel->out, &helper.scratch));
+        parcel->spooled = staged_spool(staged, rdb_output_compress(&parcel->out, &helper.scratch));
         break;
-    case DO_APPEND_SPOOLED: draft_append_spooled(draft, parcel->spooled); break;
+    case DO_APPEND_SPOOLED: staged_append_spooled(staged, parcel->spooled); break;
     case DO_CLOSE: publish(parcel->out.version);
     }
 }
@@ -113,9 +115,9 @@ static void work(Task *task) {
     Parcel *parcel = CONTAINER_OF(task, Parcel, task);
     if (heed_cancellation()) carry_out(parcel);
     rdb_output_free(&parcel->out);
-    if (helper.draft.error) atomic_store(&has_failed, true);
-    if (helper.draft.error || parcel->errand == DO_CLOSE) {
-        draft_close(&helper.draft);
+    if (helper.staged.error) atomic_store(&has_failed, true);
+    if (helper.staged.error || parcel->errand == DO_CLOSE) {
+        staged_close(&helper.staged);
         buf_free(&helper.scratch);
     }
 }
@@ -128,7 +130,7 @@ static void on_done(Task *task) {
     loop_side.in_flight_bytes -= parcel->weight;
     parcel->weight = 0;
     if (errand != DO_SPOOL) mem_free(parcel);
-    if (errand == DO_CLOSE) order.options.on_closed(helper.draft.error);
+    if (errand == DO_CLOSE) order.options.on_closed(helper.staged.error);
     else order.options.on_progress();
 }
 
@@ -202,7 +204,7 @@ void lanes_open(Snapshot *snapshot, LaneOptions options) {
     atomic_store(&has_failed, false);
     loop_side.version = RDB_OLDEST_WRITTEN;
     helper.string = (LongString){0};
-    draft_init(&helper.draft, snapshot->path, options.writes_back);
+    staged_init(&helper.staged, snapshot->path, options.writes_back);
     submit(mem_zalloc(sizeof(Parcel)), DO_CREATE);
 }
 

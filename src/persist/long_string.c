@@ -31,26 +31,26 @@ static Str as_literals(Str part, Buf *scratch) {
     return buf_str(scratch);
 }
 
-static void append_prefix(LongString *string, Draft *draft) {
+static void append_prefix(LongString *string, Staged *staged) {
     char prefix[PREFIX_LEN] = {(char)RDB_STRING_LZF, (char)RDB_LENGTH_64};
     char *at = string->compresses ? prefix + 1 + RDB_LENGTH_MAX_LEN : prefix;
-    string->start = draft->size;
-    draft_append(draft, (Str){prefix, (size_t)(rdb_format_length(at, string->len) - prefix)});
-    string->stream_start = draft->size;
+    string->start = staged->size;
+    staged_append(staged, (Str){prefix, (size_t)(rdb_format_length(at, string->len) - prefix)});
+    string->stream_start = staged->size;
 }
 
 /* The first part decides for the whole. */
-void long_string_append(LongString *string, Draft *draft, Str part, Buf *scratch) {
+void long_string_append(LongString *string, Staged *staged, Str part, Buf *scratch) {
     Str packed = string->compresses ? compress(part, scratch) : STR("");
     if (string->done == 0) {
         string->compresses = packed.len > 0;
-        append_prefix(string, draft);
+        append_prefix(string, staged);
     }
     string->done += part.len;
     if (string->compresses) part = packed.len > 0 ? packed : as_literals(part, scratch);
-    draft_append(draft, part);
+    staged_append(staged, part);
     if (!string->compresses || string->done < string->len) return;
-    uint64_t stream_len = __builtin_bswap64(draft->size - string->stream_start);
-    draft_fill_in(draft, string->start + STREAM_LEN_AT,
-                  (Str){(const char *)&stream_len, sizeof stream_len});
+    uint64_t stream_len = __builtin_bswap64(staged->size - string->stream_start);
+    staged_fill_in(staged, string->start + STREAM_LEN_AT,
+                   (Str){(const char *)&stream_len, sizeof stream_len});
 }

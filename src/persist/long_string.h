@@ -1,7 +1,7 @@
 /* Writing a string to an RDB file part by part, compressed if that pays. For the helper thread. */
 #pragma once
 
-#include "persist/draft.h"
+#include "persist/staged.h"
 
 /* Set the first two fields, and zero the rest. */
 typedef struct {
@@ -13,4 +13,4 @@ typedef struct {
 } LongString;
 
 /* The parts must not be empty, and nothing else may be appended until they add up to `len`. */
-void long_string_append(LongString *string, Draft *draft, Str part, Buf *scratch);
+void long_string_append(LongString *string, Staged *staged, Str part, Buf *scratch);

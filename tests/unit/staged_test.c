@@ -1,5 +1,5 @@
-/* Drafts of files, and long strings in them. */
-#include "persist/draft.h"
+/* Staged files, and long strings in them. */
+#include "persist/staged.h"
 
 #include <errno.h>
 #include <lzf.h>
@@ -14,23 +14,23 @@
 
 enum { PART_BYTES = 50000, PARTS = 5, STRING_BYTES = PARTS * PART_BYTES - 7 };
 
-static Draft draft;
+static Staged staged;
 static Buf contents;
 
 static void begin(const char *path) {
-    draft_init(&draft, path, true);
-    draft_create(&draft);
+    staged_init(&staged, path, true);
+    staged_create(&staged);
 }
 
 static Str publish(const char *path) {
-    draft_sync(&draft);
-    draft_rename(&draft);
-    draft_close(&draft);
-    assert_int_equal(draft.error, 0);
+    staged_sync(&staged);
+    staged_rename(&staged);
+    staged_close(&staged);
+    assert_int_equal(staged.error, 0);
     contents.len = 0;
     assert_true(file_read(path, SIZE_MAX, &contents));
-    assert_int_equal(draft.size, contents.len);
-    assert_int_equal(draft.checksum, rdb_checksum(0, buf_str(&contents)));
+    assert_int_equal(staged.size, contents.len);
+    assert_int_equal(staged.checksum, rdb_checksum(0, buf_str(&contents)));
     return buf_str(&contents);
 }
 
@@ -39,20 +39,20 @@ static void filling_in_keeps_the_checksum_right(UNUSED void **state) {
     for (size_t len = 4; len <= sizeof zeros; len += 1 + random_below(3 * len)) {
         size_t offset = random_below(len - 3);
         begin("file");
-        draft_append(&draft, STR("head"));
-        draft_append(&draft, (Str){zeros, len});
-        draft_fill_in(&draft, 4 + offset, STR("fill"));
-        draft_append(&draft, STR("tail"));
+        staged_append(&staged, STR("head"));
+        staged_append(&staged, (Str){zeros, len});
+        staged_fill_in(&staged, 4 + offset, STR("fill"));
+        staged_append(&staged, STR("tail"));
         assert_memory_equal(publish("file").ptr + 4 + offset, "fill", 4);
     }
 }
 
 static void spooled_bytes_come_back_in_any_order(UNUSED void **state) {
     begin("file");
-    Spooled last = draft_spool(&draft, STR("three")), middle = draft_spool(&draft, STR("two "));
-    draft_append(&draft, STR("one "));
-    draft_append_spooled(&draft, middle);
-    draft_append_spooled(&draft, last);
+    Spooled last = staged_spool(&staged, STR("three")), middle = staged_spool(&staged, STR("two "));
+    staged_append(&staged, STR("one "));
+    staged_append_spooled(&staged, middle);
+    staged_append_spooled(&staged, last);
     assert_true(str_equal(publish("file"), STR("one two three")));
 }
 
@@ -60,11 +60,11 @@ static void a_failure_keeps_the_old_file_and_leaves_no_other(UNUSED void **state
     assert_int_equal(mkdir("kept", S_IRWXU), 0);
     assert_true(file_replace("kept/file", STR("old")));
     begin("kept/file");
-    draft_spool(&draft, STR("later"));
-    draft_append(&draft, STR("new"));
-    draft.error = EIO;
-    draft_rename(&draft);
-    draft_close(&draft);
+    staged_spool(&staged, STR("later"));
+    staged_append(&staged, STR("new"));
+    staged.error = EIO;
+    staged_rename(&staged);
+    staged_close(&staged);
     contents.len = 0;
     assert_true(file_read("kept/file", SIZE_MAX, &contents));
     assert_true(str_equal(buf_str(&contents), STR("old")));
@@ -72,26 +72,26 @@ static void a_failure_keeps_the_old_file_and_leaves_no_other(UNUSED void **state
     assert_int_equal(rmdir("kept"), 0);
 
     begin("kept/file");
-    draft_close(&draft);
-    assert_int_equal(draft.error, ENOENT);
+    staged_close(&staged);
+    assert_int_equal(staged.error, ENOENT);
 }
 
 static void a_leftover_is_replaced_by_a_private_file(UNUSED void **state) {
-    assert_true(file_replace("file" DRAFT_SUFFIX, STR("left by a crash")));
-    assert_int_equal(chmod("file" DRAFT_SUFFIX, 0644), 0);
+    assert_true(file_replace("file" STAGED_SUFFIX, STR("left by a crash")));
+    assert_int_equal(chmod("file" STAGED_SUFFIX, 0644), 0);
     begin("file");
     assert_int_equal(publish("file").len, 0);
     struct stat status;
     assert_int_equal(stat("file", &status), 0);
     assert_int_equal(status.st_mode & (S_IRWXG | S_IRWXO), 0);
-    assert_int_equal(access("file" DRAFT_SUFFIX, F_OK), -1);
+    assert_int_equal(access("file" STAGED_SUFFIX, F_OK), -1);
 }
 
 static void a_change_of_directory_moves_nothing(UNUSED void **state) {
     assert_int_equal(mkdir("elsewhere", S_IRWXU), 0);
-    draft_init(&draft, "settled", false);
+    staged_init(&staged, "settled", false);
     assert_int_equal(chdir("elsewhere"), 0);
-    draft_create(&draft);
+    staged_create(&staged);
     publish("../settled");
     assert_int_equal(chdir(".."), 0);
 }
@@ -107,8 +107,8 @@ static void a_long_string_is_one_lzf_stream_or_plain(UNUSED void **state) {
         begin("file");
         LongString string = {.len = sizeof text, .compresses = true};
         for (size_t at = 0; at < sizeof text; at += PART_BYTES)
-            long_string_append(&string, &draft, (Str){text + at, MIN(sizeof text - at, PART_BYTES)},
-                               &scratch);
+            long_string_append(&string, &staged,
+                               (Str){text + at, MIN(sizeof text - at, PART_BYTES)}, &scratch);
         Str file = publish("file");
         if (noisy & 1) {
             assert_true(str_equal(str_skip(file, PLAIN_PREFIX), (Str){text, sizeof text}));

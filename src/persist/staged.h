@@ -1,13 +1,13 @@
 /* A file that is written under a temporary name, with its checksum, and that replaces another only
- * once it is whole and synced. All but draft_init block.
+ * once it is whole and synced. All but staged_init block.
  *
- * The first failure stays in `error`, and from then on only draft_close does anything. */
+ * The first failure stays in `error`, and from then on only staged_close does anything. */
 #pragma once
 
 #include "base/buf.h"
 
-/* After the final name. What a crash leaves is removed by the next draft for that path. */
-#define DRAFT_SUFFIX ".shrike-tmp"
+/* After the final name. What a crash leaves is removed by the next one for that path. */
+#define STAGED_SUFFIX ".shrike-tmp"
 
 typedef struct {
     int error; /* an errno, or 0; the caller may set it */
@@ -18,28 +18,28 @@ typedef struct {
     Buf name, temporary_name, spool_name;
     bool writes_back;
     uint64_t written_back, spool_size;
-} Draft;
+} Staged;
 
 /* Settles the folder, so that a later change of the working directory has no effect. With
  * `writes_back`, the disk is given the bytes as they come, and not all at the end. */
-void draft_init(Draft *draft, const char *path, bool writes_back);
-void draft_create(Draft *draft);
+void staged_init(Staged *staged, const char *path, bool writes_back);
+void staged_create(Staged *staged);
 
-void draft_append(Draft *draft, Str bytes);
+void staged_append(Staged *staged, Str bytes);
 /* Replaces bytes that were appended as zeros. */
-void draft_fill_in(Draft *draft, uint64_t offset, Str bytes);
+void staged_fill_in(Staged *staged, uint64_t offset, Str bytes);
 
 /* For bytes whose turn has not come. They wait in a file that has no name. */
 typedef struct {
     uint64_t offset, len;
 } Spooled;
 
-Spooled draft_spool(Draft *draft, Str bytes);
-void draft_append_spooled(Draft *draft, Spooled spooled);
+Spooled staged_spool(Staged *staged, Str bytes);
+void staged_append_spooled(Staged *staged, Spooled spooled);
 
-void draft_sync(Draft *draft);
+void staged_sync(Staged *staged);
 /* Gives the synced file its name, and syncs the folder. */
-void draft_rename(Draft *draft);
+void staged_rename(Staged *staged);
 
 /* Removes the file, unless it has got its name. It may be called again. */
-void draft_close(Draft *draft);
+void staged_close(Staged *staged);
