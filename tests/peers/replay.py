@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import itertools
 import re
 import shutil
 import time
@@ -86,7 +87,8 @@ def difference_in_data(live: Connection, copy: Connection, is_shrike: bool):
     digest = words("DEBUG", "FULL-DIGEST")
     if is_shrike and digest.run(live) == digest.run(copy):
         return None
-    for checks in (*final_checks(live, READERS), *([[digest]] if is_shrike else [])):
+    # Each check must run before the next is made, since that goes by the selected database.
+    for checks in itertools.chain(final_checks(live, READERS), [[digest]] if is_shrike else []):
         for check in checks:
             ours, theirs = check.run(live), check.run(copy)
         if ours != theirs:
