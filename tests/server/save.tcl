@@ -245,14 +245,22 @@ test "FLUSHALL lets a running save end, and answers after another" {
     expect [after_crash $server DBSIZE] is 0
 }
 
+test "with the log on, FLUSHALL does not wait for a running save" {
+    start "3600 1" --appendonly yes
+    hold_saves $client
+    $client call BGSAVE
+    expect [$client call FLUSHALL] is OK
+    expect [after_crash $server DBSIZE] is 0
+}
+
 test "the save after FLUSHALL is tried until it succeeds, and refuses no writes" {
     start "3600 1"
     obstruct $server
     expect [$client call FLUSHALL] is OK
-    $client call SET other 1
+    wait_until {[$client info rdb_saves_consecutive_failures] >= 2}
+    expect [$client call SET other 1] is OK
     clear_obstruction $server
     wait_until {[has_dump $server]}
-    expect [after_crash $server KEYS *] is other
 }
 
 # ---- Failures

@@ -15,7 +15,7 @@ enum { TEXT_MAX = 300, ENTRIES = 20000 };
 /* Letters, which repeat after `period` of them. */
 static Str random_text(char *text, size_t len, size_t period) {
     for (size_t i = 0; i < len; i++)
-        text[i] = i < period ? (char)('A' + random_below(128)) : text[i - period];
+        text[i] = (char)(i < period ? 'A' + (int)random_below(58) : text[i - period]);
     return (Str){text, len};
 }
 
