@@ -25,7 +25,9 @@ def parse_options(families):
     add("--seed", type=int, default=1, help="the first scenario's seed (%(default)s)")
     add("--scenarios", type=int, default=60, help="for each family and protocol (%(default)s)")
     add("--replays", type=int, default=6, help="logged scenarios for each family (%(default)s)")
-    add("--only", choices=[*families, "table", "transfer", "logs"], help="one family or other check")
+    add(
+        "--only", choices=[*families, "table", "transfer", "logs"], help="one family or other check"
+    )
     add("--without", action="append", default=[], metavar="NAME", help="skip a command or family")
     add("--observed", type=float, default=0.1, help="share that compares effects (%(default)s)")
     add("--alone", action="store_true", help="mix in no other family but strings and keys")
