@@ -6,7 +6,7 @@
 enum { CALIBRATION_US = 200 };
 
 static int64_t frozen_ms, steady_ms, expiry_ms;
-static bool expiry_is_suspended;
+static bool expiry_is_suspended, is_held;
 
 static int64_t read_us(clockid_t clock) {
     struct timespec now;
@@ -31,7 +31,10 @@ void clock_suspend_expiry(bool suspended) {
     expiry_ms = suspended ? 0 : frozen_ms;
 }
 
+void clock_hold(bool held) { is_held = held; }
+
 void clock_advance(void) {
+    if (UNLIKELY(is_held)) return;
     int64_t now_ms = clock_wall_us() / 1000;
     steady_ms += MAX(now_ms - frozen_ms, 0);
     frozen_ms = now_ms;

@@ -12,6 +12,8 @@ int64_t clock_thread_cpu_us(void);
  * one instant. For the executor's thread only. */
 int64_t clock_now_ms(void);
 void clock_advance(void);
+/* Meanwhile clock_advance does nothing. */
+void clock_hold(bool held);
 /* The same, less any steps that the wall clock has taken backwards. For ages, not for dates. */
 int64_t clock_steady_ms(void);
 

@@ -50,7 +50,7 @@ bool scan_begin(Call *call, size_t first, unsigned options, Scan *scan) {
     for (size_t at = first, taken; at < call->argc; at += taken)
         if (!(taken = take_option(call, at, options, scan))) return false;
     if (scan->pattern && !call_check_pattern(call, *scan->pattern)) return false;
-    draft_begin(&scan->found, call->client);
+    draft_begin(&scan->found, call);
     return true;
 }
 

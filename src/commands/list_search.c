@@ -71,7 +71,7 @@ static void lpos(Call *call) {
     if (!call_read(call, 1, TYPE_LIST, &list)) return;
     if (search.most > 0) {
         Draft draft;
-        draft_begin(&draft, call->client);
+        draft_begin(&draft, call);
         list_search(&list, search, draft_index, &draft);
         draft_finish(&draft, call->reply);
         return;

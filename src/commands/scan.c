@@ -27,6 +27,7 @@ static void scan(Call *call) {
 
 typedef struct {
     Client *client;
+    Reply *reply;
     Listing *listing;
     Draft found;
     Parking parking;
@@ -47,7 +48,7 @@ static void search_add(Str key, void *context) { draft_add(context, key); }
 static void search_cancel(Parking *parking) { search_free(CONTAINER_OF(parking, Search, parking)); }
 
 static void search_finish(Search *search) {
-    draft_finish(&search->found, &search->client->reply);
+    draft_finish(&search->found, search->reply);
     search_free(search);
 }
 
@@ -71,7 +72,8 @@ static void keys(Call *call) {
     if (!call_check_pattern(call, call->argv[1])) return;
     Search *search = mem_zalloc(sizeof *search);
     search->client = call->client;
-    draft_begin(&search->found, call->client);
+    search->reply = call->reply;
+    draft_begin(&search->found, call);
     search->listing = listing_begin(call->db, call->argv[1], search_add, &search->found);
     if (listing_continue(search->listing, call_slice(call))) {
         search_finish(search);

@@ -43,7 +43,7 @@ static void reply_result(Call *call, SetOperation operation) {
     Operands operands;
     if (!operands_read(call, 1, call->argc, &operands)) return;
     Draft draft;
-    draft_begin(&draft, call->client);
+    draft_begin(&draft, call);
     set_combine(operation, operands.sets, operands.count, add_to_draft, &draft);
     operands_free(&operands);
     draft_finish_as(&draft, call->reply, reply_set);

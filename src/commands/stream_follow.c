@@ -310,13 +310,13 @@ static void serve_all(Follow *follow) {
 
 static void serve_drafted(Follow *follow) {
     Draft draft;
-    draft_begin(&draft, follow->call->client);
+    draft_begin(&draft, follow->call);
     follow->reply = &draft.reply;
     serve_all(follow);
     follow->reply = follow->call->reply;
     if (follow->served) {
         reply_stream_count(follow->reply, follow->served);
-        output_splice(&follow->reply->output, &draft.reply.output);
+        reply_splice(follow->reply, &draft.reply);
     }
     draft_discard(&draft);
 }

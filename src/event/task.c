@@ -7,15 +7,23 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Chain finished;
 static int bell[2] = {-1, -1};
+static bool is_postponing;
+
+static void ring(void) { (void)!write(bell[1], "", 1); /* a full pipe has rung already */ }
+
+void task_postpone(bool postponed) {
+    is_postponing = postponed;
+    if (!postponed) ring();
+}
 
 static void run(void *context) {
     Task *task = context;
     task->work(task);
     pthread_mutex_lock(&lock);
-    bool was_empty = !finished.first;
+    bool rings = !finished.first || task->is_prompt;
     chain_append(&finished, &task->link);
     pthread_mutex_unlock(&lock);
-    if (was_empty) (void)!write(bell[1], "", 1); /* a full pipe has rung already */
+    if (rings) ring();
 }
 
 void task_submit(Worker *worker, Task *task) {
@@ -28,7 +36,7 @@ static Task *take_finished(const Worker *worker) {
     pthread_mutex_lock(&lock);
     Task *found = NULL;
     CHAIN_EACH (Task, task, &finished, link) {
-        if (worker && task->worker != worker) continue;
+        if (worker ? task->worker != worker : is_postponing && !task->is_prompt) continue;
         chain_remove(&finished, &task->link);
         found = task;
         break;

@@ -10,6 +10,7 @@
 typedef struct Task {
     void (*work)(struct Task *task); /* on the worker's thread */
     void (*done)(struct Task *task); /* on the loop's; may free the task, or submit it again */
+    bool is_prompt;                  /* `done` leaves the data alone, and is never postponed */
 
     /* Private. */
     Worker *worker;
@@ -21,6 +22,9 @@ MUST_USE bool task_start(Loop *loop);
 
 /* One worker's tasks run one at a time, and they and their `done` calls come in order. */
 void task_submit(Worker *worker, Task *task);
+
+/* Meanwhile the loop hears only of prompt tasks. A worker's tasks must all be prompt, or none. */
+void task_postpone(bool postponed);
 
 /* Blocks until the worker has no task left, calling `done` for each, and for no other worker's. */
 void task_drain(Worker *worker);

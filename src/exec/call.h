@@ -14,12 +14,13 @@ struct Call {
     size_t argc;
     const uint64_t *hashes; /* of the arguments, or 0 where not yet known */
     Db *db;
-    Reply *reply;
+    Reply *reply; /* in a script, not the client's */
     Client *client;
     Command *command;
     bool atomic; /* it is part of a transaction, so it can neither wait nor be run again */
     bool again;  /* set by a handler that has not answered, to be run anew in a later turn */
-    bool has_own_effects; /* see call_own_effects */
+    bool has_own_effects;  /* see call_own_effects */
+    unsigned inner_errors; /* replied to its script, so that they are no failure of its own */
 };
 
 /* The argument at `index`, as a key. */

@@ -21,6 +21,7 @@ typedef struct Call Call;
     X(SKIP_SLOWLOG, "skip_slowlog")                                                                \
     X(FAST, "fast")                                                                                \
     X(NO_AUTH, "no_auth")                                                                          \
+    X(NO_MANDATORY_KEYS, "no_mandatory_keys")                                                      \
     X(NO_ASYNC_LOADING, "no_async_loading")                                                        \
     X(NO_MULTI, "no_multi")                                                                        \
     X(ALLOW_BUSY, "allow_busy")
@@ -70,6 +71,7 @@ enum { COMMAND_FLAGS(AS_COMMAND_BIT) };
 enum { COMMAND_FLAGS(AS_COMMAND_FLAG) };
 /* Flags that COMMAND does not show. */
 enum {
+    CMD_RUNS_SCRIPT = 1 << 26,     /* EVAL, FCALL and their like */
     CMD_MAY_WRITE = 1 << 27,       /* it is no write command, but can have effects */
     CMD_UNQUEUED = 1 << 28,        /* runs at once even after MULTI */
     CMD_RUNS_QUEUE = 1 << 29,      /* EXEC */

@@ -16,9 +16,25 @@ static uint64_t commands_processed;
 static Client *current_client;
 static Chain sequels;
 static unsigned conditions;
+static const char *busy_refusal;
+static bool script_lacks_room;
 
 void dispatch_set_condition(Condition condition, bool holds) {
     conditions = holds ? conditions | condition : conditions & ~(unsigned)condition;
+}
+
+void dispatch_set_busy(const char *refusal) {
+    busy_refusal = refusal;
+    dispatch_set_condition(CONDITION_BUSY, refusal != NULL);
+}
+
+const char *dispatch_busy_refusal(void) { return busy_refusal; }
+
+void dispatch_aside(void (*serve)(void)) {
+    Client *running = current_client;
+    current_client = NULL;
+    serve();
+    current_client = running;
 }
 
 Client *dispatch_current_client(void) { return current_client; }
@@ -28,7 +44,7 @@ void dispatch_add_sequel(Sequel *sequel) {
 }
 
 void dispatch_run_sequels(void) {
-    while (UNLIKELY(sequels.first)) {
+    while (UNLIKELY(sequels.first) && !busy_refusal) {
         Sequel *sequel = CONTAINER_OF(sequels.first, Sequel, link);
         chain_remove(&sequels, &sequel->link);
         sequel->run();
@@ -88,10 +104,14 @@ static Verdict check_room(Call *call) {
     return VERDICT_LATER;
 }
 
-static Verdict check_disk(Call *call, size_t queued_bytes) {
+static WriteVerdict ask_disk(const Call *call, size_t queued_bytes) {
     size_t bytes = queued_bytes;
     for (size_t i = 0; i < call->argc; i++) bytes += ENCODE_BULK_EXTRA + call->argv[i].len;
-    WriteVerdict verdict = durable_check_write(bytes);
+    return durable_check_write(bytes);
+}
+
+static Verdict check_disk(Call *call, size_t queued_bytes) {
+    WriteVerdict verdict = ask_disk(call, queued_bytes);
     if (LIKELY(verdict == WRITE_GOES)) return VERDICT_RUN;
     if (verdict == WRITE_REFUSED) return refuse(call, "%s", durable_refusal());
     traffic_stall(call->client);
@@ -107,6 +127,24 @@ ALWAYS_INLINE Verdict check_resources(Call *call, unsigned flags, size_t queued_
                : verdict;
 }
 
+static bool is_ready_for_script(Call *call, size_t queued_bytes) {
+    RoomResult room = evict_make_room();
+    script_lacks_room = room == ROOM_IMPOSSIBLE;
+    if (UNLIKELY(room == ROOM_UNFINISHED)) call->client->needs_room = true;
+    else if (durable_checks_writes() && ask_disk(call, queued_bytes) == WRITE_WAITS)
+        traffic_stall(call->client);
+    else return true;
+    return false;
+}
+
+/* In a transaction, EXEC has done it. */
+bool dispatch_prepare_script(Call *call) {
+    call->again = !call->atomic && !is_ready_for_script(call, 0);
+    return !call->again;
+}
+
+bool dispatch_script_lacks_room(void) { return script_lacks_room; }
+
 /* For a client that has not authenticated or is in one of the modes, or under some condition. */
 static NOINLINE Verdict check_special(Call *call) {
     Client *client = call->client;
@@ -120,10 +158,12 @@ static NOINLINE Verdict check_special(Call *call) {
 
     TransactionState queue =
         flags & CMD_RUNS_QUEUE ? transaction_state(client) : (TransactionState){0};
-    Verdict verdict = conditions & CONDITION_LOADING
-                          ? VERDICT_RUN
-                          : check_resources(call, flags | queue.command_flags, queue.queued_bytes);
-    if (verdict != VERDICT_RUN) return verdict;
+    if (!(conditions & (CONDITION_LOADING | CONDITION_BUSY))) {
+        Verdict verdict = check_resources(call, flags | queue.command_flags, queue.queued_bytes);
+        if (verdict != VERDICT_RUN) return verdict;
+        if (queue.command_flags & CMD_RUNS_SCRIPT && !is_ready_for_script(call, queue.queued_bytes))
+            return VERDICT_LATER;
+    }
 
     if (client->mode & MODE_SUBSCRIBED && !client->reply.resp3 && !(flags & CMD_FOR_SUBSCRIBERS))
         return refuse(call,
@@ -132,6 +172,7 @@ static NOINLINE Verdict check_special(Call *call) {
                       call->command->row.name);
     if (conditions & CONDITION_LOADING && !(flags & CMD_LOADING))
         return refuse(call, "LOADING Redis is loading the dataset in memory");
+    if (busy_refusal && !(flags & CMD_ALLOW_BUSY)) return refuse(call, "%s", busy_refusal);
     if (!queues) return VERDICT_RUN;
     transaction_queue(call);
     return VERDICT_ANSWERED;
@@ -174,7 +215,8 @@ void dispatch_nested(Call *call) {
     uint64_t errors = reply_error_count();
     run_handler(call);
     if (UNLIKELY(call->again)) return;
-    if (UNLIKELY(reply_error_count() > errors) && !(command->row.flags & CMD_RUNS_QUEUE))
+    if (UNLIKELY(reply_error_count() > errors) && !(command->row.flags & CMD_RUNS_QUEUE) &&
+        reply_error_count() > errors + call->inner_errors)
         command->stats.failed++;
     command->stats.calls++;
     call->client->commands_run++;

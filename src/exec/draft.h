@@ -8,12 +8,16 @@
 typedef struct {
     Client *client;
     Reply reply;
+    Capture capture;
     size_t count;
 } Draft;
 
-static inline void draft_begin(Draft *draft, Client *client) {
-    *draft = (Draft){.client = client, .reply.resp3 = client->reply.resp3};
-    client->draft = &draft->reply.output;
+static inline void draft_begin(Draft *draft, const Call *call) {
+    *draft = (Draft){.client = call->client, .reply.resp3 = call->reply->resp3};
+    call->client->draft = &draft->reply.output;
+    if (LIKELY(!call->reply->capture)) return;
+    draft->capture.max_bytes = call->reply->capture->max_bytes;
+    draft->reply.capture = &draft->capture;
 }
 
 static inline void draft_add(Draft *draft, Str item) {
@@ -24,11 +28,12 @@ static inline void draft_add(Draft *draft, Str item) {
 static inline void draft_discard(Draft *draft) {
     draft->client->draft = NULL;
     output_clear(&draft->reply.output);
+    if (UNLIKELY(draft->reply.capture)) buf_free(&draft->capture.values);
 }
 
 static inline void draft_finish_as(Draft *draft, Reply *reply, void (*header)(Reply *, size_t)) {
     header(reply, draft->count);
-    output_splice(&reply->output, &draft->reply.output);
+    reply_splice(reply, &draft->reply);
     draft_discard(draft);
 }
 

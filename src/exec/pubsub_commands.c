@@ -92,7 +92,7 @@ static void list_channels(Call *call, PubsubKind kind) {
     const Str *pattern = call->argc == 3 ? &call->argv[2] : NULL;
     if (pattern && !call_check_pattern(call, *pattern)) return;
     Draft draft;
-    draft_begin(&draft, call->client);
+    draft_begin(&draft, call);
     CHAIN_EACH (Topic, topic, &pubsub_roster(kind)->topics, listed)
         if (!pattern || pubsub_matches(*pattern, topic->key.name))
             draft_add(&draft, topic->key.name);
@@ -140,9 +140,9 @@ static const CommandRow rows[] = {
      "Drops these patterns, or all of them.", NO_KEYS},
     {"sunsubscribe", sunsubscribe, -1, LEAVING, 0, "7.0.0", "[shardchannel ...]",
      "Leaves these shard channels, or all of them.", SHARD_CHANNELS},
-    {"publish", publish, 3, PLAIN | CMD_FAST, 0, "2.0.0", "channel message",
+    {"publish", publish, 3, PLAIN | CMD_FAST | CMD_MAY_WRITE, 0, "2.0.0", "channel message",
      "Sends a message to a channel's subscribers, and counts the deliveries.", NO_KEYS},
-    {"spublish", spublish, 3, PLAIN | CMD_FAST, 0, "7.0.0", "shardchannel message",
+    {"spublish", spublish, 3, PLAIN | CMD_FAST | CMD_MAY_WRITE, 0, "7.0.0", "shardchannel message",
      "Sends a message to a shard channel's subscribers, and counts them.",
      KEYS(KEY_AT(1, KEY_NOT_KEY))},
     {"pubsub", NULL, -2, 0, 0, "2.8.0", "", "Tells what has been subscribed to.", NO_KEYS},

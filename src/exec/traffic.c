@@ -9,6 +9,8 @@
  * before the loop sleeps at the latest, and their replies are then released. */
 #include "exec/traffic.h"
 
+#include "base/mem.h"
+#include "event/task.h"
 #include "exec/batch.h"
 #include "exec/dispatch.h"
 #include "exec/limits.h"
@@ -20,20 +22,35 @@ enum {
     ENOUGH_BYTES = KIB,
     ENOUGH_PUSHED_BYTES = 60 * KIB,
     ENOUGH_EFFECT_BYTES = 128 * KIB,
+    BUFFER_BYTES = ENOUGH_BYTES + CONNECTION_ROOM_BYTES,
 };
 
 static struct {
     Loop *loop;
-    Batch *batch;
     Chain backlog, stalled, unsent, unpushed, held;
     uint64_t terms_version; /* under which the stalled and the held were last looked at */
-
-    Client *gathered[ENOUGH_CLIENTS];
-    size_t gathered_count, gathered_bytes;
-    Room room;
 } traffic;
 
-static char receive_buffer[ENOUGH_BYTES + CONNECTION_ROOM_BYTES];
+/* The clients that will be served together, and what that takes. An interlude has its own. */
+typedef struct {
+    Batch *batch;
+    char *buffer;
+    Room room; /* what is left of it */
+    size_t count, bytes;
+    Client *clients[ENOUGH_CLIENTS];
+} Gathering;
+
+static Gathering gathered, interrupted;
+
+static Gathering gathering_create(void) {
+    char *buffer = mem_alloc(BUFFER_BYTES);
+    return (Gathering){batch_create(), buffer, .room = {buffer, BUFFER_BYTES}};
+}
+
+static void gathering_free(Gathering *gathering) {
+    batch_free(gathering->batch);
+    mem_free(gathering->buffer);
+}
 
 void traffic_wake(Client *client, ClientHalt reason) {
     client->halt &= ~(unsigned)reason;
@@ -174,20 +191,18 @@ static void end_turn(Client *client) {
 }
 
 static void serve_gathered(void) {
-    if (traffic.gathered_count > 0)
-        batch_serve(traffic.batch, traffic.gathered, traffic.gathered_count);
-    for (size_t i = 0; i < traffic.gathered_count; i++) end_turn(traffic.gathered[i]);
-    traffic.gathered_count = traffic.gathered_bytes = 0;
-    traffic.room = (Room){receive_buffer, sizeof receive_buffer};
+    if (gathered.count > 0) batch_serve(gathered.batch, gathered.clients, gathered.count);
+    for (size_t i = 0; i < gathered.count; i++) end_turn(gathered.clients[i]);
+    gathered.count = gathered.bytes = 0;
+    gathered.room = (Room){gathered.buffer, BUFFER_BYTES};
     if (UNLIKELY(effects_unpublished_bytes() >= ENOUGH_EFFECT_BYTES)) settle_with_log();
     send_all();
 }
 
 static void gather(Client *client) {
-    traffic.gathered[traffic.gathered_count++] = client;
-    traffic.gathered_bytes += client->connection.input.len;
-    if (traffic.gathered_count == ENOUGH_CLIENTS || traffic.gathered_bytes >= ENOUGH_BYTES)
-        serve_gathered();
+    gathered.clients[gathered.count++] = client;
+    gathered.bytes += client->connection.input.len;
+    if (gathered.count == ENOUGH_CLIENTS || gathered.bytes >= ENOUGH_BYTES) serve_gathered();
 }
 
 static void on_readable(Loop *loop, int fd, void *context) {
@@ -199,7 +214,7 @@ static void on_readable(Loop *loop, int fd, void *context) {
         return;
     }
     client->active_ms = clock_now_ms();
-    IoResult result = connection_receive(&client->connection, &traffic.room);
+    IoResult result = connection_receive(&client->connection, &gathered.room);
     if (UNLIKELY(result == IO_FAILED)) client_close(client);
     if (UNLIKELY(result == IO_ENDED)) {
         client->input_ended = true;
@@ -217,7 +232,8 @@ static void serve_backlog(void) {
         Client *client = CONTAINER_OF(traffic.backlog.first, Client, runnable);
         chain_remove(&traffic.backlog, &client->runnable);
         /* Waiting here spares parsing the request anew for every slice. */
-        if (client->needs_room && evict_make_room() == ROOM_UNFINISHED) {
+        if (client->needs_room && !dispatch_busy_refusal() &&
+            evict_make_room() == ROOM_UNFINISHED) {
             chain_append(&traffic.backlog, &client->runnable);
             continue;
         }
@@ -253,10 +269,59 @@ void traffic_remove(Client *client) {
     if (chain_is_linked(&client->unpushed)) chain_remove(&traffic.unpushed, &client->unpushed);
 }
 
+/* ---- Interludes ---- */
+
+static bool was_beside(const Client *client, const Client *runner) {
+    return client != runner && !(client->halt & HALT_CLOSED);
+}
+
+/* The others in the runner's batch leave it, with their input, or they would hear nothing. */
+void traffic_begin_interlude(Client *runner, const char *refusal) {
+    interrupted = gathered;
+    gathered = gathering_create();
+    dispatch_set_busy(refusal);
+    clock_hold(true);
+    task_postpone(true);
+    if (!(runner->halt & HALT_CLOSED)) traffic_remove(runner);
+    for (size_t i = 0; i < interrupted.count; i++) {
+        Client *client = interrupted.clients[i];
+        if (!was_beside(client, runner)) continue;
+        connection_keep_input(&client->connection);
+        client->parser = (RequestParser){0};
+        traffic_wake(client, HALT_YIELDED);
+    }
+}
+
+static void serve_interlude(void) {
+    serve_backlog();
+    loop_run_once(traffic.loop, LOOP_FILES);
+    serve_gathered();
+    settle_with_log();
+    push_all();
+}
+
+void traffic_interlude_pass(void) { dispatch_aside(serve_interlude); }
+
+/* The interrupted batch still lists the others' requests, and skips them because they are halted.
+ */
+void traffic_end_interlude(Client *runner) {
+    gathering_free(&gathered);
+    gathered = interrupted;
+    dispatch_set_busy(NULL);
+    clock_hold(false);
+    task_postpone(false);
+    for (size_t i = 0; i < gathered.count; i++)
+        if (was_beside(gathered.clients[i], runner)) gathered.clients[i]->halt |= HALT_YIELDED;
+    if (runner->halt & HALT_CLOSED) return;
+    if (runner->input_ended || traffic_add(runner)) traffic_send_soon(runner);
+    else client_close(runner);
+}
+
+/* ---- Start and stop ---- */
+
 void traffic_start(Loop *loop) {
     traffic.loop = loop;
-    traffic.batch = batch_create();
-    traffic.room = (Room){receive_buffer, sizeof receive_buffer};
+    gathered = gathering_create();
     loop_before_sleep(loop, before_sleep, NULL);
     loop_after_sleep(loop, after_sleep, NULL);
 }
@@ -265,5 +330,5 @@ void traffic_stop(void) {
     settle_with_log();
     send_all();
     push_all();
-    batch_free(traffic.batch);
+    gathering_free(&gathered);
 }

@@ -17,6 +17,13 @@ void traffic_wake(Client *client, ClientHalt reason);
 /* Halts the client until the terms of store/durable.h next change. */
 void traffic_stall(Client *client);
 
+/* An interlude answers other clients, mostly with `refusal`, from within a command of `runner` that
+ * is taking too long. No timer runs, the clock stands still, and no client is freed. It must end
+ * before that command returns. A pass serves whoever is ready, and does not wait. */
+void traffic_begin_interlude(Client *runner, const char *refusal);
+void traffic_interlude_pass(void);
+void traffic_end_interlude(Client *runner);
+
 /* Sends the client's output before the loop sleeps. */
 void traffic_send_soon(Client *client);
 /* Call before the client's output takes another block. */

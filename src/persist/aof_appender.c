@@ -87,6 +87,7 @@ static size_t jobs_under_way;
 
 static void submit(Worker *worker, Task *task) {
     jobs_under_way++;
+    task->is_prompt = true; /* even -BUSY may be waiting for the log */
     task_submit(worker, task);
 }
 

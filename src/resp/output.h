@@ -24,9 +24,13 @@ enum { OUTPUT_RESERVE_MAX = 512, OUTPUT_SHARE_MIN = 16 * KIB };
 
 void output_grow(Output *output);
 
+static inline bool output_has_room(const Output *output, size_t size) {
+    return (size_t)(output->end - output->at) >= size;
+}
+
 /* Returns room for `size` bytes, at most OUTPUT_RESERVE_MAX. The caller advances `at`. */
 static inline char *output_reserve(Output *output, size_t size) {
-    if (UNLIKELY((size_t)(output->end - output->at) < size)) output_grow(output);
+    if (UNLIKELY(!output_has_room(output, size))) output_grow(output);
     return output->at;
 }
 

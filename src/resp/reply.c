@@ -1,13 +1,31 @@
 /* The reply writer. */
 #include "resp/reply.h"
 
-#include "base/buf.h"
+#include "base/double.h"
 #include "base/stats.h"
 #include "resp/encode.h"
 
 enum { SHORT_BULK_MAX = OUTPUT_RESERVE_MAX - ENCODE_BULK_EXTRA };
 
 static uint64_t error_count;
+
+NOINLINE void reply_capture(Reply *reply, Captured value) {
+    if (!capture_add(reply->capture, value)) reply->output.broken = true;
+}
+
+static NOINLINE void capture_number(Reply *reply, CapturedType type, int64_t number) {
+    reply_capture(reply, (Captured){type, .integer = number});
+}
+
+static NOINLINE void capture_text(Reply *reply, CapturedType type, Str text) {
+    reply_capture(reply, (Captured){type, .text = text});
+}
+
+/* A capturing reply's output never has room, so the test for room, which a writer makes anyway,
+ * is the only one on its usual path. */
+ALWAYS_INLINE bool is_captured(const Reply *reply, size_t size) {
+    return UNLIKELY(!output_has_room(&reply->output, size)) && reply->capture;
+}
 
 static void write_header(Reply *reply, char type, int64_t number) {
     reply->output.at =
@@ -26,20 +44,56 @@ static void write_line(Reply *reply, Str prefix, Str body) {
     write_literal(reply, STR("\r\n"));
 }
 
-void reply_ok(Reply *reply) { write_literal(reply, STR("+OK\r\n")); }
+static void put_number(Reply *reply, CapturedType type, char prefix, int64_t number) {
+    if (is_captured(reply, ENCODE_HEADER_MAX)) capture_number(reply, type, number);
+    else write_header(reply, prefix, number);
+}
 
-void reply_status(Reply *reply, const char *text) { write_line(reply, STR("+"), str_from(text)); }
+static bool is_line_break(char byte) { return byte == '\r' || byte == '\n'; }
 
-void reply_integer(Reply *reply, int64_t value) { write_header(reply, ':', value); }
+/* Returns the text with spaces for its line breaks, using `copy` if it has any. */
+static Str on_one_line(Str text, Buf *copy) {
+    for (size_t i = 0; i < text.len; i++) {
+        if (LIKELY(!is_line_break(text.ptr[i]))) continue;
+        if (!copy->ptr) buf_append(copy, text);
+        copy->ptr[i] = ' ';
+    }
+    return copy->ptr ? buf_str(copy) : text;
+}
 
-static NOINLINE void write_long_bulk(Reply *reply, Str value) {
+static void put_line(Reply *reply, CapturedType type, Str prefix, Str text) {
+    Buf copy = {0};
+    text = on_one_line(text, &copy);
+    if (reply->capture) capture_text(reply, type, text);
+    else if (prefix.len == 0) reply_bulk(reply, text);
+    else write_line(reply, prefix, text);
+    if (copy.ptr) buf_free(&copy);
+}
+
+void reply_ok(Reply *reply) {
+    Str line = STR("+OK\r\n");
+    if (is_captured(reply, line.len)) capture_text(reply, CAPTURED_STATUS, STR("OK"));
+    else write_literal(reply, line);
+}
+
+void reply_status(Reply *reply, const char *text) {
+    put_line(reply, CAPTURED_STATUS, STR("+"), str_from(text));
+}
+
+void reply_integer(Reply *reply, int64_t value) { put_number(reply, CAPTURED_INTEGER, ':', value); }
+
+static NOINLINE void put_long_bulk(Reply *reply, Str value) {
+    if (reply->capture) {
+        capture_text(reply, CAPTURED_BULK, value);
+        return;
+    }
     write_header(reply, '$', (int64_t)value.len);
     write_line(reply, STR(""), value);
 }
 
 void reply_bulk(Reply *reply, Str value) {
-    if (value.len > SHORT_BULK_MAX) {
-        write_long_bulk(reply, value);
+    if (value.len > SHORT_BULK_MAX || is_captured(reply, ENCODE_BULK_EXTRA + value.len)) {
+        put_long_bulk(reply, value);
         return;
     }
     char *at = output_reserve(&reply->output, ENCODE_BULK_EXTRA + value.len);
@@ -53,41 +107,72 @@ void reply_bulk_integer(Reply *reply, int64_t value) {
     reply_bulk(reply, (Str){digits, number_format(digits, value)});
 }
 
-void reply_null(Reply *reply) {
-    if (reply->resp3) write_literal(reply, STR("_\r\n"));
-    else write_literal(reply, STR("$-1\r\n"));
+ALWAYS_INLINE void put_null(Reply *reply, Str in_resp2) {
+    if (is_captured(reply, in_resp2.len)) capture_number(reply, CAPTURED_NULL, 0);
+    else if (reply->resp3) write_literal(reply, STR("_\r\n"));
+    else write_literal(reply, in_resp2);
 }
 
-void reply_null_array(Reply *reply) {
-    if (reply->resp3) reply_null(reply);
-    else write_literal(reply, STR("*-1\r\n"));
+void reply_null(Reply *reply) { put_null(reply, STR("$-1\r\n")); }
+
+void reply_null_array(Reply *reply) { put_null(reply, STR("*-1\r\n")); }
+
+void reply_boolean(Reply *reply, bool value) {
+    if (!reply->resp3) reply_integer(reply, value);
+    else if (reply->capture) capture_number(reply, CAPTURED_BOOLEAN, value);
+    else write_literal(reply, value ? STR("#t\r\n") : STR("#f\r\n"));
 }
 
-void reply_push(Reply *reply, size_t count) {
-    write_header(reply, reply->resp3 ? '>' : '*', (int64_t)count);
+void reply_big_number(Reply *reply, Str digits) {
+    if (reply->resp3) put_line(reply, CAPTURED_BIG_NUMBER, STR("("), digits);
+    else put_line(reply, CAPTURED_BULK, STR(""), digits);
 }
 
 void reply_double_text(Reply *reply, Str number) {
-    if (reply->resp3) write_line(reply, STR(","), number);
+    Captured value = {.type = CAPTURED_DOUBLE};
+    if (reply->resp3 && !reply->capture) write_line(reply, STR(","), number);
+    else if (reply->resp3 && double_parse_loosely(number, &value.real)) reply_capture(reply, value);
     else reply_bulk(reply, number);
 }
 
-void reply_verbatim(Reply *reply, Str text) {
-    Str format = reply->resp3 ? STR("txt:") : STR("");
-    write_header(reply, reply->resp3 ? '=' : '$', (int64_t)(format.len + text.len));
-    write_line(reply, format, text);
+void reply_verbatim_as(Reply *reply, const char *format, Str text) {
+    if (!reply->resp3) {
+        reply_bulk(reply, text);
+        return;
+    }
+    Buf head = {0};
+    buf_printf(&head, "%-3.3s:", format);
+    if (reply->capture) {
+        buf_append(&head, text);
+        capture_text(reply, CAPTURED_VERBATIM, buf_str(&head));
+    } else {
+        write_header(reply, '=', (int64_t)(head.len + text.len));
+        write_line(reply, buf_str(&head), text);
+    }
+    buf_free(&head);
 }
 
-void reply_array(Reply *reply, size_t count) { write_header(reply, '*', (int64_t)count); }
+void reply_verbatim(Reply *reply, Str text) { reply_verbatim_as(reply, "txt", text); }
+
+void reply_array(Reply *reply, size_t count) {
+    put_number(reply, CAPTURED_ARRAY, '*', (int64_t)count);
+}
 
 void reply_set(Reply *reply, size_t count) {
-    write_header(reply, reply->resp3 ? '~' : '*', (int64_t)count);
+    if (reply->resp3) put_number(reply, CAPTURED_SET, '~', (int64_t)count);
+    else reply_array(reply, count);
 }
 
 void reply_map(Reply *reply, size_t pairs) {
-    if (reply->resp3) write_header(reply, '%', (int64_t)pairs);
+    if (reply->resp3) put_number(reply, CAPTURED_MAP, '%', (int64_t)pairs);
     else reply_array(reply, 2 * pairs);
 }
+
+void reply_push(Reply *reply, size_t count) {
+    put_number(reply, CAPTURED_ARRAY, reply->resp3 ? '>' : '*', (int64_t)count);
+}
+
+void reply_error_again(Reply *reply, Str text) { put_line(reply, CAPTURED_ERROR, STR("-"), text); }
 
 void reply_error(Reply *reply, const char *format, ...) {
     Buf text = {0};
@@ -95,11 +180,19 @@ void reply_error(Reply *reply, const char *format, ...) {
     va_start(arguments, format);
     buf_vprintf(&text, format, arguments);
     va_end(arguments);
-    for (size_t i = 0; i < text.len; i++)
-        if (text.ptr[i] == '\r' || text.ptr[i] == '\n') text.ptr[i] = ' ';
-    write_line(reply, STR("-"), buf_str(&text));
+    reply_error_again(reply, buf_str(&text));
     buf_free(&text);
     error_count++;
+}
+
+void reply_splice(Reply *reply, Reply *from) {
+    if (!reply->capture) {
+        output_splice(&reply->output, &from->output);
+        return;
+    }
+    if (from->output.broken || !capture_append(reply->capture, from->capture))
+        reply->output.broken = true;
+    from->capture->values.len = 0;
 }
 
 uint64_t reply_error_count(void) { return error_count; }

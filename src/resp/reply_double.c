@@ -8,6 +8,11 @@ enum { LONGEST_HEADER = sizeof "$99\r\n" - 1, ROOM = LONGEST_HEADER + DOUBLE_MAX
 static char *end_line(char *at) { return (char *)memcpy(at, (char[]){'\r', '\n'}, 2) + 2; }
 
 void reply_bulk_double(Reply *reply, double value) {
+    if (UNLIKELY(reply->capture)) {
+        char digits[DOUBLE_MAX_LEN];
+        reply_bulk(reply, (Str){digits, double_format(digits, value)});
+        return;
+    }
     char *at = output_reserve(&reply->output, ROOM);
     /* The length comes first, so guess its number of digits. That is right for whole numbers. */
     bool guess_long = value >= 1e9 || value <= -1e8;
@@ -23,9 +28,11 @@ void reply_bulk_double(Reply *reply, double value) {
 void reply_double(Reply *reply, double value) {
     if (!reply->resp3) {
         reply_bulk_double(reply, value);
-        return;
+    } else if (UNLIKELY(reply->capture)) {
+        reply_capture(reply, (Captured){CAPTURED_DOUBLE, .real = value});
+    } else {
+        char *at = output_reserve(&reply->output, ROOM);
+        *at++ = ',';
+        reply->output.at = end_line(at + double_format(at, value));
     }
-    char *at = output_reserve(&reply->output, ROOM);
-    *at++ = ',';
-    reply->output.at = end_line(at + double_format(at, value));
 }

@@ -41,10 +41,10 @@ typedef struct {
 static Loop *event_loop;
 static Chain waiters;
 
-static void reply_counts(Client *client) {
-    reply_array(&client->reply, 2);
-    reply_integer(&client->reply, journal_has_synced(client->wrote_at));
-    reply_integer(&client->reply, 0);
+static void reply_counts(Reply *reply, const Client *client) {
+    reply_array(reply, 2);
+    reply_integer(reply, journal_has_synced(client->wrote_at));
+    reply_integer(reply, 0);
 }
 
 static bool is_satisfied(const Waiter *waiter) {
@@ -65,7 +65,7 @@ static void end_wait(Parking *parking, const char *error) {
     client_resume(client);
     waiter_free(parking);
     if (error) reply_error(&client->reply, "%s", error);
-    else reply_counts(client);
+    else reply_counts(&client->reply, client);
 }
 
 static int64_t on_timeout(UNUSED Loop *loop, void *parking) {
@@ -110,7 +110,7 @@ static void waitaof(Call *call) {
         return;
     Waiter wish = {.client = call->client, .wants_local = local, .wants_replicas = replicas > 0};
     if (local && !aof_is_wanted()) reply_error(call->reply, NO_LOG_ERROR);
-    else if (call->atomic || is_satisfied(&wish)) reply_counts(call->client);
+    else if (call->atomic || is_satisfied(&wish)) reply_counts(call->reply, call->client);
     else begin_wait(wish, timeout_ms);
 }
 

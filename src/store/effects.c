@@ -88,6 +88,12 @@ void effects_close_unit(void) {
     stream.in_unit = false;
 }
 
+void effects_abandon(void) {
+    stream.pending.len = effects_unpublished_bytes();
+    stream.unit_effects = 0;
+    stream.is_suspended = true;
+}
+
 bool effects_in_unit(void) { return stream.in_unit; }
 
 size_t effects_unpublished_bytes(void) {

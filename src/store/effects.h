@@ -28,6 +28,8 @@ void effects_integer(int64_t value);
 void effects_open_unit(void);
 void effects_close_unit(void);
 bool effects_in_unit(void);
+/* Drops what the open unit has so far, if one is open, and all later effects. For an exit. */
+void effects_abandon(void);
 
 /* How many bytes the stream has had, short of an open unit. It never falls. */
 uint64_t effects_offset(void);

@@ -1,0 +1,57 @@
+/* Replies kept as typed values instead of RESP, for a caller inside the server, such as a script.
+ * They are read once the command is over, so nothing that the reader does can interrupt it. */
+#pragma once
+
+#include "base/buf.h"
+
+typedef enum {
+    /* These have `text`. A verbatim one's begins with its format and a colon: "txt:". */
+    CAPTURED_BULK,
+    CAPTURED_STATUS,
+    CAPTURED_ERROR,
+    CAPTURED_VERBATIM,
+    CAPTURED_BIG_NUMBER,
+
+    CAPTURED_NULL,
+    CAPTURED_INTEGER,
+    CAPTURED_BOOLEAN, /* in `integer` */
+    CAPTURED_DOUBLE,
+
+    /* These are followed by `count` values, or for a map, that many pairs. */
+    CAPTURED_ARRAY,
+    CAPTURED_SET,
+    CAPTURED_MAP,
+} CapturedType;
+
+typedef struct {
+    CapturedType type;
+    union {
+        int64_t integer;
+        size_t count;
+        double real;
+    };
+    Str text;
+} Captured;
+
+typedef struct {
+    Buf values;
+    size_t max_bytes;
+} Capture;
+
+/* Each fails, adding nothing, if the capture would outgrow `max_bytes`. */
+MUST_USE bool capture_add(Capture *capture, Captured value);
+MUST_USE bool capture_append(Capture *capture, const Capture *more);
+
+/* A value is its type in one byte, then its number or the length of its text, then the text. */
+enum { CAPTURED_HEAD_BYTES = 1 + sizeof(int64_t) };
+
+static inline bool captured_has_text(CapturedType type) { return type < CAPTURED_NULL; }
+
+/* Takes the first value off `values`, which begins as a view of a capture's. */
+static inline Captured capture_take(Str *values) {
+    Captured value = {.type = (CapturedType)values->ptr[0], .count = load_u64(values->ptr + 1)};
+    value.text =
+        (Str){values->ptr + CAPTURED_HEAD_BYTES, captured_has_text(value.type) ? value.count : 0};
+    *values = str_skip(*values, CAPTURED_HEAD_BYTES + value.text.len);
+    return value;
+}
