@@ -39,13 +39,13 @@ static void store_next(Load *load) {
     gate_announce(db, key, (Event){.class = EVENT_LOADED});
 }
 
-void load_key(Load *load, Db *db, Str name, const Loaded *loaded, uint64_t origin) {
+FLATTEN void load_key(Load *load, Db *db, Str name, const Loaded *loaded, uint64_t origin) {
     if (load->added - load->stored == LOAD_QUEUE) store_next(load);
     size_t last = load->added++ % LOAD_QUEUE;
     load->queue[last].db = db;
     load->queue[last].origin = origin;
-    load->queue[last].hash = hash_bytes(name);
-    db_prefetch_start(db, load->queue[last].hash);
+    uint64_t hash = load->queue[last].hash = hash_bytes(name);
+    table_prefetch_room(keyspace_table(db->keyspace, hash), hash);
     load->queue[last].record = create_record(name, loaded);
     record_set_access(load->queue[last].record, access_recalled(loaded->idle_s, loaded->frequency));
 }

@@ -60,13 +60,13 @@ static void lookahead_begin(Lookahead *ahead, Dict *dict, Names names) {
     ahead->names = names;
     for (size_t i = 0; i < names.count; i++) ahead->hashes[i] = hash_bytes(name_at(names, i));
     for (size_t i = 0; i < MIN(names.count, AHEAD); i++)
-        table_prefetch(&dict->table, ahead->hashes[i]);
+        table_prefetch_room(&dict->table, ahead->hashes[i]);
 }
 
 /* Returns NULL if the name is taken. */
 static const Member *lookahead_add(Lookahead *ahead, size_t index, Str value, Deadline deadline) {
     if (index + AHEAD < ahead->names.count)
-        table_prefetch(&ahead->dict->table, ahead->hashes[index + AHEAD]);
+        table_prefetch_room(&ahead->dict->table, ahead->hashes[index + AHEAD]);
     Key name = {name_at(ahead->names, index), ahead->hashes[index]};
     return dict_find(ahead->dict, name) ? NULL : dict_add(ahead->dict, name, value, deadline);
 }

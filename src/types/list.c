@@ -12,6 +12,7 @@
 #include "types/list_large.h"
 
 enum { PACKED_MAX_ITEMS = UINT8_MAX, PACKED_MAX_BYTES = 2 * KIB };
+enum { MANY_ITEMS = 64 }; /* worth copying the last chunk for */
 
 static LargeList *large_of(const Value *list) { return (LargeList *)list->large; }
 
@@ -139,10 +140,14 @@ void list_search(const Value *list, ListSearch search, ListMatch *report, void *
 void list_push(Value *list, ListEnd end, const Str *items, size_t count) {
     size_t len;
     if (count == 0) return;
-    if (!stays_packed(list, items, count, &len))
+    if (stays_packed(list, items, count, &len)) {
+        if (end == LIST_HEAD) packed_insert(list, 0, items, count, len, true);
+        else packed_insert(list, list_count(list), items, count, len, false);
+    } else if (UNLIKELY(count >= MANY_ITEMS) && end == LIST_TAIL) {
+        large_list_append(large_of(list), items, count);
+    } else {
         for (size_t i = 0; i < count; i++) large_list_push(large_of(list), end, items[i]);
-    else if (end == LIST_HEAD) packed_insert(list, 0, items, count, len, true);
-    else packed_insert(list, list_count(list), items, count, len, false);
+    }
 }
 
 void list_drop(Value *list, ListEnd end, size_t count) {

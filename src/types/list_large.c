@@ -105,12 +105,16 @@ static Room room_for(const LargeList *list, ListEnd end, size_t count, size_t le
     return (Room){end, slots, slots * typical};
 }
 
+static bool is_worth_growing(Run run) {
+    return run.count < RUN_MAX_ITEMS / 8 * 7 && run_size(run) < RUN_MAX_BYTES / 8 * 7;
+}
+
 /* Pushes where the chunk at that end has no room. */
 static NOINLINE void push_with_room(LargeList *list, ListEnd end, const Path *path, Run item) {
     Chunk *chunk = branch_chunk(path_end(path));
     Run old = chunk_run(chunk);
     size_t near = end == LIST_TAIL, far = !near;
-    if (old.count < RUN_MAX_ITEMS / 8 * 7 && run_size(old) < RUN_MAX_BYTES / 8 * 7) {
+    if (is_worth_growing(old)) {
         Run runs[2];
         runs[near] = item;
         runs[far] = old;
@@ -154,6 +158,40 @@ void large_list_push(LargeList *list, ListEnd end, Str item) {
     chunk->data[slot] = storage.size;
     tree_adjust(&path, 1, (ptrdiff_t)item.len);
     str_copy((char *)chunk->data + chunk->slots + byte, (Str){one.bytes, one.len});
+}
+
+/* A run of as many of the items as fit in one chunk with `other`. */
+static Run run_of_many(RunBuffer *buffer, const Str *items, size_t count, Run other) {
+    Run run = {buffer->sizes, buffer->bytes, 0, 0, false};
+    size_t room = RUN_MAX_BYTES - run_size(other);
+    for (count = MIN(count, RUN_MAX_ITEMS - other.count); run.count < count; run.count++) {
+        Str item = items[run.count];
+        if (run_size(run) + 1 + (item.len < RUN_APART ? item.len : sizeof(Stub)) > room) break;
+        RunOfOne storage;
+        Run one = run_of_one(&storage, item);
+        buffer->sizes[run.count] = storage.size;
+        str_copy(buffer->bytes + run.len, (Str){one.bytes, one.len});
+        run.len += one.len;
+        run.has_stubs |= one.has_stubs;
+    }
+    return run;
+}
+
+NOINLINE void large_list_append(LargeList *list, const Str *items, size_t count) {
+    if (!list->root.piece && count > 0) {
+        large_list_push(list, LIST_TAIL, *items++);
+        count--;
+    }
+    for (size_t done = 0; done < count;) {
+        Path path;
+        RunBuffer buffer;
+        Run old = chunk_run(open_end(list, LIST_TAIL, &path));
+        bool grows = is_worth_growing(old);
+        Run run = run_of_many(&buffer, items + done, count - done, grows ? old : (Run){0});
+        if (grows) rebuild(&path, (Run[]){old, run}, 2, NO_ROOM);
+        else tree_replace(&path, (Branch[]){*path_end(&path), chunk_create(&run, 1, NO_ROOM)}, 2);
+        done += run.count;
+    }
 }
 
 /* Drops whole pieces, and returns how many items of the next chunk are left to drop. */

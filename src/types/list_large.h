@@ -12,6 +12,8 @@ typedef struct LargeList {
 LargeList *large_list_create(Run run);
 
 void large_list_push(LargeList *list, ListEnd end, Str item);
+/* Pushes many items at the tail, a chunk at a time. */
+void large_list_append(LargeList *list, const Str *items, size_t count);
 void large_list_drop(LargeList *list, ListEnd end, size_t count);
 /* Puts the item before the one at `index`, or in its place. */
 void large_list_put(LargeList *list, size_t index, bool replaces, Str item);

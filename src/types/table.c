@@ -93,6 +93,17 @@ void table_prefetch_finish(TablePrefetch prefetch) {
     item_prefetch(choices[slots != 0]);
 }
 
+void table_prefetch_room(const Table *table, uint64_t hash) {
+    if (table->segments == 0) return;
+    const Segment *segment = table_node(table, table_leaf(table, hash));
+    if (!segment->buckets) return;
+    size_t home = segment_home(segment, hash_offset(hash));
+    __builtin_prefetch(&segment->buckets[home], 1);
+    __builtin_prefetch(&segment->buckets[home + 1]);
+    if (segment->deadlines) __builtin_prefetch(&segment->deadlines[home], 1);
+    __asm__ volatile(""); /* gcc drops the calls of a function that does nothing but prefetch */
+}
+
 /* ---- Segments ---- */
 
 static Segment segment_create(size_t items) {

@@ -70,6 +70,9 @@ const void *table_prefetch_step(TablePrefetch *prefetch);
 /* Loads the likely item, or else the bucket to look in next, without a branch on which it is. */
 void table_prefetch_finish(TablePrefetch prefetch);
 
+/* Loads the buckets that inserting a new key is likely to need. The table may change meanwhile. */
+void table_prefetch_room(const Table *table, uint64_t hash);
+
 /* Visits about `count` items, and returns the next cursor, or 0 at the end. An item that is there
  * throughout is visited at least once. A cursor takes 17 bits more than the count of items / 1024.
  */
