@@ -22,6 +22,7 @@ typedef enum {
     MODE_MULTI = 1 << 0,
     MODE_SUBSCRIBED = 1 << 1, /* its output limits are the pubsub class's, and it is never paused */
     MODE_REPLAY = 1 << 2,     /* its commands have run before, so nothing may refuse them */
+    MODE_RESTRICTED = 1 << 8, /* its user may not do everything */
 } ClientMode;
 
 /* What a parked client waits for. `cancel`, if set, is called if it is closed first. With
@@ -60,6 +61,8 @@ struct Client {
     char *name, *library_name, *library_version; /* owned, or NULL */
     struct Transaction *transaction;             /* these two are NULL until they are needed */
     struct Subscriptions *subscriptions;
+    struct User *user; /* see exec/acl.h */
+    Link of_user;
     Parking *parking;
     const Output *draft; /* a reply being built elsewhere, which counts towards its limits */
     size_t held_bytes;   /* in queued or waiting commands */

@@ -101,7 +101,7 @@ static void write_interests(Buf *out, const Client *client) {
 }
 
 /* No command tracks keys, so redir never varies. */
-static void write_client(Buf *out, const Client *client) {
+void client_command_describe(Buf *out, const Client *client) {
     const Connection *connection = &client->connection;
     Address peer = address_of_peer(connection->fd), local = address_of_socket(connection->fd);
     buf_printf(out, "id=%" PRIu64 " addr=", client->id);
@@ -125,7 +125,7 @@ static void write_client(Buf *out, const Client *client) {
 /* CLIENT INFO */
 static void info(Call *call) {
     Buf text = {0};
-    write_client(&text, call->client);
+    client_command_describe(&text, call->client);
     reply_verbatim(call->reply, buf_str(&text));
     buf_free(&text);
 }
@@ -203,7 +203,7 @@ static void list(Call *call) {
     if (parse_list_filter(call, &filter)) {
         Buf text = {0};
         CHAIN_EACH (Client, client, client_list(), listed)
-            if (passes(&filter, client)) write_client(&text, client);
+            if (passes(&filter, client)) client_command_describe(&text, client);
         reply_verbatim(call->reply, buf_str(&text));
         buf_free(&text);
     }

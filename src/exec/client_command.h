@@ -8,5 +8,8 @@ void client_command_register(void);
 /* Has replied with an error when it returns false. */
 MUST_USE bool client_command_check_name(Call *call, Str name);
 
+/* Appends the client's line of CLIENT LIST. */
+void client_command_describe(Buf *out, const Client *client);
+
 /* An empty name removes the old one. */
 void client_command_set_name(Client *client, Str name);

@@ -1,0 +1,39 @@
+/* Which arguments are secret. A malformed request holds a password as likely as a valid one, so the
+ * rules go by position and by the words just before, and never parse the whole. */
+#include "exec/secrets.h"
+
+#include "config/registry.h"
+
+static bool follows(const Str *argv, size_t index, size_t distance, const char *keyword) {
+    return index > distance && str_is(argv[index - distance], keyword);
+}
+
+/* A misspelt name may have been meant for a secret setting. */
+static bool may_be_secret_setting(Str name) {
+    const SettingEntry *entry = registry_find(name);
+    return !entry || entry->row->flags & SETTING_SECRET;
+}
+
+static bool is_secret(Str name, const Str *argv, size_t index) {
+    if (str_is(name, "auth")) return true;
+    if (str_is(name, "hello"))
+        return follows(argv, index, 1, "auth") || follows(argv, index, 2, "auth");
+    if (str_is(name, "migrate"))
+        return follows(argv, index, 1, "auth") || follows(argv, index, 1, "auth2") ||
+               follows(argv, index, 2, "auth2");
+    if (index < 2) return false;
+    if (str_is(name, "acl"))
+        return str_is(argv[1], "setuser") || str_is(argv[1], "getuser") ||
+               str_is(argv[1], "deluser") ||
+               (str_is(argv[1], "dryrun") && index > 3 &&
+                (str_is(argv[3], "auth") || str_is(argv[3], "hello")));
+    return str_is(name, "config") && str_is(argv[1], "set") && index % 2 &&
+           may_be_secret_setting(argv[index - 1]);
+}
+
+Str secrets_screen(const Command *command, const Str *argv, size_t argc, size_t index) {
+    ASSERT(index < argc);
+    if (command && command->parent) command = command->parent;
+    Str name = command ? str_from(command->row.name) : argv[0];
+    return index > 0 && is_secret(name, argv, index) ? STR(SECRET_MASK) : argv[index];
+}
