@@ -1,6 +1,7 @@
 /* Parsing the options for trimming. */
 #include "commands/stream_trim.h"
 
+#include "exec/client.h"
 #include "types/forms.h"
 
 static bool take_threshold(Trim *trim, Call *call, size_t *at, bool is_length) {
@@ -49,6 +50,8 @@ bool trim_finish_options(TrimOptions *options, Call *call, bool is_required) {
     if (!trim->kind && trim->limit)
         fault = "LIMIT cannot be used without specifying a trimming strategy";
     else if (!trim->kind && is_required) fault = "XTRIM must be called with a trimming strategy";
+    /* Redis logs an approximate trim as the exact one that it came to, but leaves its LIMIT in. */
+    else if (call->client->mode & MODE_REPLAY && !trim->is_approximate) trim->limit = 0;
     else if (options->has_limit && !trim->is_approximate)
         fault = "LIMIT cannot be used without the special ~ option";
     else if (!options->has_limit && trim->is_approximate) trim->limit = default_limit();

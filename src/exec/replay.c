@@ -40,6 +40,8 @@ static NOINLINE ReplayVerdict judge_other(const Command *command, const Str *arg
     /* Some version of Redis logs each of these, and none of them changes a key. */
     static const char *const idle[] = {"multi",    "exec",   "ping", "publish",
                                        "spublish", "script", NULL};
+    bool is_built = command && command_accepts(command, argc);
+    if (is_built && strcmp(command->row.name, "script|load") == 0) return REPLAY_RUN;
     if (is_one_of(argv[0], idle)) return REPLAY_SKIP;
     if (!command) return refuse(argv[0], "is unknown", cause);
     if (!command_accepts(command, argc))
@@ -80,7 +82,7 @@ static bool run(Call *call) {
     uint64_t errors = reply_error_count();
     dispatch_again(call);
     flush_collect(SLICE_ENDLESS);
-    return LIKELY(reply_error_count() == errors) || explain_failure(replay, call);
+    return LIKELY(reply_error_count() == errors + call->inner_errors) || explain_failure(replay, call);
 }
 
 static bool play(AofPlayer *player, Str *entries, Buf *cause) {

@@ -6,8 +6,8 @@
 #include "persist/aof_read.h"
 
 /* aof_read, with the commands run here. Meanwhile nothing expires, and nothing has effects or is
- * notified. The store must have been started. It may be called from a command, and progress_advance may run loop passes. It neither empties the databases first nor sets
- * CONDITION_LOADING. */
+ * notified. The store must have been started. It may be called from a command, and progress_advance
+ * may run loop passes. It neither empties the databases first nor sets CONDITION_LOADING. */
 MUST_USE AofOutcome replay_log(const char *folder, const char *stem, Buf *error);
 
 typedef enum { REPLAY_RUN, REPLAY_SKIP, REPLAY_REFUSE } ReplayVerdict;

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <stdlib.h>
 
 #include "base/file.h"
 #include "base/mem.h"
@@ -97,7 +98,7 @@ static const char *split_line(Str text, Line *line) {
         if (result == WORDS_END) return NULL;
         if (result == WORDS_FOUND) result = words_next(&text, out + key.len, &value);
         if (result == WORDS_END) return "a key has no value";
-        if (result == WORDS_UNBALANCED) return "its quotes are unbalanced";
+        if (result != WORDS_FOUND) return "its quotes are unbalanced";
         out += key.len + value.len;
 
         if (str_is(key, "file")) line->name = value;
@@ -121,7 +122,6 @@ static int64_t parse_offset(Str text) {
 
 /* Takes the file over if it succeeds. */
 static const char *add_file(Manifest *manifest, ManifestFile file, char type) {
-    if (manifest_lists(manifest, file.name)) return "the file is listed twice";
     switch (type) {
     case TYPE_BASE:
         if (manifest->base.name) return "there is a base file already";
@@ -175,10 +175,32 @@ static bool parse_lines(Manifest *manifest, Str text, Buf *error) {
     return false;
 }
 
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* A file that is listed twice would be replayed twice, or deleted while it is in use. */
+static bool check_names_differ(const Manifest *manifest, Buf *error) {
+    size_t parts = manifest_part_count(manifest), count = parts + manifest->history.count;
+    const char **names = mem_resize_array(NULL, count, sizeof *names);
+    for (size_t i = 0; i < count; i++)
+        names[i] =
+            i < parts ? manifest_part(manifest, i)->name : manifest->history.files[i - parts].name;
+    qsort(names, count, sizeof *names, compare_names);
+    size_t next = 1;
+    while (next < count && strcmp(names[next - 1], names[next]) != 0) next++;
+    if (next < count) {
+        words_quote(error, str_from(names[next]));
+        buf_append(error, STR(" is listed twice"));
+    }
+    mem_free(names);
+    return next >= count;
+}
+
 bool manifest_parse(Manifest *manifest, Str text, Buf *error) {
     if (str_equal(str_head(text, BYTE_ORDER_MARK.len), BYTE_ORDER_MARK))
         text = str_skip(text, BYTE_ORDER_MARK.len);
-    bool is_valid = parse_lines(manifest, text, error);
+    bool is_valid = parse_lines(manifest, text, error) && check_names_differ(manifest, error);
     if (!is_valid) manifest_free(manifest);
     return is_valid;
 }

@@ -26,7 +26,7 @@ typedef struct {
     ManifestList history;    /* replaced, and only waiting to be deleted */
 } Manifest;
 
-/* Both fill an empty manifest. On failure it stays empty, and `error` gains the line and the cause.
+/* Both fill an empty manifest. On failure it stays empty, and `error` gains the cause.
  * One that names neither a base nor an increment is refused. */
 MUST_USE bool manifest_parse(Manifest *manifest, Str text, Buf *error);
 MUST_USE bool manifest_read(Manifest *manifest, const char *path, Buf *error);

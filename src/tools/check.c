@@ -191,6 +191,16 @@ static Status examine(Check *check) {
     return status;
 }
 
+/* A server that loads Redis 6's single file holds the lock of the log that it is to become. */
+static bool is_being_taken_over(const char *path) {
+    Buf manifest = {0};
+    folder_of(path, &manifest);
+    buf_printf(&manifest, "/%s/%s" MANIFEST_SUFFIX, aof_folder(), name_of(path));
+    bool is_taken = lock_is_taken(buf_cstr(&manifest));
+    buf_free(&manifest);
+    return is_taken;
+}
+
 static Status examine_under_lock(Check *check) {
     const char *path = check->manifest_path.len ? buf_cstr(&check->manifest_path) : check->path;
     if (!may_change(check)) {
@@ -198,6 +208,7 @@ static Status examine_under_lock(Check *check) {
             printf("A server is using this log, so its files may change meanwhile.\n");
         return examine(check);
     }
+    if (is_being_taken_over(path)) return give_up("nothing was changed: a server holds %s", path);
     Lock lock = {0};
     Buf error = {0};
     Status status = lock_take(&lock, path, &error)

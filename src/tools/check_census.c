@@ -60,10 +60,10 @@ static void print_rdb(const RdbReport *rdb, const RdbCensus *keys) {
 /* ---- Commands, which are tallied in their own statistics ---- */
 
 static Command *commonest(void) {
-    Command *best = command_first();
-    for (Command *command = best; command; command = command->next)
-        if (command->stats.calls > best->stats.calls) best = command;
-    return best->stats.calls ? best : NULL;
+    Command *best = NULL;
+    for (Command *command = command_first(); command; command = command->next)
+        if (command->stats.calls > (best ? best->stats.calls : 0)) best = command;
+    return best;
 }
 
 static void end_file(Census *census) {

@@ -64,6 +64,14 @@ test "limits that are lower than they were refuse and evict nothing" {
     expect [$client refusal GETBIT b 20000000] matches "ERR bit offset*"
 }
 
+test "a LIMIT that Redis has left in an exact trim is ignored" {
+    set client [loaded {
+        {XADD s 1-1 a 1} {XADD s 2-1 a 1} {XADD s 3-1 a 1} {XTRIM s MINID = 2 LIMIT 1}
+        {XADD s MAXLEN = 1 LIMIT 1 4-1 a 1}
+    }]
+    expect [$client call XLEN s] is 1
+}
+
 test "a command with a long reply is replayed" {
     set items [names item 5000]
     set client [loaded [list [list SADD s {*}$items] [list RPUSH l {*}$items] {LPOP l 4999} \

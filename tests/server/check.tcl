@@ -57,7 +57,8 @@ test "--fix on one file also empties those that build on it" {
 
 test "--fix refuses while a server holds the log" {
     set server [new_server {*}[with_log [encode SET a 1]]]
-    foreach path [list $MANIFEST $INCREMENT [$server path]] {
+    write_file [$server path appendonly.aof] *
+    foreach path [list $MANIFEST $INCREMENT [$server path] appendonly.aof] {
         expect [check 2 [$server path] $path --fix] contains "nothing was changed"
     }
     expect [check 0 [$server path] $MANIFEST] contains "A server is using this log"
