@@ -8,6 +8,11 @@ pkg = $(shell $(PKG_CONFIG) $(1) 2>/dev/null)
 LIBRARY_CFLAGS := $(call pkg,--cflags libxxhash libisal liblzf libcrypto)
 LIBRARY_LIBS := $(call pkg,--libs libisal liblzf libcrypto)
 
+# Lua is linked statically: scripts call into it for every value, and that makes the calls direct.
+LUA_PACKAGES := lua5.1-cjson lua5.1-bitop lua5.1 msgpack
+LIBRARY_CFLAGS += $(patsubst -I%,-isystem %,$(call pkg,--cflags $(LUA_PACKAGES)))
+LIBRARY_LIBS += -Wl,-Bstatic $(call pkg,--libs $(LUA_PACKAGES)) -Wl,-Bdynamic
+
 # libbacktrace comes with gcc. Other compilers are given its header's path, and not the folder,
 # whose other headers they cannot read.
 BACKTRACE_HEADER := $(wildcard $(shell gcc -print-file-name=include/backtrace.h 2>/dev/null))

@@ -4,3 +4,4 @@
 
 #define SHRIKE_VERSION "0.1.0"
 #define REDIS_VERSION "8.8.0"
+#define REDIS_VERSION_NUMBER 0x080800

@@ -194,7 +194,6 @@ static const Setting sockets[] = {
 };
 
 static const Setting features[] = {
-    INTEGER("busy-reply-threshold", 5000, 0, INT64_MAX, .alias = "lua-time-limit"),
     INTEGER("commandlog-large-reply-max-len", 128, 0, INT64_MAX),
     INTEGER("commandlog-large-request-max-len", 128, 0, INT64_MAX),
     INTEGER("commandlog-reply-larger-than", 1048576, -1, INT64_MAX),
@@ -205,7 +204,6 @@ static const Setting features[] = {
     BOOL("latency-tracking", "yes"),
     STRING("latency-tracking-info-percentiles", "50 99 99.9", .parse = check_percentiles,
            .flags = WORDS),
-    BOOL("lua-enable-deprecated-api", "no", .alias = "lua-enable-insecure-api", .flags = FIXED),
     INTEGER("slowlog-entry-max-argc", 32, 2, INT32_MAX),
     INTEGER("slowlog-entry-max-string-len", 128, 1, INT64_MAX),
     INTEGER("slowlog-log-slower-than", 10000, -1, INT64_MAX,
@@ -264,6 +262,7 @@ static const Setting internals[] = {
     ENUM("log-format", "legacy", OF("legacy", "logfmt", "json")),
     ENUM("log-timestamp-format", "legacy", OF("legacy", "iso8601", "milliseconds")),
     INTEGER("lookahead", 16, 1, INT32_MAX),
+    BOOL("lua-enable-deprecated-api", "no", .alias = "lua-enable-insecure-api", .flags = FIXED),
     BOOL("lua-replicate-commands", "yes"),
     INTEGER("max-new-tls-connections-per-cycle", 1, 1, 1000),
     INTEGER("maxmemory-eviction-tenacity", 10, 0, 100),
@@ -302,7 +301,7 @@ static const InertGroup groups[] = {
         "Sockets are plain TCP or Unix ones, with no mark, and belong to the group of the process.",
         sockets),
     GROUP("Other features",
-          "There are no streams, keyspace notifications, scripts, modules, client tracking, I/O "
+          "There are no streams, keyspace notifications, modules, client tracking, I/O "
           "threads, slow log or latency monitor.",
           features),
     GROUP("Tuning of Redis and Valkey", NULL, internals),

@@ -98,8 +98,7 @@ static COLD PRINTF_LIKE(2) Verdict refuse(Call *call, const char *format, ...) {
 static Verdict check_room(Call *call) {
     RoomResult room = evict_make_room();
     if (LIKELY(room == ROOM_MADE)) return VERDICT_RUN;
-    if (room == ROOM_IMPOSSIBLE)
-        return refuse(call, "OOM command not allowed when used memory > 'maxmemory'.");
+    if (room == ROOM_IMPOSSIBLE) return refuse(call, DISPATCH_OOM_ERROR);
     call->client->needs_room = true;
     return VERDICT_LATER;
 }

@@ -3,6 +3,8 @@
 
 #include "exec/call.h"
 
+#define DISPATCH_OOM_ERROR "OOM command not allowed when used memory > 'maxmemory'."
+
 /* `call->command` is NULL for an unknown one. Returns false, having done nothing that the client
  * can see, if the command must be tried again later. */
 MUST_USE bool dispatch(Call *call);

@@ -25,6 +25,7 @@
 #include "exec/pubsub_commands.h"
 #include "exec/transaction.h"
 #include "net/listener.h"
+#include "script/eval.h"
 #include "server/config_command.h"
 #include "server/crash.h"
 #include "server/daemon.h"
@@ -62,6 +63,7 @@ void server_register(void) {
     persistence_register();
     pubsub_register();
     notify_register();
+    eval_register();
     rates_register();
     server_cron_register();
     daemon_register_settings();

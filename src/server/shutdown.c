@@ -9,7 +9,9 @@
 #include "config/grammar.h"
 #include "config/value.h"
 #include "exec/client.h"
+#include "exec/dispatch.h"
 #include "persist/dump.h"
+#include "script/run.h"
 #include "server/daemon.h"
 #include "server/persistence.h"
 
@@ -48,12 +50,20 @@ static void forget_client(Parking *parking) {
     CONTAINER_OF(parking, Request, parking)->client = NULL;
 }
 
+/* A script that is cut short after a write leaves data that nothing may keep, or go on with. */
+static void stop_busy_script(unsigned options) {
+    if (!run_make_way_for_exit(options & NOSAVE)) return;
+    effects_abandon();
+    CHAIN_EACH (Request, request, &requests, link) request->options = NOSAVE | FORCE;
+}
+
 static void add_request(const char *cause, unsigned options, Client *client) {
     log_warning("Received %s, shutting down", cause);
     Request *request = mem_alloc(sizeof *request);
     *request = (Request){options, client, .parking.cancel = forget_client};
     chain_append(&requests, &request->link);
     if (client) client_park(client, &request->parking);
+    stop_busy_script(options);
     loop_stop(event_loop);
 }
 
@@ -134,6 +144,8 @@ static void shutdown_command(Call *call) {
     unsigned options;
     if (!parse_options(call, &options)) call_syntax_error(call);
     else if (options & ABORT) reply_error(call->reply, "ERR No shutdown in progress.");
+    else if (dispatch_busy_refusal() && !(options & NOSAVE))
+        reply_error(call->reply, "%s", dispatch_busy_refusal());
     else add_request("SHUTDOWN", options, call->client);
 }
 

@@ -1,0 +1,156 @@
+/* Lua values as replies. A table may hold itself, or the same table a great many times, so the
+ * work ends once the client's limits have broken its output. */
+#include "resp/reply_double.h"
+#include "script/convert.h"
+
+enum { SLOTS_NEEDED = 6 };
+
+typedef struct {
+    lua_State *lua;
+    Reply *reply;
+    bool has_booleans;
+} Writer;
+
+static void write_value(const Writer *writer, int index);
+
+static void write_popped(const Writer *writer) {
+    write_value(writer, lua_gettop(writer->lua));
+    lua_pop(writer->lua, 1);
+}
+
+/* ---- Tables that stand for something else. Each finds its one field at the top. ---- */
+
+static bool write_error(const Writer *writer, int table) {
+    Str text = str_from(lua_tostring(writer->lua, -1));
+    while (text.len > 0 && strchr("\r\n", text.ptr[text.len - 1])) text.len--;
+    if (convert_is_counted(writer->lua, table)) reply_error_again(writer->reply, text);
+    else reply_error(writer->reply, "%.*s", STR_ARG(text));
+    return true;
+}
+
+static bool write_status(const Writer *writer, UNUSED int table) {
+    reply_status(writer->reply, lua_tostring(writer->lua, -1));
+    return true;
+}
+
+static bool write_double(const Writer *writer, UNUSED int table) {
+    reply_double(writer->reply, lua_tonumber(writer->lua, -1));
+    return true;
+}
+
+static bool write_big_number(const Writer *writer, UNUSED int table) {
+    reply_big_number(writer->reply, stack_text(writer->lua, -1));
+    return true;
+}
+
+static bool write_verbatim(const Writer *writer, UNUSED int table) {
+    lua_State *lua = writer->lua;
+    int parts = lua_gettop(lua);
+    if (stack_push_field(lua, parts, STR("format")) != LUA_TSTRING ||
+        stack_push_field(lua, parts, STR("string")) != LUA_TSTRING)
+        return false;
+    reply_verbatim_as(writer->reply, lua_tostring(lua, -2), stack_text(lua, -1));
+    return true;
+}
+
+static bool write_keyed(const Writer *writer, bool has_values) {
+    lua_State *lua = writer->lua;
+    int entries = lua_gettop(lua);
+    size_t count = 0;
+    for (lua_pushnil(lua); lua_next(lua, entries); lua_pop(lua, 1)) count++;
+    (has_values ? reply_map : reply_set)(writer->reply, count);
+    for (lua_pushnil(lua); lua_next(lua, entries); lua_pop(lua, 1)) {
+        write_value(writer, entries + 1);
+        if (has_values) write_value(writer, entries + 2);
+    }
+    return true;
+}
+
+static bool write_map(const Writer *writer, UNUSED int table) { return write_keyed(writer, true); }
+
+static bool write_set(const Writer *writer, UNUSED int table) { return write_keyed(writer, false); }
+
+static bool write_special(const Writer *writer, int table) {
+    static const struct {
+        const char *field;
+        int type;
+        bool (*write)(const Writer *writer, int table);
+    } forms[] = {
+        {"err", LUA_TSTRING, write_error},
+        {"ok", LUA_TSTRING, write_status},
+        {"double", LUA_TNUMBER, write_double},
+        {"big_number", LUA_TSTRING, write_big_number},
+        {"verbatim_string", LUA_TTABLE, write_verbatim},
+        {"map", LUA_TTABLE, write_map},
+        {"set", LUA_TTABLE, write_set},
+    };
+    int top = lua_gettop(writer->lua);
+    bool written = false;
+    for (size_t i = 0; i < COUNT_OF(forms) && !written; i++) {
+        written = stack_push_field(writer->lua, table, str_from(forms[i].field)) == forms[i].type &&
+                  forms[i].write(writer, table);
+        lua_settop(writer->lua, top);
+    }
+    return written;
+}
+
+/* ---- Arrays ---- */
+
+/* Most tables have just the keys 1 to `count`, which one walk shows with no lookup by name. */
+static bool is_sequence(lua_State *lua, int table, int *count) {
+    *count = 0;
+    for (lua_pushnil(lua); lua_next(lua, table); lua_pop(lua, 1)) {
+        if (lua_type(lua, -2) == LUA_TNUMBER && lua_tonumber(lua, -2) == ++*count) continue;
+        lua_pop(lua, 2);
+        return false;
+    }
+    return true;
+}
+
+static int count_up_to_nil(lua_State *lua, int table) {
+    for (int count = 0;; count++) {
+        lua_rawgeti(lua, table, count + 1);
+        bool is_nil = lua_isnil(lua, -1);
+        lua_pop(lua, 1);
+        if (is_nil) return count;
+    }
+}
+
+static void write_table(const Writer *writer, int table) {
+    lua_State *lua = writer->lua;
+    if (writer->reply->output.broken) return;
+    if (!lua_checkstack(lua, SLOTS_NEEDED)) { /* CVE-2021-32626 */
+        reply_error(writer->reply, "ERR reached lua stack limit");
+        return;
+    }
+    int count;
+    if (!is_sequence(lua, table, &count)) {
+        if (write_special(writer, table)) return;
+        count = count_up_to_nil(lua, table);
+    }
+    reply_array(writer->reply, (size_t)count);
+    for (int i = 1; i <= count; i++) {
+        lua_rawgeti(lua, table, i);
+        write_popped(writer);
+    }
+}
+
+static void write_value(const Writer *writer, int index) {
+    lua_State *lua = writer->lua;
+    Reply *reply = writer->reply;
+    switch (lua_type(lua, index)) {
+    case LUA_TSTRING: reply_bulk(reply, stack_text(lua, index)); break;
+    case LUA_TNUMBER: reply_integer(reply, stack_truncate(lua_tonumber(lua, index))); break;
+    case LUA_TTABLE: write_table(writer, index); break;
+    case LUA_TBOOLEAN:
+        if (writer->has_booleans) reply_boolean(reply, lua_toboolean(lua, index));
+        else if (lua_toboolean(lua, index)) reply_integer(reply, 1);
+        else reply_null(reply);
+        break;
+    default: reply_null(reply);
+    }
+}
+
+void convert_to_reply(lua_State *lua, Reply *reply, bool has_booleans) {
+    write_popped(&(Writer){lua, reply, has_booleans});
+}

@@ -1,0 +1,67 @@
+/* The checks come in Redis's order. Once a script has written it is refused nothing for lack of
+ * memory or disk, since it could not be undone. */
+#include "script/invoke.h"
+
+#include "exec/client.h"
+#include "exec/dispatch.h"
+#include "store/durable.h"
+
+bool invoke_is_permitted(UNUSED const Run *run, UNUSED Command *command, UNUSED const Str *argv,
+                         UNUSED size_t argc) {
+    return true; /* the only user may run everything */
+}
+
+static bool check_resources(const Run *run, Call *call) {
+    unsigned flags = call->command->row.flags;
+    if (run->has_written || !(run->flags & SCRIPT_UNDECLARED) || call->client->mode & MODE_REPLAY)
+        return true;
+    if (flags & CMD_WRITE && durable_refusal()) return call_refuse(call, durable_refusal());
+    return !(flags & CMD_DENYOOM && dispatch_script_lacks_room()) ||
+           call_refuse(call, DISPATCH_OOM_ERROR);
+}
+
+/* Every check on a script's command is here. A failure has been answered. */
+static bool check(const Run *run, Call *call) {
+    unsigned flags = call->command->row.flags;
+    if (!command_accepts(call->command, call->argc))
+        return call_refuse(call, "ERR Wrong number of args calling Redis command from script");
+    if (flags & CMD_NOSCRIPT)
+        return call_refuse(call, "ERR This Redis command is not allowed from script");
+    if (run->stop_error) return call_refuse(call, run->stop_error);
+    if (run->flags & SCRIPT_NO_WRITES)
+        return !(flags & (CMD_WRITE | CMD_MAY_WRITE)) ||
+               call_refuse(call, "ERR Write commands are not allowed from read-only scripts.");
+    return check_resources(run, call);
+}
+
+/* Its keys expire first, because later effects may depend on that. */
+static COLD void dispatch_unlogged(Call *call) {
+    const KeySpec *specs = call->command->row.keys;
+    for (const KeySpec *spec = specs; spec < specs + COMMAND_MAX_KEY_SPECS; spec++) {
+        KeyRange keys = command_key_range(spec, call->argv, call->argc);
+        for (size_t i = keys.first; i < keys.end; i += keys.step)
+            db_settle(call->db, call_key(call, i));
+    }
+    effects_suspend(true);
+    dispatch_nested(call);
+    effects_suspend(false);
+}
+
+static void perform(Run *run, Call *call) {
+    unsigned flags = call->command->row.flags;
+    if (flags & CMD_WRITE) run->has_written = true;
+    if (UNLIKELY(run->is_unlogged) && flags & (CMD_WRITE | CMD_MAY_WRITE) && effects_are_wanted())
+        dispatch_unlogged(call);
+    else dispatch_nested(call);
+}
+
+void invoke_command(Run *run, const Str *argv, size_t argc, const uint64_t *hashes, Reply *reply) {
+    uint64_t errors = reply_error_count();
+    Call call = client_call(run->call->client, command_resolve(argv, argc), argv, argc, hashes);
+    call.reply = reply;
+    call.atomic = true;
+    if (UNLIKELY(!call.command)) reply_error(reply, "ERR Unknown Redis command called from script");
+    else if (LIKELY(check(run, &call))) perform(run, &call);
+    else call.command->stats.rejected++;
+    run->call->inner_errors += (unsigned)(reply_error_count() - errors);
+}

@@ -1,0 +1,75 @@
+/* A hook that counts instructions slows every one of them, and is blind to the time that commands
+ * and library functions take. So scripts run without a hook, until a timer's signal sets one, which
+ * Lua allows. The timer is set again only if it has gone off, so most scripts make no system call.
+ * It counts CPU time, and so never wakes an idle server. */
+#include "script/watchdog.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <sys/time.h>
+
+enum { TICK_US = 2000 };
+
+static lua_State *volatile running; /* NULL between scripts */
+static volatile sig_atomic_t is_timing;
+static Watcher watcher;
+static bool insists, is_installed;
+static pthread_t executor;
+
+static void hook(lua_State *lua, lua_Debug *frame);
+
+static void set_hook(lua_State *lua, bool ticks) {
+    lua_sethook(lua, hook, (ticks ? LUA_MASKCOUNT : 0) | (watcher.on_line ? LUA_MASKLINE : 0), 1);
+}
+
+/* Runs on the executor, so the thread that it hooks cannot be freed meanwhile. */
+static void on_timer(int number) {
+    if (!pthread_equal(pthread_self(), executor)) {
+        pthread_kill(executor, number);
+        return;
+    }
+    is_timing = false;
+    if (running) set_hook(running, true);
+}
+
+static NOINLINE void start_timer(void) {
+    if (!is_installed) {
+        executor = pthread_self();
+        sigaction(SIGVTALRM, &(struct sigaction){.sa_handler = on_timer, .sa_flags = SA_RESTART},
+                  NULL);
+        is_installed = true;
+    }
+    is_timing = true;
+    setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_usec = TICK_US}, NULL);
+}
+
+/* A thread may also have kept its hook from an earlier script, or got it from its parent. */
+static void hook(lua_State *lua, lua_Debug *frame) {
+    if (frame->event == LUA_HOOKLINE && watcher.on_line) {
+        watcher.on_line(lua, frame);
+        return;
+    }
+    set_hook(lua, insists);
+    if (is_timing && !insists) return;
+    if (!is_timing) start_timer();
+    watcher.on_tick(lua);
+}
+
+void watchdog_follow(lua_State *lua) {
+    running = lua;
+    if (UNLIKELY(!is_timing || insists || watcher.on_line)) set_hook(lua, true);
+}
+
+void watchdog_begin(lua_State *lua, Watcher new_watcher) {
+    watcher = new_watcher;
+    insists = false;
+    if (UNLIKELY(!is_timing)) start_timer();
+    watchdog_follow(lua);
+}
+
+void watchdog_end(void) { running = NULL; }
+
+void watchdog_insist(void) {
+    insists = true;
+    set_hook(running, true);
+}
