@@ -10,7 +10,8 @@ static char *end_line(char *at) { return (char *)memcpy(at, (char[]){'\r', '\n'}
 void reply_bulk_double(Reply *reply, double value) {
     if (UNLIKELY(reply->capture)) {
         char digits[DOUBLE_MAX_LEN];
-        reply_bulk(reply, (Str){digits, double_format(digits, value)});
+        Str text = {digits, double_format(digits, value)};
+        reply_capture(reply, (Captured){CAPTURED_BULK, .text = text});
         return;
     }
     char *at = output_reserve(&reply->output, ROOM);
