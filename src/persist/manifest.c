@@ -117,7 +117,8 @@ static bool stays_in_folder(Str name) {
 /* Offsets are only advice to replication, so a senseless one is as good as none. */
 static int64_t parse_offset(Str text) {
     int64_t offset;
-    return number_parse(text, &offset) && offset >= 0 ? offset : MANIFEST_NO_OFFSET;
+    bool is_valid = text.len > 0 && number_parse(text, &offset) && offset >= 0;
+    return is_valid ? offset : MANIFEST_NO_OFFSET;
 }
 
 /* Takes the file over if it succeeds. */
