@@ -153,7 +153,7 @@ static size_t take_header(Blob *blob, size_t size) {
 Blob blob_read(RdbInput *in, BlobKind kind) {
     Str bytes = input_string(in);
     Blob blob = {.in = in, .kind = kind, .items = cursor_over(bytes)};
-    if (bytes.len > 0 && blob.items.end[-1] == END_MARK) blob.items.end--;
+    if (bytes.len > 0 && (uint8_t)bytes.ptr[bytes.len - 1] == END_MARK) blob.items.end--;
     else reject(&blob);
     size_t count = take_header(&blob, bytes.len), len = cursor_left(blob.items);
     blob.left = count == SIZE_MAX ? count_items(blob) : count;

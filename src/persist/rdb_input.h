@@ -22,8 +22,10 @@ static inline size_t cursor_left(Cursor cursor) { return (size_t)(cursor.end - c
 /* The next `len` bytes, or NULL if there are not as many. */
 ALWAYS_INLINE const uint8_t *cursor_take(Cursor *cursor, uint64_t len) {
     if (UNLIKELY(len > cursor_left(*cursor))) return NULL;
+    const uint8_t *bytes = cursor->at;
+    if (!bytes) __builtin_unreachable(); /* so that callers test only the length */
     cursor->at += len;
-    return cursor->at - len;
+    return bytes;
 }
 
 /* Integers of 1 to 8 bytes. */
@@ -88,8 +90,9 @@ Str input_any_string(RdbInput *in);
 
 ALWAYS_INLINE Str input_string(RdbInput *in) {
     if (LIKELY(cursor_left(in->window) > RDB_LENGTH_14 && *in->window.at < RDB_LENGTH_14)) {
-        size_t len = *in->window.at;
-        return (Str){(const char *)cursor_take(&in->window, 1 + len) + 1, len};
+        Str text = {(const char *)in->window.at + 1, *in->window.at};
+        in->window.at += 1 + text.len;
+        return text;
     }
     return input_any_string(in);
 }

@@ -119,7 +119,8 @@ proc rdb::ziplist {items {count ""}} {
     }
     set end [expr {10 + [string length $bytes]}]
     if {$count eq ""} { set count [llength $items] }
-    text [binary format iis [expr {$end + 1}] [expr {$end - [string length $entry]}] $count]$bytes\xff
+    text [binary format iis [expr {$end + 1}] \
+        [expr {$end - [string length $entry]}] $count]$bytes\xff
 }
 
 # Each value is followed by two unused bytes.

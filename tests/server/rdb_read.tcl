@@ -1,4 +1,4 @@
-# Reading a dump: its frame, its opcodes, and what stops a load. restore.tcl has the values' layouts.
+# Reading a dump: its frame, its opcodes, and what stops a load. For values, see restore.tcl.
 
 source [project_file tests/harness/rdb.tcl]
 source [project_file tests/harness/load.tcl]
@@ -115,22 +115,27 @@ test "A newer version is read only if rdb-version-check is relaxed" {
 set JSON_ID [rdb::length 0x45e25238df912c03]
 foreach {name bytes message} [list \
     "another kind of file" "REDIS, they said" "this is not an RDB file" \
-    "a missing end" [string range [rdb::dump [string_key k]] 0 end-9] "ends too soon, at offset 14" \
+    "a missing end" [string range [rdb::dump [string_key k]] 0 end-9] \
+        "ends too soon, at offset 14" \
     "a cut in a value" REDIS0009\x00\x01k\x05ab "ends too soon, at offset 13, in the key k" \
     "a repeated key" [rdb::dump [string_key k][string_key j][string_key k]] \
         "a key is repeated, at offset 19, in the key k" \
     "a repeated member" [rdb::dump [rdb::key "a\nb" [list 2 \x02[rdb::texts m m]]]] \
         "a member is repeated, at offset 19, in the key \"a" \
-    "a database too many" [rdb::dump [rdb::select 16]] "database 16, but the setting 'databases' is 16" \
-    "an array" [rdb::dump [rdb::key k {28 \x00}]] "lacks the array type, at offset 12, in the key k" \
+    "a database too many" [rdb::dump [rdb::select 16]] \
+        "database 16, but the setting 'databases' is 16" \
+    "an array" [rdb::dump [rdb::key k {28 \x00}]] \
+        "lacks the array type, at offset 12, in the key k" \
     "a module's value" [rdb::dump [rdb::key doc [list 7 $JSON_ID\x00]]] \
         "module type ReJSON-RL, at offset 23, in the key doc" \
-    "a module's global data" [rdb::dump \xf7$JSON_ID\x02\x02\x00] "data of the module type ReJSON-RL" \
+    "a module's global data" [rdb::dump \xf7$JSON_ID\x02\x02\x00] \
+        "data of the module type ReJSON-RL" \
     "metadata that is needed" [rdb::dump \xf3\x01\x00\x83\x10\x00\x00[string_key k]] \
         "metadata class ABCD, at offset 19, in the key k" \
     "functions" [rdb::dump \xf5[rdb::text "#!lua name=x"]] "lacks libraries of functions" \
     "an import of slots" [rdb::dump \xf3[rdb::text job]\x00 80] "an import of cluster slots" \
-    "a type of the other dialect" [rdb::dump [rdb::key k [rdb::stream 4]] 80] "the type 26 is unknown" \
+    "a type of the other dialect" [rdb::dump [rdb::key k [rdb::stream 4]] 80] \
+        "the type 26 is unknown" \
 ] {
     test "The start stops at $name" [list apply {{bytes message} {
         expect [load_error $bytes] contains $message

@@ -172,7 +172,8 @@ test "A field's deadline beyond the year 4199 becomes that" {
 
 # Both sides of the limits on small forms, and of the size of a batch.
 foreach limit {default 2000} {
-    test "Collections of any size are restored whole, with $limit as their limit" [list apply {limit {
+    test "Collections of any size are restored whole, with $limit as their limit" \
+        [list apply {limit {
         if {$limit ne "default"} {
             foreach type {hash-max-listpack set-max-listpack set-max-intset zset-max-listpack} {
                 configure $type-entries $limit
@@ -181,9 +182,10 @@ foreach limit {default 2000} {
         foreach count {1 128 129 512 513 1025 2001} {
             set names [names m $count]
             set numbers [lmap name $names {string range $name 1 end}]
-            set pairs [concat {*}[lmap name $names number $numbers {list $name [expr {$number % 7}]}]]
-            foreach {type words add} [list 2 $names SADD 2 $numbers SADD 4 $pairs HSET 1 $names RPUSH \
-                                          3 $pairs ZADD] {
+            set pairs [concat {*}[lmap name $names number $numbers \
+                {list $name [expr {$number % 7}]}]]
+            foreach {type words add} [list 2 $names SADD 2 $numbers SADD \
+                                          4 $pairs HSET 1 $names RPUSH 3 $pairs ZADD] {
                 call DEL model
                 call $add model {*}[expr {$add eq "ZADD" ? [lreverse $words] : $words}]
                 restore [list $type [rdb::length $count][rdb::texts {*}$words]]
@@ -224,7 +226,8 @@ foreach {name value} [list \
     "a ziplist with too high a count" [list 10 [rdb::ziplist {a b} 3]] \
     "a zipmap with too low a count" [list 9 [rdb::zipmap {a 1 b 2} 1]] \
     "a field without a value" [list 16 [rdb::listpack {a 1 b}]] \
-    "a field that is repeated as a number" [list 16 [rdb::listpack_of 4 \x07\x01\x01\x01\x817\x02\x01\x01]] \
+    "a field that is repeated as a number" \
+        [list 16 [rdb::listpack_of 4 \x07\x01\x01\x01\x817\x02\x01\x01]] \
     "a field with a negative deadline" [list 23 [rdb::listpack {a 1 -5}]] \
     "a field whose deadline overflows" [list 24 [rdb::word 5]\x01[rdb::length -1][rdb::texts a 1]] \
     "a binary NaN" [list 5 \x01[rdb::text a][rdb::word 0x7ff8000000000000]] \
@@ -243,7 +246,8 @@ foreach {name value} [list \
         [rdb::counted [rdb::consumer a 0 5-1] [rdb::consumer a 0 6-0]]]] \
     "a repeated group" [rdb::stream 1 [list group_count \x02[rdb::text workers][rdb::lengths 0 0 0 0]]] \
     "an entry released twice" [rdb::stream 5 [list released [rdb::raw_ids {9-0 7-0 9-0}]]] \
-    "a released entry with a consumer" [rdb::stream 5 [list released [rdb::raw_ids {9-0 7-0 6-0}]]] \
+    "a released entry with a consumer" [rdb::stream 5 \
+        [list released [rdb::raw_ids {9-0 7-0 6-0}]]] \
     "a producer's repeated message" [rdb::stream 5 [list producers [rdb::producers 60 9 m m]]] \
     "producers with no duration" [rdb::stream 5 [list producers [rdb::producers 0 9 m]]] \
 ] {
