@@ -2,7 +2,7 @@
 
 from draw import INT64_MAX
 from generators import command
-from manners import unobservable
+from manners import items, unobservable
 
 KINDS = ("list", "set", "hash", "zset", "stream")
 PLUM = b"\x00\x04plum\x09\x00" + bytes(8)
@@ -24,7 +24,10 @@ def ask_within_range(connection, words):
 def ask_with_own_payload(connection, words):
     """The payload's place holds the key to take it from."""
     if len(words) > 3:
-        words = (*words[:3], connection.call("DUMP", words[3]).value or PLUM, *words[4:])
+        # Shrike's oldest form of a stream has no place for a consumer's active time.
+        has_groups = items(connection.call("XINFO", "GROUPS", words[3]))
+        payload = None if has_groups else connection.call("DUMP", words[3]).value
+        words = (*words[:3], payload or PLUM, *words[4:])
     return ask_within_range(connection, words)
 
 
