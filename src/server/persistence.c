@@ -138,6 +138,7 @@ static void log_risk(void) {
 
 static bool open_files(Buf *error) {
     ledger_loaded(source);
+    aof_warn_of_strays(aof_folder(), aof_name());
     aof_start();
     if (aof_is_wanted() && !(source == START_FROM_LOG ? aof_open(error) : aof_begin(error)))
         return false;

@@ -203,6 +203,12 @@ test "a missing file, a spoiled base and a bad manifest each stop the start" {
     }
 }
 
+test "files that have lost their manifest are named in a warning, and left alone" {
+    set server [new_server -options $LOG_ON -files [list $INCREMENT $whole]]
+    expect [$server log] contains "$INCREMENT is not loaded"
+    expect [read_file [$server path $INCREMENT]] is $whole
+}
+
 # ---- Redis 6's single file
 
 test "a single file becomes the base, with or without a preamble, and even if it is torn" {
