@@ -24,7 +24,7 @@ def parse_options(families):
     add("--old-redis", type=Path, help="redis-server 7.0, likewise")
     add("--seed", type=int, default=1, help="the first scenario's seed (%(default)s)")
     add("--scenarios", type=int, default=60, help="for each family and protocol (%(default)s)")
-    add("--replays", type=int, default=6, help="logged scenarios for each family (%(default)s)")
+    add("--replays", type=int, default=15, help="logged scenarios for each family (%(default)s)")
     add(
         "--only", choices=[*families, "table", "transfer", "logs"], help="one family or other check"
     )
