@@ -76,10 +76,11 @@ static bool needs_quotes(Str word) {
 }
 
 void words_quote(Buf *out, Str word) {
-    if (!needs_quotes(word)) {
-        buf_append(out, word);
-        return;
-    }
+    if (needs_quotes(word)) words_quote_always(out, word);
+    else buf_append(out, word);
+}
+
+void words_quote_always(Buf *out, Str word) {
     buf_append_char(out, '"');
     for (size_t i = 0; i < word.len; i++) {
         char byte = word.ptr[i];

@@ -15,3 +15,4 @@ Str words_skip_space(Str line);
 /* Appends any bytes as one word of printable ASCII that words_next reads back, quoted if need be.
  */
 void words_quote(Buf *out, Str word);
+void words_quote_always(Buf *out, Str word);

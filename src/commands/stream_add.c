@@ -340,7 +340,7 @@ static const CommandRow rows[] = {
      "key last-id [ENTRIESADDED entries-added:int] [MAXDELETEDID max-deleted-id]",
      "Sets the id that a stream's next entry must exceed, and its record of past entries.",
      UPDATED_KEY},
-    {"xcfgset", xcfgset, -2, CMD_WRITE | CMD_FAST, ACL_STREAM, "8.6.0",
+    {"xcfgset", xcfgset, -2, CMD_WRITE | CMD_FAST | CMD_UNEVEN, ACL_STREAM, "8.6.0",
      "key [IDMP-DURATION seconds:int] [IDMP-MAXSIZE count:int]",
      "Sets how much a stream remembers of idempotent producers. A change makes it forget all.",
      UPDATED_KEY},

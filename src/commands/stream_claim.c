@@ -209,12 +209,12 @@ static void xautoclaim(Call *call) {
 }
 
 static const CommandRow rows[] = {
-    {"xclaim", xclaim, -6, CMD_WRITE | CMD_FAST, ACL_STREAM, "5.0.0",
+    {"xclaim", xclaim, -6, CMD_WRITE | CMD_FAST | CMD_UNEVEN, ACL_STREAM, "5.0.0",
      "key group consumer min-idle-time id ... [IDLE ms:int] [TIME unix-time-milliseconds:time] "
      "[RETRYCOUNT count:int] [FORCE] [JUSTID] [LASTID lastid]",
      "Gives a consumer those of some pending entries that have lain idle long enough.",
      KEYS(KEY_AT(1, KEY_RW | KEY_UPDATE)), .tips = "nondeterministic_output"},
-    {"xautoclaim", xautoclaim, -6, CMD_WRITE | CMD_FAST, ACL_STREAM, "6.2.0",
+    {"xautoclaim", xautoclaim, -6, CMD_WRITE | CMD_FAST | CMD_UNEVEN, ACL_STREAM, "6.2.0",
      "key group consumer min-idle-time start [COUNT count:int] [JUSTID]",
      "Goes through a group's pending entries, and gives a consumer those that have lain idle.",
      KEYS(KEY_AT(1, KEY_RW | KEY_DELETE)), .tips = "nondeterministic_output"},

@@ -2,6 +2,7 @@
 #include "commands/stream_trim.h"
 
 #include "exec/client.h"
+#include "exec/timing.h"
 #include "types/forms.h"
 
 static bool take_threshold(Trim *trim, Call *call, size_t *at, bool is_length) {
@@ -55,6 +56,7 @@ bool trim_finish_options(TrimOptions *options, Call *call, bool is_required) {
     else if (options->has_limit && !trim->is_approximate)
         fault = "LIMIT cannot be used without the special ~ option";
     else if (!options->has_limit && trim->is_approximate) trim->limit = default_limit();
+    if (trim->kind) timing_end_run(); /* there may be much to trim */
     if (fault) reply_error(call->reply, "ERR syntax error, %s", fault);
     return !fault;
 }

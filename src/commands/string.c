@@ -163,10 +163,10 @@ static const CommandRow rows[] = {
      KEYS(KEY_AT(1, KEY_RW | KEY_ACCESS | KEY_UPDATE))},
     {"getdel", getdel, 2, CMD_WRITE | CMD_FAST, ACL_STRING, "6.2.0", "key",
      "Reads a string and deletes it.", KEYS(KEY_AT(1, KEY_RW | KEY_ACCESS | KEY_DELETE))},
-    {"delex", delex, -2, CMD_WRITE | CMD_FAST, ACL_STRING, "8.4.0", "key [" COMPARISON_SYNTAX "]",
-     "Deletes a key, if its value passes the comparison.",
+    {"delex", delex, -2, CMD_WRITE | CMD_FAST | CMD_UNEVEN, ACL_STRING, "8.4.0",
+     "key [" COMPARISON_SYNTAX "]", "Deletes a key, if its value passes the comparison.",
      KEYS(KEY_AT(1, KEY_RW | KEY_DELETE | KEY_VARIABLE)), .key_flags = delex_key_flags},
-    {"digest", digest, 2, CMD_READONLY | CMD_FAST, ACL_STRING, "8.4.0", "key",
+    {"digest", digest, 2, CMD_READONLY | CMD_FAST | CMD_UNEVEN, ACL_STRING, "8.4.0", "key",
      "Hashes a string, for a later IFDEQ or IFDNE.", KEYS(KEY_AT(1, KEY_RO | KEY_ACCESS))},
     {"strlen", length, 2, CMD_READONLY | CMD_FAST, ACL_STRING, "2.2.0", "key",
      "Counts the bytes in a string.", KEYS(KEY_AT(1, KEY_RO))},
@@ -177,8 +177,8 @@ static const CommandRow rows[] = {
     {"setrange", setrange, 4, CMD_WRITE | CMD_DENYOOM, ACL_STRING, "2.2.0", "key offset:int value",
      "Writes bytes into a string, filling any gap with zeros.",
      KEYS(KEY_AT(1, KEY_RW | KEY_UPDATE))},
-    {"append", append, 3, CMD_WRITE | CMD_DENYOOM | CMD_FAST, ACL_STRING, "2.0.0", "key value",
-     "Adds bytes to the end of a string.", KEYS(KEY_AT(1, KEY_RW | KEY_INSERT))},
+    {"append", append, 3, CMD_WRITE | CMD_DENYOOM | CMD_FAST | CMD_UNEVEN, ACL_STRING, "2.0.0",
+     "key value", "Adds bytes to the end of a string.", KEYS(KEY_AT(1, KEY_RW | KEY_INSERT))},
 };
 
 void string_commands_register(void) { command_register("string", rows, COUNT_OF(rows)); }

@@ -6,10 +6,8 @@
 #include "config/inert.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 
 #include "base/log.h"
-#include "base/mem.h"
 #include "base/number.h"
 #include "config/value.h"
 
@@ -31,23 +29,6 @@ static bool check_oom_scores(const Str *words, size_t count, Buf *error) {
         if (!is_integer_within(words[i], -2000, 2000))
             return value_refuse(
                 error, "Invalid oom-score-adj-values, elements must be between -2000 and 2000.");
-    return true;
-}
-
-static bool check_percentiles(const Str *words, size_t count, Buf *error) {
-    for (size_t i = 0; i < count; i++) {
-        char *text = mem_strdup(words[i]);
-        char *end;
-        double percent = strtod(text, &end);
-        bool is_number = end != text && !*end;
-        mem_free(text);
-        if (!is_number)
-            return value_refuse(error, "Invalid latency-tracking-info-percentiles parameters");
-        if (!(percent >= 0 && percent <= 100))
-            return value_refuse(
-                error,
-                "latency-tracking-info-percentiles parameters should sit between [0.0,100.0]");
-    }
     return true;
 }
 
@@ -200,15 +181,6 @@ static const Setting features[] = {
     INTEGER("commandlog-request-larger-than", 1048576, -1, INT64_MAX),
     ENUM("enable-module-command", "no", OF("no", "yes", "local"), .flags = FIXED),
     INTEGER("io-threads", 1, 1, 256, .flags = FIXED),
-    INTEGER("latency-monitor-threshold", 0, 0, INT64_MAX),
-    BOOL("latency-tracking", "yes"),
-    STRING("latency-tracking-info-percentiles", "50 99 99.9", .parse = check_percentiles,
-           .flags = WORDS),
-    INTEGER("slowlog-entry-max-argc", 32, 2, INT32_MAX),
-    INTEGER("slowlog-entry-max-string-len", 128, 1, INT64_MAX),
-    INTEGER("slowlog-log-slower-than", 10000, -1, INT64_MAX,
-            .alias = "commandlog-execution-slower-than"),
-    INTEGER("slowlog-max-len", 128, 0, INT64_MAX, .alias = "commandlog-slow-execution-max-len"),
     INTEGER("tracking-table-max-keys", 1000000, 0, INT64_MAX),
 };
 
@@ -301,9 +273,7 @@ static const InertGroup groups[] = {
         "Sockets are plain TCP or Unix ones, with no mark, and belong to the group of the process.",
         sockets),
     GROUP("Other features",
-          "There are no streams, keyspace notifications, modules, client tracking, I/O "
-          "threads, slow log or latency monitor.",
-          features),
+          "There are no modules, I/O threads, or logs of large requests and replies.", features),
     GROUP("Tuning of Redis and Valkey", NULL, internals),
 };
 

@@ -2,6 +2,8 @@
  * between loop passes. */
 #include "event/cron.h"
 
+#include "event/latency.h"
+
 /* After a long pass, background work goes on for this share of the CPU time that the pass took, so
  * that no load can make garbage faster than it is freed. */
 enum { SHARE_DIVISOR = 3 };
@@ -25,7 +27,9 @@ static int64_t run_waiting_jobs(UNUSED Loop *loop, UNUSED void *context) {
         CronJob *job = CONTAINER_OF(cron.waiting.first, CronJob, waiting);
         chain_remove(&cron.waiting, &job->waiting);
         if (job->run(slice_begin()) == JOB_UNFINISHED) cron_start(job);
+        int64_t start_us = now_us;
         now_us = clock_monotonic_us();
+        latency_report(job->event ? job->event : "cron", now_us - start_us);
     }
     cron.paused_cpu_us = clock_thread_cpu_us();
     cron.timer_is_set = cron.waiting.first != NULL;

@@ -14,7 +14,8 @@ enum { CRON_EVERY_TICK = 0, CRON_ON_DEMAND = -1 };
 
 typedef struct {
     JobResult (*run)(Slice slice);
-    int period_ms; /* or one of the two values above */
+    int period_ms;     /* or one of the two values above */
+    const char *event; /* optional: what event/latency.h calls a slice that takes long */
 
     /* Private. */
     int64_t due_us;

@@ -6,6 +6,7 @@
 #include "base/mem.h"
 #include "exec/dispatch.h"
 #include "exec/limits.h"
+#include "exec/timing.h"
 #include "persist/aof_entry.h"
 
 enum {
@@ -13,6 +14,7 @@ enum {
     ENOUGH_ARGUMENTS = 96,
     MAX_PREFETCHES = 1024,
     ARGUMENTS_KEPT = 16 * KIB, /* the arrays of a longer request are freed after it */
+    LONG_INPUT_BYTES = 128 * KIB,
     TURN_US = 2 * SLICE_US,
 };
 
@@ -26,7 +28,7 @@ typedef struct {
 struct Batch {
     size_t count;
     Request requests[MAX_REQUESTS];
-    bool looks_into_values;
+    bool looks_into_values, has_long_input;
     Arguments arguments;
     uint64_t *hashes; /* beside the arguments */
     size_t hash_capacity;
@@ -144,28 +146,44 @@ static bool execute_one(const Batch *batch, const Request *request) {
     return true;
 }
 
-/* Reading the counter takes 10 ns, so a client's run of one quick command is timed as a whole. */
 static bool is_timed_with_next(const Batch *batch, const Request *request) {
     const Request *next = request + 1;
     return next < batch->requests + batch->count && next->command == request->command &&
            next->client == request->client && !request->client->halt && request->command &&
-           request->command->row.flags & CMD_FAST;
+           timing_may_share(request->command);
+}
+
+static COLD void report(const Batch *batch, const Request *request, uint64_t ticks) {
+    Call call = call_for(batch, request);
+    timing_report(&call, ticks);
+}
+
+/* Returns the counter's reading. */
+static COLD uint64_t put_off(const Request *request, uint64_t start) {
+    if (!request->client->halt) request->client->halt = HALT_YIELDED;
+    uint64_t end = clock_ticks();
+    timing_book_attempt(request->command, end - start);
+    return end;
 }
 
 static void execute(Batch *batch) {
-    uint64_t start = clock_ticks();
+    uint64_t start = timing_begin(batch->has_long_input);
     for (const Request *request = batch->requests; request < batch->requests + batch->count;
          request++) {
         Client *client = request->client;
-        if (UNLIKELY(client->halt || !execute_one(batch, request))) {
-            if (!client->halt) client->halt = HALT_YIELDED;
+        bool is_halted = client->halt;
+        if (UNLIKELY(is_halted || !execute_one(batch, request))) {
+            if (!is_halted) start = put_off(request, start);
             client->parser = (RequestParser){0}; /* its input will be parsed again from here */
             continue;
         }
         if (is_timed_with_next(batch, request)) continue;
-        uint64_t end = clock_ticks();
-        if (LIKELY(request->command)) request->command->stats.ticks += end - start;
+        uint64_t end = clock_ticks(), ticks = end - start;
         start = end;
+        if (LIKELY(request->command) && UNLIKELY(timing_book(request->command, &ticks))) {
+            report(batch, request, ticks);
+            start = clock_ticks();
+        }
         if (UNLIKELY(end > batch->turn_end)) {
             client->halt |= HALT_YIELDED;
             start = begin_turn(batch);
@@ -213,6 +231,7 @@ static COLD void refuse(Batch *batch, Client *client, RequestResult error, Str i
 
 static FLATTEN void feed(Batch *batch, Client *client) {
     Str input = client->connection.input;
+    batch->has_long_input |= input.len > LONG_INPUT_BYTES;
     while (!client->halt) {
         RequestLimits limits = {limits_max_bulk_len(), client_is_trusted(client)};
         size_t first = batch->arguments.count;
@@ -227,6 +246,7 @@ static FLATTEN void feed(Batch *batch, Client *client) {
 
 void batch_serve(Batch *batch, Client *const *clients, size_t count) {
     begin_turn(batch);
+    batch->has_long_input = false;
     for (size_t i = 0; i < count; i++) feed(batch, clients[i]);
     run(batch);
 }

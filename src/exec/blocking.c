@@ -11,6 +11,7 @@
 #include "exec/dispatch.h"
 #include "exec/roster.h"
 #include "exec/saved.h"
+#include "exec/timing.h"
 
 typedef struct {
     Parking parking;
@@ -18,6 +19,7 @@ typedef struct {
     Buf request;
     Chain seats;
     TimerId timer, retry;
+    uint64_t ticks; /* that its attempts have taken */
     ValueType type;
     bool wakes_on_loss;
     bool waits_on; /* set when it has been run again and still found nothing */
@@ -59,6 +61,12 @@ static Waiter *waiter_of(const Client *client) {
                                                      : NULL;
 }
 
+bool blocking_defer_ticks(const Client *client, uint64_t ticks) {
+    Waiter *waiter = waiter_of(client);
+    if (waiter) waiter->ticks += ticks;
+    return waiter != NULL;
+}
+
 /* ---- Waking ---- */
 
 static void run_again(Waiter *waiter) {
@@ -68,11 +76,15 @@ static void run_again(Waiter *waiter) {
     waiter->request = (Buf){0};
     waiter->waits_on = false;
     Call call = saved_take(&request, &(size_t){0}, client);
+    uint64_t ticks = waiter->ticks, start = clock_ticks();
     dispatch_again(&call);
+    ticks += timing_finish_retry(&call, start);
     if (waiter_of(client) && waiter->waits_on) {
         waiter->request = request;
+        waiter->ticks = ticks;
         return;
     }
+    timing_finish_wait(&call, ticks);
     if (waiter_of(client)) {
         client_resume(client);
         waiter_free(&waiter->parking);
@@ -134,7 +146,10 @@ static GateWatcher watcher = {.after_event = after_event, .before_replacing = be
 /* ---- Waiting ---- */
 
 static void interrupt(Parking *parking, const char *error) {
-    Client *client = CONTAINER_OF(parking, Waiter, parking)->client;
+    const Waiter *waiter = CONTAINER_OF(parking, Waiter, parking);
+    Client *client = waiter->client;
+    Call call = saved_take(&waiter->request, &(size_t){0}, client);
+    timing_finish_wait(&call, waiter->ticks);
     client_resume(client);
     waiter_free(parking);
     if (error) reply_error(&client->reply, "%s", error);

@@ -26,5 +26,9 @@ MUST_USE bool blocking_parse_milliseconds(Call *call, Str text, int64_t *timeout
 /* Ends a client's wait as a timeout does, or with an error. Returns whether it was waiting. */
 bool blocking_interrupt(Client *client, bool with_error);
 
+/* Returns whether the client waits for keys. If so, `ticks` count towards its command's time when
+ * that has answered. */
+bool blocking_defer_ticks(const Client *client, uint64_t ticks);
+
 void blocking_register(void);
 void blocking_start(Loop *loop);

@@ -11,9 +11,11 @@
 #include "exec/auth.h"
 #include "exec/dispatch.h"
 #include "exec/limits.h"
+#include "exec/timing.h"
 #include "exec/traffic.h"
 
 enum { REVIEW_PERIOD_MS = 900, TRIM_IDLE_MS = 2000, MAX_RESET_HOOKS = 8 };
+enum { LONG_OUTPUT_BYTES = 64 * KIB };
 
 static int64_t timeout_seconds;
 
@@ -79,6 +81,7 @@ void client_reset(Client *client) {
 static bool output_may_grow(Output *output, size_t extra) {
     Client *client = CONTAINER_OF(output, Client, reply.output);
     traffic_note_output(client);
+    if (output_size(output) + extra > LONG_OUTPUT_BYTES) timing_end_run();
     return limits_check_output(client, extra);
 }
 
@@ -164,7 +167,7 @@ void client_resume(Client *client) {
 
 static void review(Client *client) {
     int64_t idle_ms = clock_now_ms() - client->active_ms;
-    bool may_idle = client->parking || client->mode & MODE_SUBSCRIBED;
+    bool may_idle = client->parking || client->mode & (MODE_SUBSCRIBED | MODE_MONITOR);
     if (timeout_seconds && idle_ms > timeout_seconds * 1000 && !may_idle) {
         log_verbose("Closing idle client");
         client_close(client);

@@ -23,6 +23,7 @@ typedef enum {
     MODE_SUBSCRIBED = 1 << 1, /* its output limits are the pubsub class's, and it is never paused */
     MODE_REPLAY = 1 << 2,     /* its commands have run before, so nothing may refuse them */
     MODE_RESTRICTED = 1 << 8, /* its user may not do everything */
+    MODE_MONITOR = 1 << 12,   /* it is sent every command, and is never paused */
 } ClientMode;
 
 /* What a parked client waits for. `cancel`, if set, is called if it is closed first. With
@@ -68,6 +69,7 @@ struct Client {
     size_t held_bytes;   /* in queued or waiting commands */
     size_t subscription_bytes, watch_bytes;
     Hold hold;
+    Link monitoring;
     Link listed, runnable, stalled, unsent, unpushed;
 };
 

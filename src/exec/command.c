@@ -57,6 +57,14 @@ Command *command_find_sub(const Command *container, Str name) {
     return command;
 }
 
+Command *command_find_by_full_name(Str name) {
+    const char *bar = memchr(name.ptr, '|', name.len);
+    if (!bar) return command_find(name);
+    size_t container_len = (size_t)(bar - name.ptr);
+    const Command *container = command_find(str_head(name, container_len));
+    return container ? command_find_sub(container, str_skip(name, container_len + 1)) : NULL;
+}
+
 Command *command_resolve(const Str *argv, size_t argc) {
     Command *command = command_find(argv[0]);
     if (UNLIKELY(command && command->subcommands && argc > 1))

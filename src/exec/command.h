@@ -71,6 +71,7 @@ enum { COMMAND_FLAGS(AS_COMMAND_BIT) };
 enum { COMMAND_FLAGS(AS_COMMAND_FLAG) };
 /* Flags that COMMAND does not show. */
 enum {
+    CMD_UNEVEN = 1 << 21,          /* CMD_FAST, yet may be slow on a short request and reply */
     CMD_RUNS_SCRIPT = 1 << 26,     /* EVAL, FCALL and their like */
     CMD_MAY_WRITE = 1 << 27,       /* it is no write command, but can have effects */
     CMD_UNQUEUED = 1 << 28,        /* runs at once even after MULTI */
@@ -141,7 +142,14 @@ typedef struct {
 } CommandRow;
 
 typedef struct {
+    uint64_t count, sum_us, max_us;
+} SlowStats;
+
+typedef struct {
     uint64_t calls, ticks, rejected, failed;
+    uint64_t timed_calls;        /* those that `ticks` covers so far */
+    struct Histogram *histogram; /* of each call's ticks, or NULL */
+    SlowStats slow;              /* of those that entered the slow log */
 } CommandStats;
 
 typedef struct Command {
@@ -160,6 +168,8 @@ Command *command_first(void);
 /* By name, in either case. NULL if there is none. */
 Command *command_find(Str name);
 Command *command_find_sub(const Command *container, Str name);
+/* Takes "get" or "config|get". */
+Command *command_find_by_full_name(Str name);
 
 /* The command or subcommand that a request names, or NULL. */
 Command *command_resolve(const Str *argv, size_t argc);

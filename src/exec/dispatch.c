@@ -4,6 +4,8 @@
 #include "base/log.h"
 #include "base/stats.h"
 #include "exec/client.h"
+#include "exec/monitor.h"
+#include "exec/timing.h"
 #include "exec/traffic.h"
 #include "exec/transaction.h"
 #include "resp/encode.h"
@@ -139,6 +141,7 @@ static bool is_ready_for_script(Call *call, size_t queued_bytes) {
 /* In a transaction, EXEC has done it. */
 bool dispatch_prepare_script(Call *call) {
     call->again = !call->atomic && !is_ready_for_script(call, 0);
+    if (!call->again) monitor_show_script(call);
     return !call->again;
 }
 
@@ -172,6 +175,8 @@ static NOINLINE Verdict check_special(Call *call) {
     if (conditions & CONDITION_LOADING && !(flags & CMD_LOADING))
         return refuse(call, "LOADING Redis is loading the dataset in memory");
     if (busy_refusal && !(flags & CMD_ALLOW_BUSY)) return refuse(call, "%s", busy_refusal);
+    if (client->mode & MODE_MONITOR && monitor_forbids(flags))
+        return refuse(call, "ERR Replica can't interact with the keyspace");
     if (!queues) return VERDICT_RUN;
     transaction_queue(call);
     return VERDICT_ANSWERED;
@@ -209,7 +214,7 @@ ALWAYS_INLINE void run_handler(Call *call) {
     else row->handler(call);
 }
 
-void dispatch_nested(Call *call) {
+ALWAYS_INLINE void run_and_count(Call *call) {
     Command *command = call->command;
     uint64_t errors = reply_error_count();
     run_handler(call);
@@ -220,6 +225,12 @@ void dispatch_nested(Call *call) {
     command->stats.calls++;
     call->client->commands_run++;
     commands_processed++;
+}
+
+void dispatch_nested(Call *call) {
+    uint64_t start = clock_ticks();
+    run_and_count(call);
+    timing_finish_nested(call, start);
 }
 
 void dispatch_again(Call *call) {
@@ -233,7 +244,7 @@ bool dispatch(Call *call) {
     call->client->last_command = call->command;
     current_client = call->client;
     Verdict verdict = check(call);
-    if (LIKELY(verdict == VERDICT_RUN)) dispatch_nested(call);
+    if (LIKELY(verdict == VERDICT_RUN)) run_and_count(call);
     current_client = NULL;
     dispatch_run_sequels();
     return verdict != VERDICT_LATER && !call->again;

@@ -6,15 +6,6 @@
 #include "exec/describe.h"
 #include "exec/help.h"
 
-/* Takes "get" or "config|get". */
-static const Command *find_by_full_name(Str name) {
-    const char *bar = memchr(name.ptr, '|', name.len);
-    if (!bar) return command_find(name);
-    size_t container_len = (size_t)(bar - name.ptr);
-    const Command *container = command_find(str_head(name, container_len));
-    return container ? command_find_sub(container, str_skip(name, container_len + 1)) : NULL;
-}
-
 /* COMMAND COUNT */
 static void count(Call *call) {
     reply_integer(call->reply, (int64_t)command_count(command_first()));
@@ -30,7 +21,7 @@ static void info(Call *call) {
     }
     reply_array(call->reply, call->argc - 2);
     for (size_t i = 2; i < call->argc; i++) {
-        const Command *command = find_by_full_name(call->argv[i]);
+        const Command *command = command_find_by_full_name(call->argv[i]);
         if (command) describe_info(call->reply, command);
         else reply_null(call->reply);
     }
@@ -45,10 +36,11 @@ static void docs(Call *call) {
         return;
     }
     size_t known = 0;
-    for (size_t i = 2; i < call->argc; i++) known += find_by_full_name(call->argv[i]) != NULL;
+    for (size_t i = 2; i < call->argc; i++)
+        known += command_find_by_full_name(call->argv[i]) != NULL;
     reply_map(call->reply, known);
     for (size_t i = 2; i < call->argc; i++) {
-        const Command *command = find_by_full_name(call->argv[i]);
+        const Command *command = command_find_by_full_name(call->argv[i]);
         if (command) describe_docs(call->reply, command);
     }
 }

@@ -72,7 +72,7 @@ static void check_total(Client *asker, size_t extra) {
 /* A client that writes a whole pipeline before it reads must be able to finish writing, so a long
  * input lets the output be as long. */
 static bool should_pause(const Client *client) {
-    if (client->mode & MODE_SUBSCRIBED) return false;
+    if (client->mode & (MODE_SUBSCRIBED | MODE_MONITOR)) return false;
     size_t unsent = output_size(&client->reply.output);
     if (!client_is_trusted(client)) return unsent > UNTRUSTED_PAUSE_BYTES;
     return unsent > PAUSE_BYTES && unsent > client->connection.input.len;

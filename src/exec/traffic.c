@@ -80,7 +80,8 @@ void traffic_note_output(Client *client) {
     if (UNLIKELY(chain_is_linked(&client->unpushed))) {
         if (output_size(output) >= ENOUGH_PUSHED_BYTES) traffic_send_soon(client);
     } else if (output_is_empty(output)) {
-        if (client->mode & MODE_SUBSCRIBED) chain_append(&traffic.unpushed, &client->unpushed);
+        if (client->mode & (MODE_SUBSCRIBED | MODE_MONITOR))
+            chain_append(&traffic.unpushed, &client->unpushed);
         else traffic_send_soon(client);
     }
 }

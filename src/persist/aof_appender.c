@@ -14,6 +14,7 @@
 
 #include "base/clock.h"
 #include "base/mem.h"
+#include "event/latency.h"
 #include "event/task.h"
 #include "persist/aof_batch.h"
 #include "persist/aof_file.h"
@@ -50,6 +51,7 @@ typedef struct {
     Buf bytes; /* kept after a failure, for the retry */
     uint64_t position, end_size, end_offset;
     uint64_t reserved, least, most; /* `most` is 0 if no space is asked for */
+    int64_t write_us;
     bool is_room_urgent, was_slow;
     int write_error, room_error;
 } WriteJob;
@@ -57,6 +59,7 @@ typedef struct {
 typedef struct {
     Task task;
     uint64_t offset, size;
+    int64_t sync_us;
     int error;
 } SyncJob;
 
@@ -96,8 +99,8 @@ static void empty(Buf *buf) {
     if (buf->capacity > KEPT_BUFFER_BYTES) buf_free(buf);
 }
 
-static bool was_slow(int64_t start_us, size_t bytes) {
-    return clock_monotonic_us() - start_us > SLOW_WRITE_US + (int64_t)(bytes / SLOW_BYTES_PER_US);
+static bool was_slow(int64_t write_us, size_t bytes) {
+    return write_us > SLOW_WRITE_US + (int64_t)(bytes / SLOW_BYTES_PER_US);
 }
 
 static bool syncs_always(const Appender *appender) {
@@ -151,7 +154,9 @@ static bool write_on_loop(Appender *appender, Str head, Str body) {
         return false;
     int64_t start_us = clock_monotonic_us();
     bool is_written = aof_file_try_write(appender->fd, state->written_size, head, body);
-    if (!is_written || was_slow(start_us, bytes)) appender->distrust = QUICK_WRITES_TO_TRUST;
+    int64_t write_us = clock_monotonic_us() - start_us;
+    latency_report("aof-write", write_us);
+    if (!is_written || was_slow(write_us, bytes)) appender->distrust = QUICK_WRITES_TO_TRUST;
     if (!is_written) return false;
     state->written_size += bytes;
     state->written_offset = appender->taken_offset;
@@ -163,7 +168,8 @@ static void run_write(Task *task) {
     WriteJob *job = &appender->write;
     int64_t start_us = clock_monotonic_us();
     job->write_error = aof_file_write(appender->fd, job->position, buf_str(&job->bytes));
-    job->was_slow = was_slow(start_us, job->bytes.len);
+    job->write_us = clock_monotonic_us() - start_us;
+    job->was_slow = was_slow(job->write_us, job->bytes.len);
     if (!job->write_error) empty(&job->bytes);
     if (job->most)
         job->room_error = aof_file_reserve(appender->fd, &job->reserved, job->least, job->most);
@@ -173,6 +179,7 @@ static void finish_write(Task *task) {
     Appender *appender = CONTAINER_OF(task, Appender, write.task);
     AppenderState *state = &appender->state;
     WriteJob *job = &appender->write;
+    latency_report("aof-write", job->write_us);
     appender->is_writing = false;
     state->write_error = job->write_error;
     appender->is_resting = job->write_error != 0;
@@ -217,11 +224,14 @@ static bool write_is_due(const Appender *appender) {
 
 static void run_sync(Task *task) {
     Appender *appender = CONTAINER_OF(task, Appender, sync.task);
+    int64_t start_us = clock_monotonic_us();
     appender->sync.error = aof_file_sync(appender->fd);
+    appender->sync.sync_us = clock_monotonic_us() - start_us;
 }
 
 static void finish_sync(Task *task) {
     Appender *appender = CONTAINER_OF(task, Appender, sync.task);
+    if (syncs_always(appender)) latency_report("aof-fsync-always", appender->sync.sync_us);
     appender->state.is_syncing = false;
     appender->state.sync_error = appender->sync.error;
     if (!appender->sync.error) {

@@ -229,7 +229,7 @@ static JobResult proceed(Slice slice) {
     return JOB_DONE;
 }
 
-static CronJob job = {.run = proceed, .period_ms = CRON_EVERY_TICK};
+static CronJob job = {.run = proceed, .period_ms = CRON_EVERY_TICK, .event = "snapshot-cycle"};
 
 static void wake(void) { cron_start(&job); }
 

@@ -4,6 +4,7 @@
 #include "base/double.h"
 #include "base/stats.h"
 #include "resp/encode.h"
+#include "resp/error_stats.h"
 
 enum { SHORT_BULK_MAX = OUTPUT_RESERVE_MAX - ENCODE_BULK_EXTRA };
 
@@ -181,6 +182,7 @@ void reply_error(Reply *reply, const char *format, ...) {
     buf_vprintf(&text, format, arguments);
     va_end(arguments);
     reply_error_again(reply, buf_str(&text));
+    error_stats_count(buf_str(&text));
     buf_free(&text);
     error_count++;
 }
@@ -200,4 +202,5 @@ uint64_t reply_error_count(void) { return error_count; }
 void reply_register_stats(void) {
     static const Stat rows[] = {{"Stats", "total_error_replies", .counter = &error_count}};
     stats_register(rows, COUNT_OF(rows));
+    error_stats_register();
 }

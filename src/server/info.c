@@ -1,12 +1,8 @@
-/* The INFO command, and its section on the commands that have run. */
+/* The INFO command, which writes the sections of base/stats.h. */
 #include "server/info.h"
 
-#include <inttypes.h>
-
-#include "base/clock.h"
 #include "base/stats.h"
 #include "exec/call.h"
-#include "exec/command_walk.h"
 
 typedef struct {
     const char *name;
@@ -14,8 +10,9 @@ typedef struct {
 } Section;
 
 static const Section sections[] = {
-    {"Server", true},  {"Clients", true},     {"Memory", true}, {"Persistence", true},
-    {"Stats", true},   {"Replication", true}, {"CPU", true},    {"Commandstats", false},
+    {"Server", true},  {"Clients", true},       {"Memory", true},      {"Persistence", true},
+    {"Threads", true}, {"Stats", true},         {"Replication", true}, {"CPU", true},
+    {"Modules", true}, {"Commandstats", false}, {"Errorstats", true},  {"Latencystats", false},
     {"Cluster", true}, {"Keyspace", true},
 };
 
@@ -41,36 +38,10 @@ static void info(Call *call) {
     buf_free(&text);
 }
 
-static void write_command_stats(Buf *out) {
-    double ticks_per_us = clock_ticks_per_us();
-    for (const Command *each = command_first(); each; each = command_following(each)) {
-        const CommandStats *used = &each->stats;
-        if (!used->calls && !used->rejected && !used->failed) continue;
-        double time_us = (double)used->ticks / ticks_per_us;
-        buf_printf(out,
-                   "cmdstat_%s:calls=%" PRIu64 ",usec=%.0f,usec_per_call=%.2f,"
-                   "rejected_calls=%" PRIu64 ",failed_calls=%" PRIu64 "\r\n",
-                   each->row.name, used->calls, time_us, time_us / (double)MAX(used->calls, 1),
-                   used->rejected, used->failed);
-    }
-}
-
-static void reset_command_stats(void) {
-    for (Command *each = command_first(); each; each = command_following(each))
-        each->stats = (CommandStats){0};
-}
-
-static const Stat stats[] = {
-    {"Commandstats", "commands", .lines = write_command_stats, .reset = reset_command_stats},
-};
-
 static const CommandRow rows[] = {
     {"info", info, -1, CMD_LOADING | CMD_STALE, ACL_DANGEROUS, "1.0.0", "[section ...]",
-     "Reports the server's state and statistics. `all` adds commandstats to the default sections.",
+     "Reports the server's state and statistics. `all` adds commandstats and latencystats.",
      NO_KEYS, .tips = "nondeterministic_output request_policy:all_shards response_policy:special"},
 };
 
-void info_register(void) {
-    stats_register(stats, COUNT_OF(stats));
-    command_register("server", rows, COUNT_OF(rows));
-}
+void info_register(void) { command_register("server", rows, COUNT_OF(rows)); }

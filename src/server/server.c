@@ -20,17 +20,22 @@
 #include "exec/client_command.h"
 #include "exec/connection_commands.h"
 #include "exec/introspection.h"
+#include "exec/monitor.h"
 #include "exec/notify.h"
 #include "exec/pubsub.h"
 #include "exec/pubsub_commands.h"
+#include "exec/slowlog.h"
+#include "exec/timing.h"
 #include "exec/transaction.h"
 #include "net/listener.h"
 #include "script/eval.h"
+#include "server/command_stats.h"
 #include "server/config_command.h"
 #include "server/crash.h"
 #include "server/daemon.h"
 #include "server/debug.h"
 #include "server/info.h"
+#include "server/latency_command.h"
 #include "server/logging.h"
 #include "server/memory.h"
 #include "server/persistence.h"
@@ -72,6 +77,11 @@ void server_register(void) {
     config_register_builtin();
 
     info_register();
+    timing_register();
+    command_stats_register();
+    monitor_register();
+    slowlog_register();
+    latency_command_register();
     config_command_register();
     debug_register();
     introspection_register();
@@ -98,6 +108,7 @@ static bool start(void) {
     clock_advance();
     process_start();
     cron_init(loop);
+    timing_adjust();
     client_start(loop);
     blocking_start(loop);
     if (!task_start(loop)) {

@@ -56,6 +56,6 @@ static JobResult compact(Slice slice) {
 }
 
 void compact_start(void) {
-    static CronJob job = {.run = compact, .period_ms = PERIOD_MS};
+    static CronJob job = {.run = compact, .period_ms = PERIOD_MS, .event = "active-defrag-cycle"};
     cron_register(&job);
 }

@@ -205,7 +205,7 @@ static JobResult catch_up(UNUSED Slice slice) {
     return unfinished ? JOB_UNFINISHED : JOB_DONE;
 }
 
-static CronJob job = {.run = catch_up, .period_ms = CRON_EVERY_TICK};
+static CronJob job = {.run = catch_up, .period_ms = CRON_EVERY_TICK, .event = "eviction-cycle"};
 
 RoomResult evict_make_room(void) {
     if (LIKELY(heap_used() < state.ceiling_bytes)) return ROOM_MADE;

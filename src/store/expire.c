@@ -99,6 +99,6 @@ void expire_register(void) {
 }
 
 void expire_start(void) {
-    static CronJob job = {.run = sweep, .period_ms = CRON_EVERY_TICK};
+    static CronJob job = {.run = sweep, .period_ms = CRON_EVERY_TICK, .event = "expire-cycle"};
     cron_register(&job);
 }

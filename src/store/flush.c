@@ -53,7 +53,7 @@ static JobResult collect(Slice slice) {
     return can_collect() ? JOB_UNFINISHED : JOB_DONE;
 }
 
-static CronJob job = {.run = collect, .period_ms = CRON_ON_DEMAND};
+static CronJob job = {.run = collect, .period_ms = CRON_ON_DEMAND, .event = "lazyfree-cycle"};
 
 static void start_job(void) { cron_start(&job); }
 
