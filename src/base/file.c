@@ -54,13 +54,13 @@ bool file_write_all(int fd, Str bytes) {
     return true;
 }
 
-static bool inherit_access(int fd, const char *original) {
+static bool inherit_access(int fd, const char *original, mode_t for_others) {
     struct stat status;
     if (stat(original, &status) != 0) return errno == ENOENT;
     bool same_group =
         fchown(fd, status.st_uid, status.st_gid) == 0 || fchown(fd, (uid_t)-1, status.st_gid) == 0;
     /* What one group was allowed must not pass to another. */
-    return fchmod(fd, status.st_mode & (S_IRWXU | S_IRWXO | (same_group ? S_IRWXG : 0))) == 0;
+    return fchmod(fd, status.st_mode & (S_IRWXU | for_others | (same_group ? S_IRWXG : 0))) == 0;
 }
 
 bool file_sync_folder_of(const char *path) {
@@ -71,14 +71,15 @@ bool file_sync_folder_of(const char *path) {
 }
 
 /* `target` is no symbolic link. */
-static bool replace(const char *target, Str contents) {
+static bool replace(const char *target, Str contents, mode_t for_others) {
     char temporary[PATH_MAX];
     if (snprintf(temporary, sizeof temporary, "%s.XXXXXX", target) >= PATH_MAX)
         return fail(ENAMETOOLONG);
     int fd = mkostemp(temporary, O_CLOEXEC);
     if (fd < 0) return false;
 
-    bool written = file_write_all(fd, contents) && inherit_access(fd, target) && fsync(fd) == 0;
+    bool written =
+        file_write_all(fd, contents) && inherit_access(fd, target, for_others) && fsync(fd) == 0;
     if (close_after(fd, written) && rename(temporary, target) == 0)
         return file_sync_folder_of(target);
     int cause = errno;
@@ -86,10 +87,18 @@ static bool replace(const char *target, Str contents) {
     return fail(cause);
 }
 
-bool file_replace(const char *path, Str contents) {
+static bool follow_and_replace(const char *path, Str contents, mode_t for_others) {
     if (file_is_special(path)) return fail(EINVAL);
     struct stat status;
-    if (lstat(path, &status) != 0) return errno == ENOENT && replace(path, contents);
+    if (lstat(path, &status) != 0) return errno == ENOENT && replace(path, contents, for_others);
     char target[PATH_MAX];
-    return realpath(path, target) && replace(target, contents);
+    return realpath(path, target) && replace(target, contents, for_others);
+}
+
+bool file_replace(const char *path, Str contents) {
+    return follow_and_replace(path, contents, S_IRWXO);
+}
+
+bool file_replace_privately(const char *path, Str contents) {
+    return follow_and_replace(path, contents, 0);
 }

@@ -19,3 +19,5 @@ bool file_is_special(const char *path);
  * follows symbolic links, keeps the mode, and keeps the owner as far as the process may. A new file
  * is private to its owner. A special file is refused with EINVAL. */
 MUST_USE bool file_replace(const char *path, Str contents);
+/* The same, but takes away any access that all the world had. */
+MUST_USE bool file_replace_privately(const char *path, Str contents);

@@ -6,6 +6,7 @@
 #include "commands/families.h"
 #include "commands/geo_text.h"
 #include "commands/restate.h"
+#include "exec/acl.h"
 
 /* The options that a command takes, beyond those that all do. */
 typedef enum {
@@ -153,7 +154,9 @@ static bool parse_options(Request *request, size_t first) {
     GeoQuery *query = &request->query;
     if (query->limit != SIZE_MAX && !query->takes_any && query->order == GEO_UNSORTED)
         query->order = GEO_NEAREST_FIRST;
-    return check_options(request);
+    /* The row finds the first STORE, and it is the last that counts. */
+    return check_options(request) &&
+           (!request->destination || acl_check_keys(call, request->destination, 1, KEY_UPDATE));
 }
 
 /* ---- Results ---- */

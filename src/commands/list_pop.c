@@ -89,7 +89,8 @@ static void lmpop(Call *call) {
 /* The same command, without the B before its name or the timeout at its end. */
 static void restate_unblocked(const Call *call) {
     effects_begin(call->db, call->argc - 1);
-    effects_word(str_skip(call->argv[0], 1));
+    effects_word(
+        str_skip(call->command->new_name ? str_from(call->command->row.name) : call->argv[0], 1));
     for (size_t i = 1; i < call->argc - 1; i++) effects_word(call->argv[i]);
 }
 

@@ -7,6 +7,7 @@
 #include "commands/restate.h"
 #include "commands/sort_pattern.h"
 #include "commands/span.h"
+#include "exec/acl.h"
 #include "exec/call.h"
 #include "types/list.h"
 #include "types/set.h"
@@ -17,7 +18,8 @@ enum { OUTPUT_BATCH = 64 };
 
 typedef struct {
     bool is_descending, is_alphabetical;
-    bool keeps_order; /* there is a BY that names no keys */
+    bool keeps_order;  /* there is a BY that names no keys */
+    bool may_read_all; /* its user has been found to */
     SortPattern by;
     int64_t offset, limit;
     SortPattern *gets;
@@ -38,6 +40,15 @@ static void add_get(Options *options, size_t most, SortPattern pattern) {
     options->gets[options->get_count++] = pattern;
 }
 
+/* A pattern can lead to any key. */
+static bool check_access(Call *call, Options *options, const char *option) {
+    if (!options->may_read_all) options->may_read_all = acl_call_may_read_all(call);
+    if (options->may_read_all) return true;
+    reply_error(call->reply, "ERR %s option of SORT denied due to insufficient ACL permissions.",
+                option);
+    return false;
+}
+
 /* Reads the option at `*at`, and moves past it. */
 static bool parse_option(Call *call, size_t *at, Options *options) {
     Str word = call->argv[(*at)++];
@@ -53,8 +64,10 @@ static bool parse_option(Call *call, size_t *at, Options *options) {
     } else if (left >= 1 && str_is(word, "BY")) {
         options->by = sort_pattern_parse(call->argv[(*at)++]);
         options->keeps_order |= options->by.kind != PATTERN_KEY;
+        if (options->by.kind == PATTERN_KEY) return check_access(call, options, "BY");
     } else if (left >= 1 && str_is(word, "GET")) {
         add_get(options, call->argc / 2, sort_pattern_parse(call->argv[(*at)++]));
+        return check_access(call, options, "GET");
     } else if (left >= 1 && str_is(word, "STORE") && call->command->row.flags & CMD_WRITE) {
         options->store = (*at)++;
     } else {

@@ -6,6 +6,7 @@
 #include "base/number.h"
 #include "commands/families.h"
 #include "commands/stream_restate.h"
+#include "exec/acl.h"
 #include "exec/blocking.h"
 #include "exec/draft.h"
 
@@ -87,7 +88,9 @@ static bool parse_options(Follow *follow) {
     } else {
         follow->first_key = at + 1;
         follow->key_count = (call->argc - at) / 2;
-        return true;
+        /* The row is misled by a group or consumer that is called STREAMS. */
+        return !follow->in_group ||
+               acl_check_keys(call, follow->first_key, follow->key_count, KEY_ACCESS);
     }
     return false;
 }

@@ -122,7 +122,11 @@ static bool commit(Transaction *transaction) {
         ok = apply_change(transaction, applied, &transaction->cause);
     }
     if (!ok) roll_back(transaction, applied);
-    for (size_t i = 0; ok && i < transaction->count; i++) inert_warn(transaction->changes[i].entry);
+    for (size_t i = 0; ok && i < transaction->count; i++) {
+        const Change *change = &transaction->changes[i];
+        if (change->differs && change->entry->row->adopt) change->entry->row->adopt();
+        inert_warn(change->entry);
+    }
     return ok;
 }
 

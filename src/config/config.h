@@ -42,6 +42,9 @@ typedef struct {
      * command gets its old value back and is applied again. Not called at start. */
     bool (*apply)(Buf *error);
 
+    /* Optional: the same for what cannot fail or be taken back. Called once all else has worked. */
+    void (*adopt)(void);
+
     /* Optional, where the default follows other settings: whether a file that has their present
      * values, and is silent on this one, would give it another value than it has. */
     bool (*needs_saying)(void);

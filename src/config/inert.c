@@ -161,12 +161,6 @@ static const Setting tls[] = {
     BOOL("tls-session-caching", "yes"),
 };
 
-static const Setting access_control[] = {
-    ENUM("acl-pubsub-default", "resetchannels", OF("allchannels", "resetchannels")),
-    STRING("aclfile", "", .flags = FIXED | WARNS),
-    INTEGER("acllog-max-len", 128, 0, INT64_MAX),
-};
-
 static const Setting sockets[] = {
     STRING("bind-source-addr", ""),
     INTEGER("rdma-port", 0, 0, 65535, .flags = WARNS),
@@ -181,7 +175,6 @@ static const Setting features[] = {
     INTEGER("commandlog-request-larger-than", 1048576, -1, INT64_MAX),
     ENUM("enable-module-command", "no", OF("no", "yes", "local"), .flags = FIXED),
     INTEGER("io-threads", 1, 1, 256, .flags = FIXED),
-    INTEGER("tracking-table-max-keys", 1000000, 0, INT64_MAX),
 };
 
 static const Setting internals[] = {
@@ -267,7 +260,6 @@ static const InertGroup groups[] = {
     GROUP("Replication", "This server is a writable primary, and has no replicas.", replication),
     GROUP("Cluster", "This server stands alone, and holds every key.", cluster),
     GROUP("TLS", "There is no TLS, and no connection is encrypted.", tls),
-    GROUP("Access control", INERT_NO_ACLS, access_control),
     GROUP(
         "Socket options",
         "Sockets are plain TCP or Unix ones, with no mark, and belong to the group of the process.",

@@ -3,10 +3,6 @@
 
 #include "config/registry.h"
 
-#define INERT_NO_ACLS                                                                              \
-    "There are no ACLs: the only user is 'default', with every right and the password of "         \
-    "'requirepass'."
-
 void inert_register(void);
 
 /* Logs a warning if the setting now asks for security or durability that Shrike does not give. */

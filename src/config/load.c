@@ -25,6 +25,7 @@ typedef struct Source {
     const char *name;
     const struct Source *includer;
     int depth;
+    DirectiveOrigin origin;
     struct stat status; /* zeroed if it is no file */
 } Source;
 
@@ -42,7 +43,8 @@ static bool include_file(const Source *includer, const char *path, Buf *error) {
         return value_refuse(error, "includes nest more than %d deep", MAX_INCLUDE_DEPTH);
     if (++included_files > MAX_INCLUDED_FILES)
         return value_refuse(error, "more than %d files are included", MAX_INCLUDED_FILES);
-    Source source = {.name = path, .includer = includer, .depth = includer->depth + 1};
+    Source source = {
+        .name = path, .includer = includer, .depth = includer->depth + 1, .origin = ORIGIN_INCLUDE};
     Buf text = {0};
     bool ok = load_file(&source, &text, error);
     buf_free(&text);
@@ -94,7 +96,7 @@ static bool run_line(const Source *source, Line *line, Buf *error) {
     }
 
     buf_printf(error, "%.*s: ", STR_ARG(name));
-    if (directive) return directive_accept(directive, words, count, error);
+    if (directive) return directive_accept(directive, words, count, source->origin, error);
     if (!entry) return include(source, words, count, error);
     if (source->includer) entry->included = true;
     bool is_repeat = entry->is_given;
@@ -149,7 +151,7 @@ static bool load_file(Source *source, Buf *text, Buf *error) {
 // NOLINTEND(misc-no-recursion)
 
 static bool load_main_file(const char *path, Buf *error) {
-    Source source = {.name = path};
+    Source source = {.name = path, .origin = ORIGIN_FILE};
     /* The path is fixed first, because the file may change the directory. */
     char directory[PATH_MAX] = "";
     if (path[0] != '/' && !getcwd(directory, sizeof directory))
@@ -166,7 +168,7 @@ static bool load_main_file(const char *path, Buf *error) {
 }
 
 static bool load_standard_input(Buf *error) {
-    Source source = {.name = "standard input"};
+    Source source = {.name = "standard input", .origin = ORIGIN_COMMAND_LINE};
     Buf text = {0};
     bool ok = file_read_descriptor(STDIN_FILENO, MAX_CONFIG_FILE_BYTES, &text)
                   ? load_text(&source, buf_str(&text), error)
@@ -186,7 +188,7 @@ static bool awaits_value(const char *argument) {
 
 /* An option is a line whose words the shell has already split. */
 static bool load_options(char **at, char **end, Buf *error) {
-    const Source source = {.name = "command line"};
+    const Source source = {.name = "command line", .origin = ORIGIN_COMMAND_LINE};
     size_t start = error->len;
     Line line = {0};
     bool ok = true;
@@ -218,7 +220,7 @@ bool config_load(int argc, char **argv, Buf *error) {
     end -= dash_last;
     if ((dash_first || dash_last) && !load_standard_input(error)) return false;
 
-    return load_options(at, end, error) && directive_check_safety(error);
+    return load_options(at, end, error);
 }
 
 void config_log_warnings(void) {

@@ -75,6 +75,15 @@ static const char introduction[] =
     "`enable-protected-configs` allows.\n"
     "\n";
 
+static const char directives_introduction[] =
+    "\n"
+    "## Directives\n"
+    "\n"
+    "These are no settings: they may repeat, and CONFIG GET and SET do not see them.\n"
+    "\n"
+    "| Directive | Meaning |\n"
+    "|---|---|\n";
+
 static const char unbuilt_introduction[] =
     "\n"
     "## Features that are not built yet\n"
@@ -83,13 +92,8 @@ static const char unbuilt_introduction[] =
     "effect.\n"
     "One marked *warns* logs a warning, at start or at CONFIG SET, when it asks for something.\n"
     "\n"
-    "In one case a warning is not enough. If a `user` line or the `aclfile` restricts the default\n"
-    "user and `requirepass` is not set, Shrike refuses to start, since it would be open to "
-    "anybody.\n"
-    "\n"
-    "These directives are no settings, so CONFIG does not see them. Each logs a warning. A "
-    "module's\n"
-    "own settings are accepted after a `loadmodule` line.\n"
+    "Each of these directives logs a warning. A module's own settings are accepted after a "
+    "`loadmodule` line.\n"
     "\n"
     "| Directive | What happens instead |\n"
     "|---|---|\n";
@@ -149,13 +153,20 @@ static void write_table(Buf *out, const InertGroup *group) {
     mem_free(rows);
 }
 
+static void write_directives(Buf *out, bool that_work) {
+    for (size_t i = 0; directive_at(i); i++)
+        if ((directive_at(i)->accept != NULL) == that_work)
+            buf_printf(out, "| `%s` | %s |\n", directive_at(i)->name, directive_at(i)->summary);
+}
+
 void config_write_manual(Buf *out) {
     buf_append(out, str_from(introduction));
     write_table(out, NULL);
 
+    buf_append(out, str_from(directives_introduction));
+    write_directives(out, true);
     buf_append(out, str_from(unbuilt_introduction));
-    for (size_t i = 0; directive_at(i); i++)
-        buf_printf(out, "| `%s` | %s |\n", directive_at(i)->name, directive_at(i)->consequence);
+    write_directives(out, false);
 
     for (size_t i = 0; i < registry_count(); i++) {
         const InertGroup *group = registry_at(i)->inert;

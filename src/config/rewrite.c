@@ -15,6 +15,7 @@
 #include "base/mem.h"
 #include "base/words.h"
 #include "config/access.h"
+#include "config/directive.h"
 #include "config/grammar.h"
 #include "config/load.h"
 #include "config/registry.h"
@@ -115,16 +116,23 @@ static void write_setting(Rewrite *rewrite, const SettingEntry *entry) {
     grammar_free_line(&words);
 }
 
+/* For the line that was split last. */
+static bool directive_stays(const Line *line, Str name) {
+    const Directive *directive = directive_find(name);
+    return !directive || !directive->keeps_line || line->count <= directive->min_arguments ||
+           directive->keeps_line(line->words + 1, line->count - 1);
+}
+
 static void edit_lines(Rewrite *rewrite, Str file) {
     Buf *out = &rewrite->out;
     Str text;
     Str ending;
     for (size_t number = 1; grammar_next_line(&file, &text, &ending); number++) {
-        const SettingEntry *entry = registry_find(directive_of(rewrite, text));
-        Str comment = rewrite->line.comment;
-        if (!entry || !plan_of(rewrite, entry)->stale) {
+        Str name = directive_of(rewrite, text), comment = rewrite->line.comment;
+        const SettingEntry *entry = registry_find(name);
+        if (entry ? !plan_of(rewrite, entry)->stale : directive_stays(&rewrite->line, name)) {
             buf_append(out, text);
-        } else if (plan_of(rewrite, entry)->line == number) {
+        } else if (entry && plan_of(rewrite, entry)->line == number) {
             size_t indent = text.len - words_skip_space(grammar_skip_mark(text)).len;
             buf_append(out, str_head(text, indent));
             write_setting(rewrite, entry);
@@ -138,12 +146,29 @@ static void edit_lines(Rewrite *rewrite, Str file) {
     }
 }
 
+static void sign(Rewrite *rewrite) {
+    if (!rewrite->has_signature)
+        buf_printf(&rewrite->out, SIGNATURE "%.*s", STR_ARG(rewrite->ending));
+    rewrite->has_signature = true;
+}
+
+static void append_directives(Rewrite *rewrite) {
+    Buf lines = {0};
+    for (size_t i = 0; directive_at(i); i++)
+        if (directive_at(i)->add_lines) directive_at(i)->add_lines(&lines);
+    Str text, ending;
+    for (Str rest = buf_str(&lines); grammar_next_line(&rest, &text, &ending);) {
+        sign(rewrite);
+        buf_append(&rewrite->out, text);
+        buf_append(&rewrite->out, rewrite->ending);
+    }
+    buf_free(&lines);
+}
+
 static void append_the_rest(Rewrite *rewrite) {
     for (size_t i = 0; i < registry_count(); i++) {
         if (!rewrite->plans[i].stale || rewrite->plans[i].line) continue;
-        if (!rewrite->has_signature)
-            buf_printf(&rewrite->out, SIGNATURE "%.*s", STR_ARG(rewrite->ending));
-        rewrite->has_signature = true;
+        sign(rewrite);
         write_setting(rewrite, registry_at(i));
         buf_append(&rewrite->out, rewrite->ending);
     }
@@ -155,6 +180,7 @@ static int rewrite_file(const char *path, Str file) {
     make_plans(&rewrite, file);
     edit_lines(&rewrite, file);
     append_the_rest(&rewrite);
+    append_directives(&rewrite);
 
     /* Never write what the next start would refuse. */
     int cause = rewrite.out.len > MAX_CONFIG_FILE_BYTES ? EFBIG : 0;

@@ -6,6 +6,8 @@
 
 #include "exec/client.h"
 
+#define ACL_DEFAULT_USER "default"
+
 /* A client's user stays valid for as long as it is the client's. */
 typedef struct User User;
 
@@ -39,7 +41,8 @@ bool acl_log_in_by_certificate(Client *client, Str name);
 
 typedef enum { ROUTE_DIRECT, ROUTE_EXEC, ROUTE_SCRIPT } AclRoute;
 
-/* For acl_permits. */
+/* For the two functions below. */
+bool acl_check_restricted(Call *call, AclRoute route);
 bool acl_judge_restricted(const Call *call, AclRoute route, Buf *error);
 
 /* Whether the call's client may run it. If not, the refusal has been counted and put in ACL LOG,
@@ -50,10 +53,12 @@ static inline MUST_USE bool acl_permits(const Call *call, AclRoute route, Buf *e
 }
 
 /* The same, but replies with the error. */
-MUST_USE bool acl_check(Call *call, AclRoute route);
+static inline MUST_USE bool acl_check(Call *call, AclRoute route) {
+    return LIKELY(!(call->client->mode & MODE_RESTRICTED)) || acl_check_restricted(call, route);
+}
 
-/* For a handler whose parsing may find a key where its row does not. It has replied if not. */
-MUST_USE bool acl_check_key(Call *call, size_t index, unsigned key_flags);
+/* For a handler whose parsing may find keys where its row does not. A refusal has been answered. */
+MUST_USE bool acl_check_keys(Call *call, size_t first, size_t count, unsigned key_flags);
 
 /* The rest only answer, and log nothing. */
 

@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "base/stats.h"
 #include "config/config.h"
-#include "exec/auth.h"
+#include "exec/acl.h"
 #include "exec/client.h"
 
 enum {
@@ -37,7 +37,7 @@ static void reject(int fd, Str error) {
 }
 
 void admission_accept(int fd, const Address *peer) {
-    if (protected_mode && !auth_has_password() && !address_is_local(peer)) {
+    if (protected_mode && !acl_default_has_password() && !address_is_local(peer)) {
         reject(fd, STR(DENIED_ERROR));
     } else if (client_count() >= (size_t)max_clients) {
         reject(fd, STR("-ERR max number of clients reached\r\n"));
@@ -113,7 +113,7 @@ static const Setting settings[] = {
      .type = SETTING_BOOL,
      .value = &protected_mode,
      .initial = "yes",
-     .summary = "While there is no password, refuses connections from other machines."},
+     .summary = "While the default user has no password, refuses connections from other machines."},
 };
 
 static uint64_t client_limit(void) { return (uint64_t)max_clients; }

@@ -8,7 +8,9 @@
 #include "base/decimal.h"
 #include "base/mem.h"
 #include "base/stats.h"
+#include "exec/acl.h"
 #include "exec/dispatch.h"
+#include "exec/pause.h"
 #include "exec/roster.h"
 #include "exec/saved.h"
 #include "exec/timing.h"
@@ -38,6 +40,7 @@ static struct {
     Roster roster;
     Chain ready;
     Link *next_seat; /* of the key being served */
+    bool was_paused; /* some waiter has been passed over because of a pause */
 } blocking;
 
 static GateWatcher watcher;
@@ -76,8 +79,10 @@ static void run_again(Waiter *waiter) {
     waiter->request = (Buf){0};
     waiter->waits_on = false;
     Call call = saved_take(&request, &(size_t){0}, client);
+    call.reply = client_reply(client);
     uint64_t ticks = waiter->ticks, start = clock_ticks();
-    dispatch_again(&call);
+    if (acl_check(&call, ROUTE_DIRECT)) dispatch_again(&call);
+    else call.command->stats.rejected++;
     ticks += timing_finish_retry(&call, start);
     if (waiter_of(client) && waiter->waits_on) {
         waiter->request = request;
@@ -100,8 +105,9 @@ static void serve_key(Db *db, Key key) {
         const Record *record = db_glance(db, key);
         if (!record && was_there) break; /* earlier waiters have taken it all */
         blocking.next_seat = blocking.next_seat->next;
-        if (waiter->wakes_on_loss || (record && record_type(record) == waiter->type))
-            run_again(waiter);
+        if (!waiter->wakes_on_loss && !(record && record_type(record) == waiter->type)) continue;
+        if (pause_holds(waiter->client->last_command->row.flags)) blocking.was_paused = true;
+        else run_again(waiter);
     }
     blocking.next_seat = NULL;
 
@@ -131,6 +137,13 @@ static void note_ready(Db *db, Topic *topic) {
     dispatch_add_sequel(&sequel);
 }
 
+void blocking_end_pause(void) {
+    if (!blocking.was_paused) return;
+    blocking.was_paused = false;
+    CHAIN_EACH (Topic, topic, &blocking.roster.topics, listed)
+        note_ready(db_at(topic->scope), topic);
+}
+
 static void after_event(UNUSED GateWatcher *self, Db *db, Key key, const Event *event) {
     if (event_is_change(event) && !event->wakes_nobody)
         note_ready(db, roster_find(&blocking.roster, db_index(db), key));
@@ -152,8 +165,8 @@ static void interrupt(Parking *parking, const char *error) {
     timing_finish_wait(&call, waiter->ticks);
     client_resume(client);
     waiter_free(parking);
-    if (error) reply_error(&client->reply, "%s", error);
-    else reply_null_array(&client->reply);
+    if (error) reply_error(client_reply(client), "%s", error);
+    else reply_null_array(client_reply(client));
 }
 
 bool blocking_interrupt(Client *client, bool with_error) {

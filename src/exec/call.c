@@ -6,6 +6,7 @@
 #include "base/glob.h"
 #include "base/number.h"
 #include "exec/limits.h"
+#include "exec/secrets.h"
 
 enum { MAX_REPEATS = 1 << 24 };
 enum { ECHO_MAX = 128 }; /* of a client's text in an error */
@@ -36,7 +37,8 @@ void call_unknown_error(Call *call) {
     Buf arguments = {0};
     for (size_t i = 1; i < call->argc && arguments.len < ECHO_MAX; i++)
         buf_printf(&arguments, "'%.*s' ",
-                   STR_ARG(str_head(call->argv[i], ECHO_MAX - arguments.len)));
+                   STR_ARG(str_head(secrets_screen(NULL, call->argv, call->argc, i),
+                                    ECHO_MAX - arguments.len)));
     reply_error(call->reply, "ERR unknown command '%.*s'%s%s",
                 STR_ARG(str_head(call->argv[0], ECHO_MAX)),
                 call->argc > 1 ? ", with args beginning with: " : "", buf_cstr(&arguments));

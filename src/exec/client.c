@@ -8,19 +8,21 @@
 #include "base/stats.h"
 #include "config/config.h"
 #include "event/cron.h"
-#include "exec/auth.h"
+#include "exec/acl.h"
+#include "exec/crowding.h"
 #include "exec/dispatch.h"
 #include "exec/limits.h"
 #include "exec/timing.h"
 #include "exec/traffic.h"
 
-enum { REVIEW_PERIOD_MS = 900, TRIM_IDLE_MS = 2000, MAX_RESET_HOOKS = 8 };
+enum { REVIEW_PERIOD_MS = 900, TRIM_IDLE_MS = 2000, MAX_RESET_HOOKS = 12 };
 enum { LONG_OUTPUT_BYTES = 64 * KIB };
 
 static int64_t timeout_seconds;
 
 static struct {
     Chain open, closed;
+    Index by_id;
     size_t count;
     size_t closed_input_bytes, held_bytes;
     void (*reset_hooks[MAX_RESET_HOOKS])(Client *client);
@@ -33,8 +35,21 @@ Chain *client_list(void) { return &clients.open; }
 
 size_t client_count(void) { return clients.count; }
 
+Client *client_find(uint64_t id) {
+    IndexNode *node = index_first(&clients.by_id, id);
+    while (node && node->hash != id) node = node->next;
+    return node ? CONTAINER_OF(node, Client, by_id) : NULL;
+}
+
+Reply *client_reply(Client *client) {
+    static Reply nowhere = {.output.broken = true};
+    if (LIKELY(!(client->mode & (MODE_MUTED | MODE_SKIPPING)))) return &client->reply;
+    nowhere.resp3 = client->reply.resp3;
+    return &nowhere;
+}
+
 bool client_is_trusted(const Client *client) {
-    return LIKELY(client->authenticated) || !auth_has_password();
+    return LIKELY(client->authenticated) || !acl_requires_login();
 }
 
 size_t client_output_bytes(const Client *client) {
@@ -43,7 +58,8 @@ size_t client_output_bytes(const Client *client) {
 
 size_t client_memory(const Client *client) {
     return sizeof *client + client->connection.kept.capacity + client->held_bytes +
-           client->subscription_bytes + client->watch_bytes + client_output_bytes(client);
+           client->subscription_bytes + client->watch_bytes + client->prefix_bytes +
+           client_output_bytes(client);
 }
 
 size_t client_total_buffer_bytes(void) {
@@ -51,10 +67,11 @@ size_t client_total_buffer_bytes(void) {
            clients.closed_input_bytes;
 }
 
-static void set_share(const Client *client, size_t *share, size_t bytes) {
+static void set_share(Client *client, size_t *share, size_t bytes) {
     if (client->halt & HALT_CLOSED) bytes = 0;
     clients.held_bytes += bytes - *share;
     *share = bytes;
+    if (UNLIKELY(crowding_is_ranking())) crowding_note_growth(client);
 }
 
 void client_set_held_bytes(Client *client, size_t bytes) {
@@ -67,6 +84,10 @@ void client_set_subscription_bytes(Client *client, size_t bytes) {
 
 void client_set_watch_bytes(Client *client, size_t bytes) {
     set_share(client, &client->watch_bytes, bytes);
+}
+
+void client_set_prefix_bytes(Client *client, size_t bytes) {
+    set_share(client, &client->prefix_bytes, bytes);
 }
 
 void client_on_reset(void (*forget)(Client *client)) {
@@ -91,11 +112,12 @@ void client_create(int fd, bool is_unix) {
     *client = (Client){.reply.output.may_grow = output_may_grow,
                        .connection = {.fd = fd, .is_unix = is_unix},
                        .db = db_at(0),
-                       .authenticated = !auth_has_password(),
                        .id = ++clients.last_id,
                        .created_ms = clock_now_ms(),
                        .active_ms = clock_now_ms()};
+    acl_log_out(client);
     chain_append(&clients.open, &client->listed);
+    index_add(&clients.by_id, &client->by_id, client->id);
     clients.count++;
     if (traffic_add(client)) return;
     log_warning("Cannot watch a new connection: %s", strerror(errno));
@@ -109,7 +131,9 @@ void client_close(Client *client) {
     client_set_held_bytes(client, 0);
     client_set_subscription_bytes(client, 0);
     client_set_watch_bytes(client, 0);
+    client_set_prefix_bytes(client, 0);
 
+    crowding_forget(client);
     traffic_remove(client);
     connection_close(&client->connection);
     output_clear(&client->reply.output);
@@ -118,6 +142,7 @@ void client_close(Client *client) {
     if (clients.next_to_review == &client->listed) clients.next_to_review = client->listed.next;
     chain_remove(&clients.open, &client->listed);
     chain_append(&clients.closed, &client->listed);
+    index_remove(&clients.by_id, &client->by_id);
     clients.count--;
     clients.closed_input_bytes += client->connection.kept.capacity;
 }
@@ -131,6 +156,7 @@ void client_close_after_reply(Client *client) {
 void client_free_closed(void) {
     CHAIN_EACH (Client, client, &clients.closed, listed) {
         client_reset(client);
+        acl_forget(client);
         connection_free(&client->connection);
         mem_free(client->name);
         mem_free(client->library_name);
@@ -167,7 +193,7 @@ void client_resume(Client *client) {
 
 static void review(Client *client) {
     int64_t idle_ms = clock_now_ms() - client->active_ms;
-    bool may_idle = client->parking || client->mode & (MODE_SUBSCRIBED | MODE_MONITOR);
+    bool may_idle = client_is_blocked(client) || client->mode & (MODE_SUBSCRIBED | MODE_MONITOR);
     if (timeout_seconds && idle_ms > timeout_seconds * 1000 && !may_idle) {
         log_verbose("Closing idle client");
         client_close(client);
@@ -195,7 +221,7 @@ static uint64_t connected_clients(void) { return clients.count; }
 
 static uint64_t blocked_clients(void) {
     uint64_t count = 0;
-    CHAIN_EACH (Client, client, &clients.open, listed) count += client->parking != NULL;
+    CHAIN_EACH (Client, client, &clients.open, listed) count += client_is_blocked(client);
     return count;
 }
 

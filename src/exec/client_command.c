@@ -1,17 +1,10 @@
-/* The CLIENT command: naming, listing, unblocking and closing connections. */
+/* The CLIENT command itself, and its subcommands that label a connection or set its modes. */
 #include "exec/client_command.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-
-#include "base/clock.h"
 #include "base/mem.h"
-#include "exec/auth.h"
 #include "exec/blocking.h"
+#include "exec/crowding.h"
 #include "exec/help.h"
-#include "exec/pubsub.h"
-#include "exec/transaction.h"
-#include "net/address.h"
 
 /* ---- Labels: the name of a client, and the name and version of its library */
 
@@ -65,214 +58,49 @@ static void setinfo(Call *call) {
     }
 }
 
-/* ---- Describing clients */
+/* ---- Modes */
 
-static const char *or_empty(const char *label) { return label ? label : ""; }
-
-static int64_t seconds_since(int64_t time_ms) { return MAX(clock_now_ms() - time_ms, 0) / 1000; }
-
-static void write_flags(Buf *out, const Client *client) {
-    size_t start = out->len;
-    if (client->mode & MODE_SUBSCRIBED) buf_append_char(out, 'P');
-    if (client->mode & MODE_MULTI) buf_append_char(out, 'x');
-    if (client->halt & HALT_PARKED) buf_append_char(out, 'b');
-    if (transaction_state(client).is_dirty) buf_append_char(out, 'd');
-    if (client->halt & HALT_CLOSING) buf_append_char(out, 'c');
-    if (client->connection.is_unix) buf_append_char(out, 'U');
-    if (out->len == start) buf_append_char(out, 'N');
+bool client_command_parse_switch(Call *call, bool *on) {
+    *on = str_is(call->argv[2], "on");
+    return *on || str_is(call->argv[2], "off") || call_refuse(call, "ERR syntax error");
 }
 
-/* Arguments lie in the input, and there is no fixed reply buffer, so argv-mem and obl are 0. */
-static void write_buffers(Buf *out, const Client *client) {
-    size_t input_bytes = client->connection.input.len, capacity = client->connection.kept.capacity;
-    buf_printf(out, " qbuf=%zu qbuf-free=%zu argv-mem=0 multi-mem=%zu", input_bytes,
-               capacity - MIN(capacity, input_bytes), transaction_state(client).queued_bytes);
-    buf_printf(out, " obl=0 oll=%zu omem=%zu tot-mem=%zu",
-               output_block_count(&client->reply.output), client_output_bytes(client),
-               client_memory(client));
+static void set_mode(Client *client, unsigned modes, bool on) {
+    client->mode = on ? client->mode | modes : client->mode & ~modes;
 }
 
-static void write_interests(Buf *out, const Client *client) {
-    TransactionState transaction = transaction_state(client);
-    buf_printf(out, " db=%d sub=%zu psub=%zu ssub=%zu multi=%" PRId64 " watch=%zu",
-               db_index(client->db), pubsub_count(client, PUBSUB_CHANNEL),
-               pubsub_count(client, PUBSUB_PATTERN), pubsub_count(client, PUBSUB_SHARD),
-               transaction.queued, transaction.watched_keys);
+/* CLIENT REPLY <ON | OFF | SKIP>. A transaction's reply stays whole, or it could not be parsed. */
+static void reply_mode(Call *call) {
+    Client *client = call->client;
+    bool on;
+    if (str_is(call->argv[2], "skip")) client_set_for_next_command(client, MODE_SKIPPING);
+    else if (!client_command_parse_switch(call, &on)) return;
+    else set_mode(client, on ? MODE_MUTED | MODE_SKIPPING : MODE_MUTED, !on);
+    reply_ok(call->atomic ? call->reply : client_reply(client));
 }
 
-/* No command tracks keys, so redir never varies. */
-void client_command_describe(Buf *out, const Client *client) {
-    const Connection *connection = &client->connection;
-    Address peer = address_of_peer(connection->fd), local = address_of_socket(connection->fd);
-    buf_printf(out, "id=%" PRIu64 " addr=", client->id);
-    address_write(out, &peer);
-    buf_append(out, STR(" laddr="));
-    address_write(out, &local);
-    buf_printf(out, " fd=%d name=%s age=%" PRId64 " idle=%" PRId64 " flags=", connection->fd,
-               or_empty(client->name), seconds_since(client->created_ms),
-               seconds_since(client->active_ms));
-    write_flags(out, client);
-    write_interests(out, client);
-    write_buffers(out, client);
-    buf_printf(out, " cmd=%s user=" AUTH_DEFAULT_USER " redir=-1 resp=%d lib-name=%s lib-ver=%s",
-               client->last_command ? client->last_command->row.name : "NULL",
-               client->reply.resp3 ? 3 : 2, or_empty(client->library_name),
-               or_empty(client->library_version));
-    buf_printf(out, " tot-net-in=%" PRIu64 " tot-net-out=%" PRIu64 " tot-cmds=%" PRIu64 "\n",
-               connection->received_bytes, connection->sent_bytes, client->commands_run);
+/* CLIENT NO-EVICT <ON | OFF> */
+static void no_evict(Call *call) {
+    bool on;
+    if (!client_command_parse_switch(call, &on)) return;
+    crowding_exempt(call->client, on);
+    reply_ok(call->reply);
 }
 
-/* CLIENT INFO */
-static void info(Call *call) {
-    Buf text = {0};
-    client_command_describe(&text, call->client);
-    reply_verbatim(call->reply, buf_str(&text));
-    buf_free(&text);
+/* CLIENT NO-TOUCH <ON | OFF> */
+static void no_touch(Call *call) {
+    bool on;
+    if (!client_command_parse_switch(call, &on)) return;
+    set_mode(call->client, MODE_NO_TOUCH, on);
+    reply_ok(call->reply);
 }
 
-/* ---- Choosing clients */
-
-typedef enum { ROLE_ANY, ROLE_NORMAL, ROLE_SUBSCRIBER, ROLE_REPLICATION } Role;
-
-/* A zeroed Filter passes every client. */
-typedef struct {
-    int64_t *ids; /* owned, and sorted */
-    size_t id_count;
-    const Str *peer, *local;
-    int64_t min_age_seconds;
-    Role role;
-    const Client *spared;
-} Filter;
-
-static int compare_ids(const void *a, const void *b) {
-    int64_t left = *(const int64_t *)a, right = *(const int64_t *)b;
-    return (left > right) - (left < right);
+static void reset_modes(Client *client) {
+    set_mode(client, MODE_MUTED | MODE_NO_TOUCH, false);
+    crowding_exempt(client, false);
 }
 
-static bool address_reads(Address address, Str expected) {
-    Buf text = {0};
-    address_write(&text, &address);
-    bool same = str_equal(buf_str(&text), expected);
-    buf_free(&text);
-    return same;
-}
-
-static bool passes(const Filter *filter, const Client *client) {
-    int64_t id = (int64_t)client->id;
-    int fd = client->connection.fd;
-    Role role = client->mode & MODE_SUBSCRIBED ? ROLE_SUBSCRIBER : ROLE_NORMAL;
-    return client != filter->spared && (!filter->role || filter->role == role) &&
-           seconds_since(client->created_ms) >= filter->min_age_seconds &&
-           (!filter->ids || bsearch(&id, filter->ids, filter->id_count, sizeof id, compare_ids)) &&
-           (!filter->peer || address_reads(address_of_peer(fd), *filter->peer)) &&
-           (!filter->local || address_reads(address_of_socket(fd), *filter->local));
-}
-
-static bool parse_type(Call *call, Str type, Filter *filter) {
-    bool replicates = str_is(type, "master") || str_is(type, "replica") || str_is(type, "slave");
-    filter->role = str_is(type, "normal")   ? ROLE_NORMAL
-                   : str_is(type, "pubsub") ? ROLE_SUBSCRIBER
-                   : replicates             ? ROLE_REPLICATION
-                                            : ROLE_ANY;
-    if (!filter->role) reply_error(call->reply, "ERR Unknown client type '%.*s'", STR_ARG(type));
-    return filter->role != ROLE_ANY;
-}
-
-static bool parse_ids(Call *call, const Str *ids, size_t count, Filter *filter, const char *error) {
-    filter->ids = mem_resize_array(filter->ids, count, sizeof *filter->ids);
-    filter->id_count = count;
-    for (size_t i = 0; i < count; i++)
-        if (!call_parse_integer_or(call, ids[i], &filter->ids[i], error)) return false;
-    qsort(filter->ids, count, sizeof *filter->ids, compare_ids);
-    return true;
-}
-
-static bool parse_list_filter(Call *call, Filter *filter) {
-    if (call->argc == 2) return true;
-    if (call->argc == 4 && str_is(call->argv[2], "type"))
-        return parse_type(call, call->argv[3], filter);
-    if (call->argc > 3 && str_is(call->argv[2], "id"))
-        return parse_ids(call, call->argv + 3, call->argc - 3, filter, "ERR Invalid client ID");
-    call_syntax_error(call);
-    return false;
-}
-
-/* CLIENT LIST [TYPE type | ID id ...] */
-static void list(Call *call) {
-    Filter filter = {0};
-    if (parse_list_filter(call, &filter)) {
-        Buf text = {0};
-        CHAIN_EACH (Client, client, client_list(), listed)
-            if (passes(&filter, client)) client_command_describe(&text, client);
-        reply_verbatim(call->reply, buf_str(&text));
-        buf_free(&text);
-    }
-    mem_free(filter.ids);
-}
-
-static bool check_positive(Call *call, int64_t value, const char *name) {
-    if (value < 1) reply_error(call->reply, "ERR %s should be greater than 0", name);
-    return value >= 1;
-}
-
-static bool check_user(Call *call, Str user) {
-    if (str_equal(user, STR(AUTH_DEFAULT_USER))) return true;
-    reply_error(call->reply, "ERR No such user '%.*s'", STR_ARG(user));
-    return false;
-}
-
-static bool parse_kill_option(Call *call, Str option, const Str *value, Filter *filter) {
-    if (str_is(option, "id"))
-        return parse_ids(call, value, 1, filter, "ERR client-id should be greater than 0") &&
-               check_positive(call, filter->ids[0], "client-id");
-    if (str_is(option, "maxage"))
-        return call_parse_integer_or(call, *value, &filter->min_age_seconds,
-                                     "ERR maxage is not an integer or out of range") &&
-               check_positive(call, filter->min_age_seconds, "maxage");
-    if (str_is(option, "type")) return parse_type(call, *value, filter);
-    if (str_is(option, "user")) return check_user(call, *value);
-
-    if (str_is(option, "addr")) filter->peer = value;
-    else if (str_is(option, "laddr")) filter->local = value;
-    else if (str_is(option, "skipme") && str_is(*value, "yes")) filter->spared = call->client;
-    else if (str_is(option, "skipme") && str_is(*value, "no")) filter->spared = NULL;
-    else {
-        call_syntax_error(call);
-        return false;
-    }
-    return true;
-}
-
-static bool parse_kill_filter(Call *call, Filter *filter) {
-    size_t i = 2;
-    for (; i + 1 < call->argc; i += 2)
-        if (!parse_kill_option(call, call->argv[i], &call->argv[i + 1], filter)) return false;
-    if (i < call->argc) call_syntax_error(call);
-    return i == call->argc;
-}
-
-static int64_t close_matching(Call *call, const Filter *filter) {
-    int64_t count = 0;
-    CHAIN_EACH (Client, client, client_list(), listed) {
-        if (!passes(filter, client)) continue;
-        if (client == call->client) client_close_after_reply(client);
-        else client_close(client);
-        count++;
-    }
-    return count;
-}
-
-/* CLIENT KILL <ip:port | <option value> ...> */
-static void kill_clients(Call *call) {
-    if (call->argc == 3) {
-        if (close_matching(call, &(Filter){.peer = &call->argv[2]})) reply_ok(call->reply);
-        else reply_error(call->reply, "ERR No such client");
-        return;
-    }
-    Filter filter = {.spared = call->client};
-    if (parse_kill_filter(call, &filter)) reply_integer(call->reply, close_matching(call, &filter));
-    mem_free(filter.ids);
-}
+/* ---- Other clients */
 
 /* CLIENT UNBLOCK id [TIMEOUT | ERROR] */
 static void unblock(Call *call) {
@@ -283,42 +111,31 @@ static void unblock(Call *call) {
     } else if (call->argc == 4 && !with_error && !str_is(call->argv[3], "timeout")) {
         reply_error(call->reply, "ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR");
     } else if (call_parse_integer(call, call->argv[2], &id)) {
-        bool was_waiting = false;
-        CHAIN_EACH (Client, client, client_list(), listed) {
-            if (client->id != (uint64_t)id) continue;
-            was_waiting = blocking_interrupt(client, with_error);
-            break;
-        }
-        reply_integer(call->reply, was_waiting);
+        Client *client = client_find((uint64_t)id);
+        reply_integer(call->reply, client && blocking_interrupt(client, with_error));
     }
 }
-
-enum { OWN = CMD_NOSCRIPT | CMD_LOADING | CMD_STALE, OTHERS = OWN | CMD_ADMIN };
 
 #define ON_ALL_NODES "request_policy:all_nodes response_policy:all_succeeded"
 
 static const CommandRow rows[] = {
-    {"client", NULL, -2, 0, 0, "2.4.0", "", "Names, lists and closes connections.", NO_KEYS},
-    {"client|id", get_id, 2, OWN, ACL_CONNECTION, "5.0.0", "",
+    {"client", NULL, -2, 0, 0, "2.4.0", "", "Describes and controls connections.", NO_KEYS},
+    {"client|id", get_id, 2, CLIENT_OWN, ACL_CONNECTION, "5.0.0", "",
      "Returns this connection's number, which is never reused.", NO_KEYS},
-    {"client|getname", getname, 2, OWN, ACL_CONNECTION, "2.6.9", "",
+    {"client|getname", getname, 2, CLIENT_OWN, ACL_CONNECTION, "2.6.9", "",
      "Returns this connection's name, if it has one.", NO_KEYS},
-    {"client|setname", setname, 3, OWN, ACL_CONNECTION, "2.6.9", "connection-name",
+    {"client|setname", setname, 3, CLIENT_OWN, ACL_CONNECTION, "2.6.9", "connection-name",
      "Names this connection. An empty name removes the old one.", NO_KEYS, .tips = ON_ALL_NODES},
-    {"client|setinfo", setinfo, 4, OWN, ACL_CONNECTION, "7.2.0",
+    {"client|setinfo", setinfo, 4, CLIENT_OWN, ACL_CONNECTION, "7.2.0",
      "<LIB-NAME libname | LIB-VER libver>", "Records which library drives this connection.",
      NO_KEYS, .tips = ON_ALL_NODES},
-    {"client|info", info, 2, OWN, ACL_CONNECTION, "6.2.0", "",
-     "Describes this connection in one line.", NO_KEYS, .tips = "nondeterministic_output"},
-    {"client|list", list, -2, OTHERS, ACL_CONNECTION, "2.4.0",
-     "[TYPE <NORMAL | MASTER | REPLICA | PUBSUB> | ID client-id:int ...]",
-     "Describes connections, one on each line, oldest first.", NO_KEYS,
-     .tips = "nondeterministic_output"},
-    {"client|kill", kill_clients, -3, OTHERS, ACL_CONNECTION, "2.4.0",
-     "<ip:port | <ID client-id:int | TYPE <NORMAL | MASTER | REPLICA | PUBSUB> | USER username | "
-     "ADDR ip:port | LADDR ip:port | SKIPME <YES | NO> | MAXAGE seconds:int> ...>",
-     "Closes the connection from one address, or all that meet every condition.", NO_KEYS},
-    {"client|unblock", unblock, -3, OTHERS, ACL_CONNECTION, "5.0.0",
+    {"client|reply", reply_mode, 3, CLIENT_OWN, ACL_CONNECTION, "3.2.0", "<ON | OFF | SKIP>",
+     "Turns this connection's replies on or off, or drops the next. Pushes still come.", NO_KEYS},
+    {"client|no-evict", no_evict, 3, CLIENT_ADMIN, ACL_CONNECTION, "7.0.0", "<ON | OFF>",
+     "Exempts this connection from maxmemory-clients.", NO_KEYS},
+    {"client|no-touch", no_touch, 3, CLIENT_OWN, ACL_CONNECTION, "7.2.0", "<ON | OFF>",
+     "Keeps this connection's commands, TOUCH apart, from counting as uses of keys.", NO_KEYS},
+    {"client|unblock", unblock, -3, CLIENT_ADMIN, ACL_CONNECTION, "5.0.0",
      "client-id:int [TIMEOUT | ERROR]",
      "Ends a connection's wait in a blocking command, as if its time were up or with an error.",
      NO_KEYS},
@@ -326,4 +143,7 @@ static const CommandRow rows[] = {
      "Lists the subcommands.", NO_KEYS},
 };
 
-void client_command_register(void) { command_register("connection", rows, COUNT_OF(rows)); }
+void client_command_register(void) {
+    command_register("connection", rows, COUNT_OF(rows));
+    client_on_reset(reset_modes);
+}

@@ -6,14 +6,18 @@
 
 enum { INDEX_BITS = 10, INDEX_SLOTS = 1 << INDEX_BITS, DIGEST_BYTES = 8 };
 
+typedef struct {
+    uint64_t digest;
+    size_t len;
+    Command *command;
+    const char *name;
+} Slot;
+
 static struct {
     Command *first;
-    size_t count;
-    struct Slot {
-        uint64_t digest;
-        size_t len;
-        Command *command;
-    } index[INDEX_SLOTS];
+    size_t count, top_count;
+    Command *by_id[COMMAND_MAX_COUNT];
+    Slot index[INDEX_SLOTS], original_index[INDEX_SLOTS];
 } table;
 
 /* Lowers the case of the ASCII letters among eight bytes. */
@@ -34,13 +38,13 @@ static uint64_t digest_of(Str name) {
 }
 
 /* The slot that holds the name, or else the free one where it belongs. */
-ALWAYS_INLINE struct Slot *slot_for(Str name) {
+ALWAYS_INLINE Slot *slot_for(Slot *index, Str name) {
     uint64_t digest = digest_of(name);
     for (size_t at = digest * 0x9e3779b97f4a7c15 >> (64 - INDEX_BITS);;
          at = (at + 1) % INDEX_SLOTS) {
-        struct Slot *slot = &table.index[at];
+        Slot *slot = &index[at];
         if (LIKELY(slot->digest == digest && slot->len == name.len) &&
-            (name.len <= DIGEST_BYTES || str_is(name, slot->command->row.name)))
+            (name.len <= DIGEST_BYTES || str_is(name, slot->name)))
             return slot;
         if (!slot->command) return slot;
     }
@@ -48,7 +52,32 @@ ALWAYS_INLINE struct Slot *slot_for(Str name) {
 
 Command *command_first(void) { return table.first; }
 
-Command *command_find(Str name) { return slot_for(name)->command; }
+Command *command_with_id(size_t id) { return id < table.count ? table.by_id[id] : NULL; }
+
+Command *command_find(Str name) { return slot_for(table.index, name)->command; }
+
+Command *command_find_original(Str name) { return slot_for(table.original_index, name)->command; }
+
+static void enter(Slot *index, const char *text, Command *command) {
+    Str name = str_from(text);
+    Slot *slot = slot_for(index, name);
+    ASSERT(!slot->command);
+    *slot = (Slot){digest_of(name), name.len, command, text};
+}
+
+void command_rename(Command *command, Str name) {
+    mem_free((char *)command->new_name);
+    command->new_name = mem_strdup(name);
+    for (Command *sub = command->subcommands; sub; sub = sub->next)
+        sub->new_name = command->new_name;
+
+    Command **link = &table.first;
+    while (*link != command) link = &(*link)->next;
+    if (name.len == 0) *link = command->next;
+    memset(table.index, 0, sizeof table.index);
+    for (Command *each = table.first; each; each = each->next)
+        enter(table.index, each->new_name ? each->new_name : each->row.name, each);
+}
 
 Command *command_find_sub(const Command *container, Str name) {
     size_t prefix_len = strlen(container->row.name) + 1;
@@ -84,20 +113,22 @@ static unsigned implied_categories(const CommandRow *row) {
 
 static void add(const char *group, const CommandRow *row) {
     Command *command = mem_alloc(sizeof *command);
-    *command = (Command){.row = *row, .group = group};
+    *command = (Command){.row = *row, .id = table.count, .group = group};
+    ASSERT(table.count < COMMAND_MAX_COUNT);
+    table.by_id[table.count++] = command;
     command->row.categories |= implied_categories(row);
     if (row->flags & CMD_PUBSUB && row->flags & CMD_NOSCRIPT)
         command->row.flags |= CMD_FOR_SUBSCRIBERS;
 
     Str name = {row->name, strcspn(row->name, "|")};
-    struct Slot *slot = slot_for(name);
     if (row->name[name.len]) {
-        command->parent = slot->command;
+        command->parent = command_find_original(name);
         ASSERT(command->parent);
     } else {
-        table.count++;
-        ASSERT(!slot->command && table.count < INDEX_SLOTS / 2);
-        *slot = (struct Slot){digest_of(name), name.len, command};
+        table.top_count++;
+        ASSERT(table.top_count < INDEX_SLOTS / 2);
+        enter(table.index, row->name, command);
+        enter(table.original_index, row->name, command);
     }
     Command **end = command->parent ? &command->parent->subcommands : &table.first;
     while (*end) end = &(*end)->next;

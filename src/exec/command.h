@@ -35,6 +35,7 @@ typedef struct Call Call;
     X(LIST, "list")                                                                                \
     X(HASH, "hash")                                                                                \
     X(STRING, "string")                                                                            \
+    X(ARRAY, "array")                                                                              \
     X(BITMAP, "bitmap")                                                                            \
     X(HYPERLOGLOG, "hyperloglog")                                                                  \
     X(GEO, "geo")                                                                                  \
@@ -111,7 +112,10 @@ typedef struct {
 #define NO_KEYS .keys = {{0}}
 // clang-format on
 
-enum { COMMAND_MAX_KEY_SPECS = 3 };
+enum { COMMAND_MAX_KEY_SPECS = 3, COMMAND_MAX_COUNT = 1024 };
+
+/* Which arguments are channels, or patterns of them, that its user must have. */
+typedef enum { CHANNELS_NONE, CHANNEL_FIRST, CHANNELS_ALL, CHANNEL_PATTERNS } ChannelUse;
 
 /*   {"getrange", getrange, 4, CMD_READONLY, ACL_STRING, "2.4.0", "key start:int end:int",
  *    "Returns part of a string.", KEYS(KEY_AT(1, KEY_RO | KEY_ACCESS))},
@@ -139,6 +143,7 @@ typedef struct {
      * for a large value of type `prefetch_type`, and again and again until it returns false. */
     bool (*prefetch)(Prefetch *prefetch, const Str *argv, size_t argc);
     ValueType prefetch_type;
+    ChannelUse channels;
 } CommandRow;
 
 typedef struct {
@@ -155,6 +160,9 @@ typedef struct {
 typedef struct Command {
     CommandRow row;
     CommandStats stats;
+    size_t id; /* commands and subcommands are numbered together, from 0 */
+    /* What requests must call it, or its container, if not by its own name. */
+    const char *new_name;
     const char *group;
     struct Command *parent, *subcommands, *next;
 } Command;
@@ -164,6 +172,19 @@ void command_register(const char *group, const CommandRow *rows, size_t count);
 
 /* The first top-level command. The rest follow by `next`, in the order of registration. */
 Command *command_first(void);
+
+/* NULL past the last. It also gives those that have been renamed out of reach. */
+Command *command_with_id(size_t id);
+
+/* `name` must be free. An empty one takes the command out of reach, and out of command_first. */
+void command_rename(Command *command, Str name);
+/* As command_find would if nothing were renamed. */
+Command *command_find_original(Str name);
+
+/* The command, or a subcommand's container. */
+static inline const Command *command_top(const Command *command) {
+    return command->parent ? command->parent : command;
+}
 
 /* By name, in either case. NULL if there is none. */
 Command *command_find(Str name);

@@ -2,7 +2,7 @@
 #include "exec/connection_commands.h"
 
 #include "base/version.h"
-#include "exec/auth.h"
+#include "exec/acl.h"
 #include "exec/client.h"
 #include "exec/client_command.h"
 #include "resp/fields.h"
@@ -25,24 +25,14 @@ static void ping(Call *call) {
 /* ECHO message */
 static void echo(Call *call) { reply_bulk(call->reply, call->argv[1]); }
 
-/* A failure has been answered, and leaves the client as authenticated as it was. */
-static bool log_in(Call *call, Str user, Str password) {
-    if (!auth_check(user, password)) {
-        reply_error(call->reply, "WRONGPASS invalid username-password pair or user is disabled.");
-        return false;
-    }
-    call->client->authenticated = true;
-    return true;
-}
-
 /* AUTH [username] password */
 static void auth(Call *call) {
-    Str user = call->argc == 3 ? call->argv[1] : STR(AUTH_DEFAULT_USER);
+    Str user = call->argc == 3 ? call->argv[1] : STR(ACL_DEFAULT_USER);
     if (call->argc > 3) call_syntax_error(call);
-    else if (call->argc == 2 && !auth_has_password())
+    else if (call->argc == 2 && !acl_default_has_password())
         reply_error(call->reply, "ERR AUTH <password> called without any password configured for "
                                  "the default user. Are you sure your configuration is correct?");
-    else if (log_in(call, user, call->argv[call->argc - 1])) reply_ok(call->reply);
+    else if (acl_log_in(call, user, call->argv[call->argc - 1])) reply_ok(call->reply);
 }
 
 typedef struct {
@@ -97,7 +87,7 @@ static void reply_greeting(Call *call) {
 static void hello(Call *call) {
     Greeting greeting;
     if (!parse_greeting(call, &greeting)) return;
-    if (greeting.credentials && !log_in(call, greeting.credentials[0], greeting.credentials[1]))
+    if (greeting.credentials && !acl_log_in(call, greeting.credentials[0], greeting.credentials[1]))
         return;
     if (!client_is_trusted(call->client)) {
         reply_error(call->reply,
@@ -107,7 +97,7 @@ static void hello(Call *call) {
         return;
     }
     if (greeting.name) client_command_set_name(call->client, *greeting.name);
-    call->reply->resp3 = greeting.protocol == 3;
+    call->client->reply.resp3 = greeting.protocol == 3;
     reply_greeting(call);
 }
 
@@ -124,10 +114,10 @@ static void reset(Call *call) {
     Client *client = call->client;
     client_reset(client);
     client->db = db_at(0);
-    client->authenticated = !auth_has_password();
+    acl_log_out(client);
     client_command_set_name(client, STR(""));
-    call->reply->resp3 = false;
-    reply_status(call->reply, "RESET");
+    client->reply.resp3 = false;
+    reply_status(client_reply(client), "RESET");
 }
 
 /* QUIT */
@@ -156,8 +146,8 @@ static const CommandRow rows[] = {
     {"select", select_db, 2, ANY_TIME, ACL_CONNECTION, "1.0.0", "index:int",
      "Moves the connection to another database.", NO_KEYS},
     {"reset", reset, 1, CMD_FOR_SUBSCRIBERS | CMD_UNQUEUED | HANDSHAKE, ACL_CONNECTION, "6.2.0", "",
-     "Makes the connection as new: database 0, RESP2, no name, transaction or subscription, logged "
-     "out.",
+     "Makes the connection as new: database 0, RESP2, no name, mode, transaction or "
+     "subscription, logged out.",
      NO_KEYS},
     {"quit", quit, -1, CMD_FOR_SUBSCRIBERS | CMD_UNQUEUED | HANDSHAKE, ACL_CONNECTION, "1.0.0", "",
      "Ends the connection once its replies are sent.", NO_KEYS},

@@ -3,12 +3,16 @@
 
 #include "base/log.h"
 #include "base/stats.h"
+#include "exec/acl.h"
 #include "exec/client.h"
 #include "exec/monitor.h"
+#include "exec/pause.h"
 #include "exec/timing.h"
+#include "exec/tracking.h"
 #include "exec/traffic.h"
 #include "exec/transaction.h"
 #include "resp/encode.h"
+#include "store/access.h"
 #include "store/durable.h"
 #include "store/evict.h"
 
@@ -95,6 +99,12 @@ static COLD PRINTF_LIKE(2) Verdict refuse(Call *call, const char *format, ...) {
     return VERDICT_ANSWERED;
 }
 
+static COLD Verdict refuse_access(Call *call, Buf *error) {
+    refuse(call, "%s", buf_cstr(error));
+    buf_free(error);
+    return VERDICT_ANSWERED;
+}
+
 /* ---- Checks ---- */
 
 static Verdict check_room(Call *call) {
@@ -140,12 +150,20 @@ static bool is_ready_for_script(Call *call, size_t queued_bytes) {
 
 /* In a transaction, EXEC has done it. */
 bool dispatch_prepare_script(Call *call) {
-    call->again = !call->atomic && !is_ready_for_script(call, 0);
+    call->again =
+        !call->atomic && (pause_detains(call->client, CMD_WRITE) || !is_ready_for_script(call, 0));
     if (!call->again) monitor_show_script(call);
     return !call->again;
 }
 
 bool dispatch_script_lacks_room(void) { return script_lacks_room; }
+
+/* Whether a script writes is for its handler to say, and whether EXEC does, for its queue. */
+static bool waits_for_pause(const Call *call, unsigned queued_flags) {
+    unsigned flags = call->command->row.flags;
+    bool is_carrier = flags & (CMD_RUNS_SCRIPT | CMD_RUNS_QUEUE);
+    return pause_detains(call->client, is_carrier ? queued_flags : flags);
+}
 
 /* For a client that has not authenticated or is in one of the modes, or under some condition. */
 static NOINLINE Verdict check_special(Call *call) {
@@ -157,6 +175,8 @@ static NOINLINE Verdict check_special(Call *call) {
         return refuse(call, "NOAUTH Authentication required.");
     if (in_multi && flags & CMD_NO_MULTI)
         return refuse(call, "ERR Command not allowed inside a transaction");
+    Buf denial = {0};
+    if (!acl_permits(call, ROUTE_DIRECT, &denial)) return refuse_access(call, &denial);
 
     TransactionState queue =
         flags & CMD_RUNS_QUEUE ? transaction_state(client) : (TransactionState){0};
@@ -177,32 +197,41 @@ static NOINLINE Verdict check_special(Call *call) {
     if (busy_refusal && !(flags & CMD_ALLOW_BUSY)) return refuse(call, "%s", busy_refusal);
     if (client->mode & MODE_MONITOR && monitor_forbids(flags))
         return refuse(call, "ERR Replica can't interact with the keyspace");
+    if (conditions & CONDITION_PAUSED && waits_for_pause(call, queue.command_flags))
+        return VERDICT_LATER;
     if (!queues) return VERDICT_RUN;
     transaction_queue(call);
     return VERDICT_ANSWERED;
 }
 
-ALWAYS_INLINE Verdict check(Call *call) {
-    const Client *client = call->client;
+ALWAYS_INLINE Verdict check(Call *call, bool is_special) {
     if (UNLIKELY(!call->command)) {
         refuse_unknown(call);
         return VERDICT_ANSWERED;
     }
     if (UNLIKELY(!command_accepts(call->command, call->argc)))
         return refuse(call, CALL_ARITY_ERROR, call->command->row.name);
-    if (UNLIKELY(client->mode | conditions | !client->authenticated)) return check_special(call);
-    return check_resources(call, call->command->row.flags, 0);
+    return is_special ? check_special(call) : check_resources(call, call->command->row.flags, 0);
 }
 
 /* ---- Running ---- */
+
+/* The log must load whatever the commands are called then. */
+static COLD void add_renamed_effect(const Call *call) {
+    effects_begin(call->db, call->argc);
+    effects_word(str_from(command_top(call->command)->row.name));
+    for (size_t i = 1; i < call->argc; i++) effects_word(call->argv[i]);
+}
 
 static NOINLINE FLATTEN void run_with_effects(Call *call) {
     bool is_outermost = !effects_in_unit();
     uint64_t changes = gate_change_count(), offset = effects_offset();
     if (is_outermost) effects_open_unit();
     call->command->row.handler(call);
-    if (gate_change_count() != changes && !call->has_own_effects)
-        effects_add(call->db, call->argv, call->argc);
+    if (gate_change_count() != changes && !call->has_own_effects) {
+        if (UNLIKELY(call->command->new_name)) add_renamed_effect(call);
+        else effects_add(call->db, call->argv, call->argc);
+    }
     if (!is_outermost) return;
     effects_close_unit();
     if (effects_offset() != offset) call->client->wrote_at = effects_offset();
@@ -227,24 +256,61 @@ ALWAYS_INLINE void run_and_count(Call *call) {
     commands_processed++;
 }
 
+/* Some modes concern what a client reads, by whichever route its command has come. */
+ALWAYS_INLINE void run_in_modes(Call *call, bool is_counted) {
+    const Client *client = call->client;
+    bool no_touch = client->mode & MODE_NO_TOUCH, was_ignoring = false;
+    if (UNLIKELY(no_touch)) was_ignoring = access_ignore_uses(true);
+    if (is_counted) run_and_count(call);
+    else run_handler(call);
+    if (UNLIKELY(no_touch)) access_ignore_uses(was_ignoring);
+    if (UNLIKELY(client->mode & MODE_TRACKING) && !call->again) tracking_note_reads(call);
+}
+
 void dispatch_nested(Call *call) {
     uint64_t start = clock_ticks();
-    run_and_count(call);
+    run_in_modes(call, true);
     timing_finish_nested(call, start);
 }
 
 void dispatch_again(Call *call) {
     Client *outer = current_client;
     current_client = call->client;
-    run_handler(call);
+    run_in_modes(call, false);
     current_client = outer;
 }
 
+/* CLIENT CACHING covers a whole transaction, and outlasts other uses of CLIENT. */
+static bool prolongs_caching(const Call *call) {
+    return call->client->mode & MODE_MULTI ||
+           (call->command && strcmp(command_top(call->command)->row.name, "client") == 0);
+}
+
+/* A mode that is for one command lapses only when the next begins, since the first may be parked.
+ */
+static NOINLINE Verdict dispatch_special(Call *call) {
+    Client *client = call->client;
+    client->mode &= ~client->lapsing_modes;
+    client->lapsing_modes = client->mode & (MODE_SKIPPING | MODE_CACHING);
+    call->reply = client_reply(client);
+    Verdict verdict = check(call, true);
+    if (verdict == VERDICT_RUN) run_in_modes(call, true);
+    if (verdict == VERDICT_LATER || call->again) client->lapsing_modes = 0;
+    if (client->lapsing_modes && prolongs_caching(call))
+        client->lapsing_modes &= ~(unsigned)MODE_CACHING;
+    return verdict;
+}
+
 bool dispatch(Call *call) {
-    call->client->last_command = call->command;
-    current_client = call->client;
-    Verdict verdict = check(call);
-    if (LIKELY(verdict == VERDICT_RUN)) run_and_count(call);
+    Client *client = current_client = call->client;
+    client->last_command = call->command;
+    Verdict verdict;
+    if (UNLIKELY(client->mode | conditions | !client->authenticated)) {
+        verdict = dispatch_special(call);
+    } else {
+        verdict = check(call, false);
+        if (LIKELY(verdict == VERDICT_RUN)) run_and_count(call);
+    }
     current_client = NULL;
     dispatch_run_sequels();
     return verdict != VERDICT_LATER && !call->again;

@@ -9,8 +9,7 @@
 #include "base/mem.h"
 #include "base/number.h"
 #include "base/stats.h"
-#include "exec/dispatch.h"
-#include "exec/limits.h"
+#include "exec/push.h"
 
 typedef struct Subscriptions {
     Chain seats[PUBSUB_KINDS];
@@ -30,6 +29,14 @@ size_t pubsub_count(const Client *client, PubsubKind kind) {
 
 Str pubsub_oldest(const Client *client, PubsubKind kind) {
     return CONTAINER_OF(client->subscriptions->seats[kind].first, Seat, in_owner)->topic->key.name;
+}
+
+bool pubsub_all_pass(const Client *client,
+                     bool (*test)(const Client *client, PubsubKind kind, Str name)) {
+    for (PubsubKind kind = 0; client->subscriptions && kind < PUBSUB_KINDS; kind++)
+        CHAIN_EACH (Seat, seat, &client->subscriptions->seats[kind], in_owner)
+            if (!test(client, kind, seat->topic->key.name)) return false;
+    return true;
 }
 
 void pubsub_subscribe(Client *client, PubsubKind kind, Str name) {
@@ -66,33 +73,6 @@ void pubsub_unsubscribe(Client *client, PubsubKind kind, Str name) {
     client_set_subscription_bytes(client, client->subscription_bytes - roster_seat_bytes(name));
     if (counts[PUBSUB_CHANNEL] + counts[PUBSUB_PATTERN] + counts[PUBSUB_SHARD] == 0)
         unsubscribe_from_all(client);
-}
-
-/* ---- Messages to the client whose command is running, which must not land inside its reply */
-
-static struct {
-    Client *client;
-    Output output;
-} held;
-
-static void release_held(void) {
-    if (held.client) output_splice(&held.client->reply.output, &held.output);
-    held.client = NULL;
-}
-
-static bool held_may_grow(UNUSED Output *output, size_t extra) {
-    return limits_check_output(held.client, extra);
-}
-
-static Output *output_for(Client *client, const Client *running) {
-    static Sequel sequel = {.run = release_held};
-    if (UNLIKELY(client == running && client != held.client)) {
-        release_held();
-        held.client = client;
-        held.output = (Output){.may_grow = held_may_grow};
-        dispatch_add_sequel(&sequel);
-    }
-    return UNLIKELY(client == held.client) ? &held.output : &client->reply.output;
 }
 
 /* ---- Delivery */
@@ -138,13 +118,12 @@ ALWAYS_INLINE void encode(Message *message, Str opening, const Str *pattern) {
 
 /* A subscriber that this closes for its backlog keeps its seats until the loop pass ends. */
 static size_t deliver(const Topic *topic, SharedBytes *shared) {
-    const Client *running = dispatch_current_client();
     Str bytes = buf_str(&encoded);
     size_t count = 0;
     CHAIN_EACH (Seat, seat, &topic->seats, in_topic) {
         Client *client = seat->owner;
         if (UNLIKELY(client->halt & (HALT_CLOSING | HALT_CLOSED))) continue;
-        Output *output = output_for(client, running);
+        Output *output = push_output(client);
         char type = client->reply.resp3 ? '>' : '*';
         if (LIKELY(!shared && bytes.len <= OUTPUT_RESERVE_MAX)) {
             char *at = output_reserve(output, bytes.len);

@@ -15,6 +15,10 @@ size_t pubsub_count(const Client *client, PubsubKind kind);
 /* The name of the client's oldest subscription of that kind, which must exist. */
 Str pubsub_oldest(const Client *client, PubsubKind kind);
 
+/* Whether each of the client's subscriptions passes the test. */
+bool pubsub_all_pass(const Client *client,
+                     bool (*test)(const Client *client, PubsubKind kind, Str name));
+
 /* Its scopes are all 0, and its owners are clients. */
 const Roster *pubsub_roster(PubsubKind kind);
 

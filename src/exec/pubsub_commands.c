@@ -18,6 +18,7 @@ static void reply_count(Call *call, PubsubKind kind) {
 }
 
 static void begin_confirmation(Call *call) {
+    call->reply = &call->client->reply; /* CLIENT REPLY has no say over pushes */
     reply_push(call->reply, 3);
     reply_bulk_text(call->reply, call->command->row.name);
 }
@@ -129,11 +130,12 @@ enum {
 
 static const CommandRow rows[] = {
     {"subscribe", subscribe, -2, JOINING, 0, "2.0.0", "channel ...",
-     "Starts receiving what is published on these channels.", NO_KEYS},
+     "Starts receiving what is published on these channels.", NO_KEYS, .channels = CHANNELS_ALL},
     {"psubscribe", psubscribe, -2, JOINING, 0, "2.0.0", "pattern:pattern ...",
-     "Starts receiving from every channel that matches one of these patterns.", NO_KEYS},
+     "Starts receiving from every channel that matches one of these patterns.", NO_KEYS,
+     .channels = CHANNEL_PATTERNS},
     {"ssubscribe", ssubscribe, -2, JOINING, 0, "7.0.0", "shardchannel ...",
-     "Starts receiving from these shard channels.", SHARD_CHANNELS},
+     "Starts receiving from these shard channels.", SHARD_CHANNELS, .channels = CHANNELS_ALL},
     {"unsubscribe", unsubscribe, -1, LEAVING, 0, "2.0.0", "[channel ...]",
      "Leaves these channels, or all of them.", NO_KEYS},
     {"punsubscribe", punsubscribe, -1, LEAVING, 0, "2.0.0", "[pattern:pattern ...]",
@@ -145,7 +147,7 @@ static const CommandRow rows[] = {
      NO_KEYS},
     {"spublish", spublish, 3, PLAIN | CMD_FAST | CMD_UNEVEN | CMD_MAY_WRITE, 0, "7.0.0",
      "shardchannel message", "Sends a message to a shard channel's subscribers, and counts them.",
-     KEYS(KEY_AT(1, KEY_NOT_KEY))},
+     KEYS(KEY_AT(1, KEY_NOT_KEY)), .channels = CHANNEL_FIRST},
     {"pubsub", NULL, -2, 0, 0, "2.8.0", "", "Tells what has been subscribed to.", NO_KEYS},
     {"pubsub|channels", channels, -2, PLAIN, 0, "2.8.0", "[pattern:pattern]",
      "Lists the channels that have a subscriber.", NO_KEYS},

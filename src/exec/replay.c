@@ -71,7 +71,16 @@ static COLD bool explain_failure(Replay *replay, const Call *call) {
     return false;
 }
 
+/* Shrike logs a command under its own name, and Redis under the one that the client sent. */
+static COLD void prefer_original(Call *call) {
+    Command *command = command_find_original(call->argv[0]);
+    if (command && command->subcommands && call->argc > 1)
+        command = command_find_sub(command, call->argv[1]);
+    if (command) call->command = command;
+}
+
 static bool run(Call *call) {
+    if (UNLIKELY(!call->command || call->command->new_name)) prefer_original(call);
     Replay *replay = CONTAINER_OF(call->client, Replay, client);
     ReplayVerdict verdict = replay_judge(call->command, call->argv, call->argc, replay->cause);
     if (UNLIKELY(verdict != REPLAY_RUN)) return verdict == REPLAY_SKIP;
@@ -82,7 +91,8 @@ static bool run(Call *call) {
     uint64_t errors = reply_error_count();
     dispatch_again(call);
     flush_collect(SLICE_ENDLESS);
-    return LIKELY(reply_error_count() == errors + call->inner_errors) || explain_failure(replay, call);
+    return LIKELY(reply_error_count() == errors + call->inner_errors) ||
+           explain_failure(replay, call);
 }
 
 static bool play(AofPlayer *player, Str *entries, Buf *cause) {

@@ -33,7 +33,6 @@ static bool is_secret(Str name, const Str *argv, size_t index) {
 
 Str secrets_screen(const Command *command, const Str *argv, size_t argc, size_t index) {
     ASSERT(index < argc);
-    if (command && command->parent) command = command->parent;
-    Str name = command ? str_from(command->row.name) : argv[0];
+    Str name = command ? str_from(command_top(command)->row.name) : argv[0];
     return index > 0 && is_secret(name, argv, index) ? STR(SECRET_MASK) : argv[index];
 }

@@ -2,6 +2,7 @@
 #include "exec/transaction.h"
 
 #include "base/mem.h"
+#include "exec/acl.h"
 #include "exec/dispatch.h"
 #include "exec/saved.h"
 #include "exec/watch.h"
@@ -100,7 +101,8 @@ static void exec(Call *call) {
         for (size_t offset = 0; offset < transaction->queue.len;) {
             Call queued = saved_take(&transaction->queue, &offset, client);
             queued.atomic = true;
-            dispatch_nested(&queued);
+            queued.reply = call->reply;
+            if (acl_check(&queued, ROUTE_EXEC)) dispatch_nested(&queued);
         }
     }
     transaction_discard(client);

@@ -2,13 +2,13 @@
  * memory or disk, since it could not be undone. */
 #include "script/invoke.h"
 
+#include "exec/acl.h"
 #include "exec/client.h"
 #include "exec/dispatch.h"
 #include "store/durable.h"
 
-bool invoke_is_permitted(UNUSED const Run *run, UNUSED Command *command, UNUSED const Str *argv,
-                         UNUSED size_t argc) {
-    return true; /* the only user may run everything */
+bool invoke_is_permitted(const Run *run, Command *command, const Str *argv, size_t argc) {
+    return acl_would_permit(run->call->client, command, argv, argc);
 }
 
 static bool check_resources(const Run *run, Call *call) {
@@ -27,6 +27,7 @@ static bool check(const Run *run, Call *call) {
         return call_refuse(call, "ERR Wrong number of args calling Redis command from script");
     if (flags & CMD_NOSCRIPT)
         return call_refuse(call, "ERR This Redis command is not allowed from script");
+    if (!acl_check(call, ROUTE_SCRIPT)) return false;
     if (run->stop_error) return call_refuse(call, run->stop_error);
     if (run->flags & SCRIPT_NO_WRITES)
         return !(flags & (CMD_WRITE | CMD_MAY_WRITE)) ||

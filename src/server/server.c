@@ -13,19 +13,23 @@
 #include "config/load.h"
 #include "event/cron.h"
 #include "event/task.h"
+#include "exec/acl.h"
 #include "exec/admission.h"
-#include "exec/auth.h"
 #include "exec/blocking.h"
 #include "exec/client.h"
 #include "exec/client_command.h"
+#include "exec/client_list.h"
 #include "exec/connection_commands.h"
 #include "exec/introspection.h"
 #include "exec/monitor.h"
 #include "exec/notify.h"
+#include "exec/pause.h"
 #include "exec/pubsub.h"
 #include "exec/pubsub_commands.h"
 #include "exec/slowlog.h"
 #include "exec/timing.h"
+#include "exec/tracking.h"
+#include "exec/tracking_commands.h"
 #include "exec/transaction.h"
 #include "net/listener.h"
 #include "script/eval.h"
@@ -54,6 +58,8 @@ void server_register(void) {
     commands_register();
     connection_commands_register();
     client_command_register();
+    client_list_register();
+    tracking_commands_register();
     transaction_register();
     blocking_register();
     pubsub_commands_register();
@@ -63,10 +69,12 @@ void server_register(void) {
     memory_register();
     client_register();
     admission_register();
-    auth_register();
+    acl_register();
     store_register();
     persistence_register();
     pubsub_register();
+    tracking_register();
+    pause_register();
     notify_register();
     eval_register();
     rates_register();
@@ -90,7 +98,7 @@ void server_register(void) {
 
 static bool configure(int argc, char **argv) {
     Buf error = {0};
-    bool loaded = config_load(argc, argv, &error);
+    bool loaded = config_load(argc, argv, &error) && acl_start(&error);
     if (!loaded) fprintf(stderr, "shrike: %s\n", buf_cstr(&error));
     buf_free(&error);
     return loaded && logging_start();

@@ -1,0 +1,4 @@
+/* The ACL command. */
+#pragma once
+
+void acl_command_register(void);

@@ -1,0 +1,42 @@
+/* The users, and what becomes of their clients when they change. */
+#pragma once
+
+#include "exec/acl.h"
+#include "exec/acl_rules.h"
+
+#define ACL_USERNAME_ERROR "Usernames can't contain spaces or null characters"
+
+struct User {
+    Str name; /* owned */
+    Rules rules;
+    Chain clients; /* linked by `of_user` */
+};
+
+/* Users in the order of their names. A zeroed UserTable is empty and ready. */
+typedef struct {
+    User **all;
+    size_t count;
+} UserTable;
+
+/* NULL if there is none. */
+User *acl_table_find(const UserTable *table, Str name);
+/* The name must be new. The rules pass to the user. */
+User *acl_table_add(UserTable *table, Str name, Rules rules);
+/* Its users must have no clients. */
+void acl_table_free(UserTable *table);
+
+/* Makes the default user, which is always there. */
+void acl_users_init(void);
+/* The users in force. */
+const UserTable *acl_users(void);
+User *acl_default_user(void);
+
+void acl_users_assign(Client *client, User *user);
+
+/* Creates or changes a user, to which the rules pass. Its clients go by them from their next
+ * command on, and those with a subscription that the rules forbid are closed. */
+void acl_users_set(Str name, Rules rules);
+/* Closes its clients. */
+void acl_users_delete(User *user);
+/* Both, so that the users in force are those of `table`, which is left empty. */
+void acl_users_replace(UserTable *table);

@@ -1,0 +1,4 @@
+/* The rename-command directive. */
+#pragma once
+
+void rename_register(void);
