@@ -47,7 +47,7 @@ typedef struct {
 static void flusher_done(FlushWaiter *waiter) {
     Flusher *flusher = CONTAINER_OF(waiter, Flusher, memory);
     client_resume(flusher->client);
-    reply_ok(&flusher->client->reply);
+    reply_ok(client_reply(flusher->client));
     mem_free(flusher);
 }
 

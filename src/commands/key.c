@@ -1,6 +1,7 @@
 /* Commands on keys of any type: finding, deleting, renaming, moving and copying them. */
 #include "commands/families.h"
 #include "exec/call.h"
+#include "store/access.h"
 
 /* DEL key ..., and UNLINK. How a large value is freed is the store's concern, so they are alike. */
 static void del(Call *call) {
@@ -22,7 +23,11 @@ ALWAYS_INLINE void count_found(Call *call, const Record *(*look_up)(Db *, Key)) 
 }
 
 static void exists(Call *call) { count_found(call, db_peek); }
-static void touch(Call *call) { count_found(call, db_read); }
+static void touch(Call *call) {
+    bool was_ignoring = access_ignore_uses(false); /* even after CLIENT NO-TOUCH */
+    count_found(call, db_read);
+    access_ignore_uses(was_ignoring);
+}
 
 /* TYPE key */
 static void type(Call *call) {

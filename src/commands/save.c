@@ -35,8 +35,8 @@ typedef struct {
 static void saver_done(DumpWaiter *waiter, bool saved) {
     Saver *saver = CONTAINER_OF(waiter, Saver, waiter);
     client_resume(saver->client);
-    if (saved) reply_ok(&saver->client->reply);
-    else reply_error(&saver->client->reply, "ERR");
+    if (saved) reply_ok(client_reply(saver->client));
+    else reply_error(client_reply(saver->client), "ERR");
     mem_free(saver);
 }
 

@@ -137,28 +137,12 @@ static const Setting cluster[] = {
 };
 
 static const Setting tls[] = {
-    ENUM("tls-auth-clients", "yes", OF("no", "yes", "optional"), .flags = WARNS),
-    ENUM("tls-auth-clients-user", "off", OF("CN", "off", "URI"), .flags = WARNS),
-    INTEGER("tls-auto-reload-interval", 0, 0, INT32_MAX),
-    STRING("tls-ca-cert-dir", "", .flags = WARNS),
-    STRING("tls-ca-cert-file", "", .flags = WARNS),
-    STRING("tls-cert-file", "", .flags = WARNS),
-    STRING("tls-ciphers", "", .flags = WARNS),
-    STRING("tls-ciphersuites", "", .flags = WARNS),
+    INTEGER("tls-auto-reload-interval", 0, 0, INT32_MAX, .flags = WARNS),
     STRING("tls-client-cert-file", "", .flags = WARNS),
     STRING("tls-client-key-file", "", .flags = WARNS),
     STRING("tls-client-key-file-pass", "", .flags = SECRET | WARNS),
     BOOL("tls-cluster", "no", .flags = WARNS),
-    STRING("tls-dh-params-file", "", .flags = WARNS),
-    STRING("tls-key-file", "", .flags = WARNS),
-    STRING("tls-key-file-pass", "", .flags = SECRET | WARNS),
-    INTEGER("tls-port", 0, 0, 65535, .flags = WARNS),
-    BOOL("tls-prefer-server-ciphers", "no", .flags = WARNS),
-    STRING("tls-protocols", "", .flags = WARNS),
     BOOL("tls-replication", "no", .flags = WARNS),
-    INTEGER("tls-session-cache-size", 20480, 0, INT32_MAX),
-    INTEGER("tls-session-cache-timeout", 300, 0, INT32_MAX),
-    BOOL("tls-session-caching", "yes"),
 };
 
 static const Setting sockets[] = {
@@ -229,7 +213,6 @@ static const Setting internals[] = {
     INTEGER("lookahead", 16, 1, INT32_MAX),
     BOOL("lua-enable-deprecated-api", "no", .alias = "lua-enable-insecure-api", .flags = FIXED),
     BOOL("lua-replicate-commands", "yes"),
-    INTEGER("max-new-tls-connections-per-cycle", 1, 1, 1000),
     INTEGER("maxmemory-eviction-tenacity", 10, 0, 100),
     INTEGER("min-io-threads-avoid-copy-reply", 7, 0, INT32_MAX),
     INTEGER("min-string-size-avoid-copy-reply", 16384, 0, INT32_MAX),
@@ -259,7 +242,8 @@ static const Setting internals[] = {
 static const InertGroup groups[] = {
     GROUP("Replication", "This server is a writable primary, and has no replicas.", replication),
     GROUP("Cluster", "This server stands alone, and holds every key.", cluster),
-    GROUP("TLS", "There is no TLS, and no connection is encrypted.", tls),
+    GROUP("TLS", "The server makes no connections, and reloads certificates only at CONFIG SET.",
+          tls),
     GROUP(
         "Socket options",
         "Sockets are plain TCP or Unix ones, with no mark, and belong to the group of the process.",

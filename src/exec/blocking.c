@@ -253,8 +253,31 @@ bool blocking_parse_milliseconds(Call *call, Str text, int64_t *timeout_ms) {
 
 static uint64_t count_keys(void) { return roster_topic_count(&blocking.roster); }
 
+static uint64_t count_timed_waiters(void) {
+    uint64_t count = 0;
+    CHAIN_EACH (Client, client, client_list(), listed)
+        count += waiter_of(client) && waiter_of(client)->timer;
+    return count;
+}
+
+static bool wakes_on_loss(const Topic *topic) {
+    CHAIN_EACH (Seat, seat, &topic->seats, in_topic)
+        if (((const Waiter *)seat->owner)->wakes_on_loss) return true;
+    return false;
+}
+
+static uint64_t count_keys_watched_for_loss(void) {
+    uint64_t count = 0;
+    CHAIN_EACH (Topic, topic, &blocking.roster.topics, listed) count += wakes_on_loss(topic);
+    return count;
+}
+
 void blocking_register(void) {
-    static const Stat rows[] = {{"Clients", "total_blocking_keys", .gauge = count_keys}};
+    static const Stat rows[] = {
+        {"Clients", "clients_in_timeout_table", .gauge = count_timed_waiters},
+        {"Clients", "total_blocking_keys", .gauge = count_keys},
+        {"Clients", "total_blocking_keys_on_nokey", .gauge = count_keys_watched_for_loss},
+    };
     stats_register(rows, COUNT_OF(rows));
 }
 

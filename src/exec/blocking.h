@@ -30,5 +30,8 @@ bool blocking_interrupt(Client *client, bool with_error);
  * that has answered. */
 bool blocking_defer_ticks(const Client *client, uint64_t ticks);
 
+/* Serves those whose keys became ready while they were paused. */
+void blocking_end_pause(void);
+
 void blocking_register(void);
 void blocking_start(Loop *loop);

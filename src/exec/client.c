@@ -9,6 +9,7 @@
 #include "config/config.h"
 #include "event/cron.h"
 #include "exec/acl.h"
+#include "exec/client_stats.h"
 #include "exec/crowding.h"
 #include "exec/dispatch.h"
 #include "exec/limits.h"
@@ -57,13 +58,13 @@ size_t client_output_bytes(const Client *client) {
 }
 
 size_t client_memory(const Client *client) {
-    return sizeof *client + client->connection.kept.capacity + client->held_bytes +
+    return sizeof *client + connection_buffer_bytes(&client->connection) + client->held_bytes +
            client->subscription_bytes + client->watch_bytes + client->prefix_bytes +
            client_output_bytes(client);
 }
 
 size_t client_total_buffer_bytes(void) {
-    return output_total_bytes() + connection_total_input_bytes() + clients.held_bytes -
+    return output_total_bytes() + connection_total_buffer_bytes() + clients.held_bytes -
            clients.closed_input_bytes;
 }
 
@@ -106,11 +107,11 @@ static bool output_may_grow(Output *output, size_t extra) {
     return limits_check_output(client, extra);
 }
 
-void client_create(int fd, bool is_unix) {
+Client *client_create(Connection connection) {
     clock_advance();
     Client *client = mem_alloc(sizeof *client);
     *client = (Client){.reply.output.may_grow = output_may_grow,
-                       .connection = {.fd = fd, .is_unix = is_unix},
+                       .connection = connection,
                        .db = db_at(0),
                        .id = ++clients.last_id,
                        .created_ms = clock_now_ms(),
@@ -119,9 +120,10 @@ void client_create(int fd, bool is_unix) {
     chain_append(&clients.open, &client->listed);
     index_add(&clients.by_id, &client->by_id, client->id);
     clients.count++;
-    if (traffic_add(client)) return;
+    if (traffic_add(client)) return client;
     log_warning("Cannot watch a new connection: %s", strerror(errno));
     client_close(client);
+    return NULL;
 }
 
 void client_close(Client *client) {
@@ -199,7 +201,8 @@ static void review(Client *client) {
         client_close(client);
         return;
     }
-    if (idle_ms > TRIM_IDLE_MS) connection_trim_input(&client->connection);
+    client_stats_sample(client);
+    if (idle_ms > TRIM_IDLE_MS) connection_trim(&client->connection);
     if (client->over_soft_limit_ms) limits_check_output(client, 0);
 }
 
@@ -241,6 +244,7 @@ void client_register(void) {
     };
     config_register(settings, COUNT_OF(settings));
     stats_register(stats, COUNT_OF(stats));
+    client_stats_register();
     dispatch_register();
     connection_register_stats();
     reply_register_stats();

@@ -6,6 +6,7 @@
 #include "exec/call.h"
 #include "net/connection.h"
 #include "resp/request.h"
+#include "types/index.h"
 
 /* The reasons for which a client's next command does not run. */
 typedef enum {
@@ -15,6 +16,7 @@ typedef enum {
     HALT_CLOSING = 1 << 3, /* it is closed once its replies are sent */
     HALT_CLOSED = 1 << 4,  /* it only waits to be freed */
     HALT_STALLED = 1 << 5, /* its next command is a write that the log has no room for yet */
+    HALT_PAUSED = 1 << 6,  /* its next command waits for a pause to end */
 } ClientHalt;
 
 /* The states in which dispatch treats a client's commands differently. */
@@ -22,6 +24,11 @@ typedef enum {
     MODE_MULTI = 1 << 0,
     MODE_SUBSCRIBED = 1 << 1, /* its output limits are the pubsub class's, and it is never paused */
     MODE_REPLAY = 1 << 2,     /* its commands have run before, so nothing may refuse them */
+    MODE_TRACKING = 1 << 3,
+    MODE_CACHING = 1 << 4,    /* for one command: it has said CLIENT CACHING */
+    MODE_SKIPPING = 1 << 5,   /* for one command: it gets no reply */
+    MODE_MUTED = 1 << 6,      /* it gets none at all, but still gets pushes */
+    MODE_NO_TOUCH = 1 << 7,   /* what it reads does not count as used */
     MODE_RESTRICTED = 1 << 8, /* its user may not do everything */
     MODE_MONITOR = 1 << 12,   /* it is sent every command, and is never paused */
 } ClientMode;
@@ -52,25 +59,29 @@ struct Client {
     bool input_ended;
     bool needs_room; /* its next command waits for eviction */
     const Command *last_command;
-    uint64_t commands_run;
+    uint64_t commands_run, read_events;
     uint64_t wrote_at; /* the effect stream's offset after its last write */
     int64_t active_ms; /* on the frozen clock, as is created_ms */
 
     uint64_t id;
+    IndexNode by_id;
+    unsigned lapsing_modes; /* those that end when its next command begins */
     int64_t created_ms;
     int64_t over_soft_limit_ms;                  /* since when, or 0 */
     char *name, *library_name, *library_version; /* owned, or NULL */
-    struct Transaction *transaction;             /* these two are NULL until they are needed */
+    struct Transaction *transaction;             /* these three are NULL until they are needed */
     struct Subscriptions *subscriptions;
     struct User *user; /* see exec/acl.h */
     Link of_user;
+    struct Tracker *tracker;
     Parking *parking;
     const Output *draft; /* a reply being built elsewhere, which counts towards its limits */
     size_t held_bytes;   /* in queued or waiting commands */
-    size_t subscription_bytes, watch_bytes;
+    size_t subscription_bytes, watch_bytes, prefix_bytes;
     Hold hold;
     Link monitoring;
-    Link listed, runnable, stalled, unsent, unpushed;
+    unsigned size_class; /* see exec/crowding.c */
+    Link listed, ranked, runnable, stalled, unsent, unpushed;
 };
 
 /* Declares the settings and statistics of clients. */
@@ -78,8 +89,8 @@ void client_register(void);
 /* Hooks the request path into the loop, and registers the cron job. */
 void client_start(Loop *loop);
 
-/* Takes over a connected, non-blocking socket. */
-void client_create(int fd, bool is_unix);
+/* Takes over a connected, non-blocking socket. Returns NULL if it had to be closed. */
+Client *client_create(Connection connection);
 
 /* Safe from anywhere: the socket closes now, and the client is freed between loop passes. */
 void client_close(Client *client);
@@ -99,6 +110,8 @@ void client_close_all(void);
 /* The open clients, oldest first, linked by `listed`. */
 Chain *client_list(void);
 size_t client_count(void);
+/* NULL if no open client has that id. */
+Client *client_find(uint64_t id);
 
 static inline Call client_call(Client *client, Command *command, const Str *argv, size_t argc,
                                const uint64_t *hashes) {
@@ -111,9 +124,19 @@ static inline Call client_call(Client *client, Command *command, const Str *argv
                   .command = command};
 }
 
+/* Where the reply to its current command goes, which after CLIENT REPLY may be nowhere. */
+Reply *client_reply(Client *client);
+
+/* For a mode that lasts for one command. */
+static inline void client_set_for_next_command(Client *client, ClientMode mode) {
+    client->mode |= mode;
+    client->lapsing_modes &= ~(unsigned)mode;
+}
+
 void client_set_held_bytes(Client *client, size_t bytes);
 void client_set_subscription_bytes(Client *client, size_t bytes);
 void client_set_watch_bytes(Client *client, size_t bytes);
+void client_set_prefix_bytes(Client *client, size_t bytes);
 
 /* Whether it has authenticated, or need not. */
 bool client_is_trusted(const Client *client);
@@ -122,6 +145,11 @@ bool client_is_trusted(const Client *client);
 size_t client_memory(const Client *client);
 size_t client_output_bytes(const Client *client);
 size_t client_total_buffer_bytes(void);
+
+/* Whether its command is being kept waiting, so that it is not to blame for being idle. */
+static inline bool client_is_blocked(const Client *client) {
+    return client->halt & (HALT_PARKED | HALT_STALLED | HALT_PAUSED);
+}
 
 /* Lets a handler answer later. The client runs nothing more until client_resume. */
 void client_park(Client *client, Parking *parking);

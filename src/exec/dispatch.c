@@ -46,15 +46,18 @@ void dispatch_aside(void (*serve)(void)) {
 Client *dispatch_current_client(void) { return current_client; }
 
 void dispatch_add_sequel(Sequel *sequel) {
+    timing_end_run();
     if (!chain_is_linked(&sequel->link)) chain_append(&sequels, &sequel->link);
 }
 
-void dispatch_run_sequels(void) {
-    while (UNLIKELY(sequels.first) && !busy_refusal) {
+bool dispatch_run_sequels(void) {
+    if (LIKELY(!sequels.first)) return false;
+    while (sequels.first && !busy_refusal) {
         Sequel *sequel = CONTAINER_OF(sequels.first, Sequel, link);
         chain_remove(&sequels, &sequel->link);
         sequel->run();
     }
+    return true;
 }
 
 /* ---- Refusals ---- */
@@ -312,7 +315,6 @@ bool dispatch(Call *call) {
         if (LIKELY(verdict == VERDICT_RUN)) run_and_count(call);
     }
     current_client = NULL;
-    dispatch_run_sequels();
     return verdict != VERDICT_LATER && !call->again;
 }
 

@@ -17,7 +17,8 @@ void dispatch_again(Call *call);
 /* The states of the whole server in which dispatch refuses some commands. */
 typedef enum {
     CONDITION_LOADING = 1 << 0,
-    CONDITION_BUSY = 1 << 1, /* see dispatch_set_busy */
+    CONDITION_BUSY = 1 << 1,   /* see dispatch_set_busy */
+    CONDITION_PAUSED = 1 << 2, /* these are not refused, but wait: see exec/pause.h */
 } Condition;
 
 void dispatch_set_condition(Condition condition, bool holds);
@@ -30,8 +31,9 @@ const char *dispatch_busy_refusal(void);
 /* Lets `serve` dispatch other clients' commands from within the running one. */
 void dispatch_aside(void (*serve)(void));
 
-/* A script may or may not write, so it waits for eviction and for the log as a write does, but is
- * refused nothing. Returns false if its handler must return without an answer, to be run again. */
+/* A script may or may not write, so it waits for pauses, eviction and the log as a write does,
+ * but is refused nothing. Returns false if its handler must return without an answer, to be run
+ * again. */
 MUST_USE bool dispatch_prepare_script(Call *call);
 /* Whether that found the data over maxmemory, with nothing to evict. */
 bool dispatch_script_lacks_room(void);
@@ -47,6 +49,7 @@ typedef struct Sequel {
 
 /* Outside a command, it runs before the loop sleeps. Asking twice runs it once. */
 void dispatch_add_sequel(Sequel *sequel);
-void dispatch_run_sequels(void);
+/* Call after each command whose time is read: see exec/timing.h. Returns whether there were any. */
+bool dispatch_run_sequels(void);
 
 void dispatch_register(void);

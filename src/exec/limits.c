@@ -8,6 +8,7 @@
 #include "base/number.h"
 #include "base/stats.h"
 #include "config/config.h"
+#include "exec/crowding.h"
 #include "exec/traffic.h"
 #include "store/evict.h"
 
@@ -58,15 +59,21 @@ static size_t max_total_bytes(void) {
 }
 
 /* Closes the largest clients until `asker` can have `extra` bytes more, or is closed itself. */
+static NOINLINE void make_room(Client *asker, size_t extra, size_t limit) {
+    if (crowding_is_exempt(asker)) return;
+    crowding_note_growth(asker);
+    if (!limit || client_total_buffer_bytes() + extra <= limit) return;
+    limit += crowding_exempt_bytes();
+    while (client_total_buffer_bytes() + extra > limit && !(asker->halt & HALT_CLOSED)) {
+        Client *largest = crowding_largest();
+        close_for(largest ? largest : asker, &closed_for.total, "maxmemory-clients");
+    }
+}
+
 static void check_total(Client *asker, size_t extra) {
     size_t limit = max_total_bytes();
-    while (UNLIKELY(limit && client_total_buffer_bytes() + extra > limit) &&
-           !(asker->halt & HALT_CLOSED)) {
-        Client *largest = asker;
-        CHAIN_EACH (Client, client, client_list(), listed)
-            if (client_memory(client) > client_memory(largest)) largest = client;
-        close_for(largest, &closed_for.total, "maxmemory-clients");
-    }
+    if (UNLIKELY((limit && client_total_buffer_bytes() + extra > limit) || crowding_is_ranking()))
+        make_room(asker, extra, limit);
 }
 
 /* A client that writes a whole pipeline before it reads must be able to finish writing, so a long

@@ -12,6 +12,7 @@
 #include "base/mem.h"
 #include "event/task.h"
 #include "exec/batch.h"
+#include "exec/broadcast.h"
 #include "exec/dispatch.h"
 #include "exec/limits.h"
 #include "store/durable.h"
@@ -27,7 +28,7 @@ enum {
 
 static struct {
     Loop *loop;
-    Chain backlog, stalled, unsent, unpushed, held;
+    Chain backlog, stalled, paused, unsent, unpushed, held;
     uint64_t terms_version; /* under which the stalled and the held were last looked at */
 } traffic;
 
@@ -56,8 +57,9 @@ void traffic_wake(Client *client, ClientHalt reason) {
     client->halt &= ~(unsigned)reason;
     /* Reading may have stopped while it waited. A turn restarts it, which a paused client needs
      * as much as any: it may not read its replies before it has written everything. */
-    unsigned halt = reason & (HALT_PARKED | HALT_STALLED) ? client->halt & ~(unsigned)HALT_OUTPUT
-                                                          : client->halt;
+    unsigned halt = reason & (HALT_PARKED | HALT_STALLED | HALT_PAUSED)
+                        ? client->halt & ~(unsigned)HALT_OUTPUT
+                        : client->halt;
     if (!halt && !chain_is_linked(&client->runnable))
         chain_append(&traffic.backlog, &client->runnable);
 }
@@ -67,10 +69,29 @@ void traffic_stall(Client *client) {
     chain_append(&traffic.stalled, &client->stalled);
 }
 
+void traffic_pause(Client *client) {
+    client->halt |= HALT_PAUSED;
+    chain_append(&traffic.paused, &client->stalled);
+}
+
+static void release_all(Chain *waiting, ClientHalt reason) {
+    CHAIN_EACH (Client, client, waiting, stalled) {
+        chain_remove(waiting, &client->stalled);
+        client->active_ms = clock_now_ms();
+        traffic_wake(client, reason);
+    }
+}
+
+void traffic_end_pause(void) { release_all(&traffic.paused, HALT_PAUSED); }
+
 /* ---- Replies ---- */
 
 void traffic_send_soon(Client *client) {
     if (!chain_is_linked(&client->unsent)) chain_append(&traffic.unsent, &client->unsent);
+}
+
+void traffic_send_late(Client *client) {
+    if (!chain_is_linked(&client->unpushed)) chain_append(&traffic.unpushed, &client->unpushed);
 }
 
 /* Every batch may have a message for every subscriber, and a write to each costs far more than the
@@ -80,8 +101,7 @@ void traffic_note_output(Client *client) {
     if (UNLIKELY(chain_is_linked(&client->unpushed))) {
         if (output_size(output) >= ENOUGH_PUSHED_BYTES) traffic_send_soon(client);
     } else if (output_is_empty(output)) {
-        if (client->mode & (MODE_SUBSCRIBED | MODE_MONITOR))
-            chain_append(&traffic.unpushed, &client->unpushed);
+        if (client->mode & (MODE_SUBSCRIBED | MODE_MONITOR)) traffic_send_late(client);
         else traffic_send_soon(client);
     }
 }
@@ -161,10 +181,7 @@ static void settle_with_log(void) {
         traffic_send_soon(client);
     }
     send_all();
-    CHAIN_EACH (Client, client, &traffic.stalled, stalled) {
-        chain_remove(&traffic.stalled, &client->stalled);
-        traffic_wake(client, HALT_STALLED);
-    }
+    release_all(&traffic.stalled, HALT_STALLED);
 }
 
 /* ---- Requests ---- */
@@ -173,10 +190,12 @@ static bool waits_for_others(const Client *client) {
     return client->parking && client->parking->waits_for_others;
 }
 
-/* A client that has gone must not take an item that it will never read. */
+/* A client that has gone must not take an item that it will never read, nor have a write that it
+ * gave up on during a pause run after it. */
 static void close_if_finished(Client *client) {
+    bool has_more = client->halt || chain_is_linked(&client->runnable);
     if (waits_for_others(client)) client_cancel_parking(client);
-    else if (client->halt || chain_is_linked(&client->runnable)) return;
+    else if (has_more && !(client->halt & HALT_PAUSED)) return;
     client_close_after_reply(client);
 }
 
@@ -209,12 +228,13 @@ static void gather(Client *client) {
 static void on_readable(Loop *loop, int fd, void *context) {
     Client *client = context;
     if (UNLIKELY(chain_is_linked(&client->runnable))) return;
-    if (UNLIKELY(client->parking || client->halt & HALT_STALLED) && !waits_for_others(client) &&
+    if (UNLIKELY(client_is_blocked(client)) && !waits_for_others(client) &&
         client->connection.input.len >= CONNECTION_READ_BYTES) {
         loop_unwatch(loop, fd, LOOP_READABLE); /* until its next turn */
         return;
     }
     client->active_ms = clock_now_ms();
+    client->read_events++;
     IoResult result = connection_receive(&client->connection, &gathered.room);
     if (UNLIKELY(result == IO_FAILED)) client_close(client);
     if (UNLIKELY(result == IO_ENDED)) {
@@ -248,6 +268,7 @@ static void serve_backlog(void) {
 static void before_sleep(Loop *loop, UNUSED void *context) {
     dispatch_run_sequels();
     serve_gathered();
+    broadcast_send();
     settle_with_log();
     push_all();
     client_free_closed();
@@ -261,10 +282,16 @@ bool traffic_add(Client *client) {
     return loop_watch(traffic.loop, client->connection.fd, LOOP_READABLE, on_readable, client);
 }
 
+unsigned traffic_watched(const Client *client) {
+    return client->halt & HALT_CLOSED ? 0 : loop_watched(traffic.loop, client->connection.fd);
+}
+
 void traffic_remove(Client *client) {
     loop_unwatch(traffic.loop, client->connection.fd, LOOP_READABLE | LOOP_WRITABLE);
     if (chain_is_linked(&client->runnable)) chain_remove(&traffic.backlog, &client->runnable);
-    if (chain_is_linked(&client->stalled)) chain_remove(&traffic.stalled, &client->stalled);
+    if (chain_is_linked(&client->stalled))
+        chain_remove(client->halt & HALT_PAUSED ? &traffic.paused : &traffic.stalled,
+                     &client->stalled);
     if (chain_is_linked(&client->hold.link)) chain_remove(&traffic.held, &client->hold.link);
     if (chain_is_linked(&client->unsent)) chain_remove(&traffic.unsent, &client->unsent);
     if (chain_is_linked(&client->unpushed)) chain_remove(&traffic.unpushed, &client->unpushed);

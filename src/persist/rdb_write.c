@@ -81,7 +81,7 @@ static void note_deadline(const HashField *field, void *earliest) {
 static Deadline earliest_in_hash(const Value *hash) {
     Deadline bound = hash_class.next_deadline(hash), earliest = NO_DEADLINE;
     if (hash->large) return ((const Dict *)hash->large)->timed_count ? bound : NO_DEADLINE;
-    if (bound != NO_DEADLINE) hash_visit(hash, note_deadline, &earliest);
+    if (bound != NO_DEADLINE) hash_visit_all(hash, note_deadline, &earliest);
     return earliest;
 }
 

@@ -95,6 +95,13 @@ size_t output_block_count(const Output *output) {
     return count;
 }
 
+size_t output_shared_size(const Output *output) {
+    size_t size = 0;
+    for (const OutputBlock *block = output->first; block; block = block->next)
+        if (block->shared) size += unsent_in(output, block);
+    return size;
+}
+
 /* A broken queue writes to a sink, so that writers need not check for failure. */
 static bool admit(Output *output, size_t extra) {
     static char sink[OUTPUT_RESERVE_MAX];

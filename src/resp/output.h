@@ -49,6 +49,7 @@ void output_splice(Output *output, Output *from);
 static inline bool output_is_empty(const Output *output) { return !output->first; }
 size_t output_size(const Output *output);
 size_t output_block_count(const Output *output);
+size_t output_shared_size(const Output *output);
 
 /* Describes the front of the queue in at most `capacity` parts, and returns how many. */
 int output_peek(const Output *output, struct iovec *parts, int capacity);

@@ -64,8 +64,8 @@ static void end_wait(Parking *parking, const char *error) {
     Client *client = CONTAINER_OF(parking, Waiter, parking)->client;
     client_resume(client);
     waiter_free(parking);
-    if (error) reply_error(&client->reply, "%s", error);
-    else reply_counts(&client->reply, client);
+    if (error) reply_error(client_reply(client), "%s", error);
+    else reply_counts(client_reply(client), client);
 }
 
 static int64_t on_timeout(UNUSED Loop *loop, void *parking) {

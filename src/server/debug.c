@@ -21,6 +21,7 @@
 #include "store/access.h"
 #include "store/durable.h"
 #include "store/expire.h"
+#include "store/store.h"
 
 enum { ALLOWED_TO_NONE, ALLOWED_TO_ALL, ALLOWED_LOCALLY };
 
@@ -73,7 +74,8 @@ static void object(Call *call) {
 
 /* ---- Making data ---- */
 
-static bool check_not_loading(Call *call) {
+static bool check_may_write(Call *call) {
+    if (store_is_frozen()) return call_refuse(call, "ERR Writes are paused");
     return !loading_is_under_way() ||
            call_refuse(call, "LOADING Redis is loading the dataset in memory");
 }
@@ -111,7 +113,7 @@ static void create_keys(Call *call, uint64_t count, Str prefix, size_t value_len
 /* DEBUG POPULATE count [prefix [size]] */
 static void populate(Call *call) {
     uint64_t count, value_len = 0;
-    if (!check_not_loading(call) ||
+    if (!check_may_write(call) ||
         !call_parse_count(call, call->argv[2], &count, CALL_COUNT_ERROR) ||
         (call->argc > 4 && !call_parse_count(call, call->argv[4], &value_len, CALL_COUNT_ERROR)))
         return;
@@ -129,7 +131,7 @@ static void populate(Call *call) {
 
 /* A log cannot be cut, or read back, in the middle of a transaction's effects. */
 static bool check_may_reload(Call *call) {
-    return check_not_loading(call) &&
+    return check_may_write(call) &&
            (!effects_in_unit() ||
             call_refuse(call, "ERR Command not allowed inside a transaction"));
 }

@@ -33,6 +33,7 @@
 #include "exec/transaction.h"
 #include "net/listener.h"
 #include "script/eval.h"
+#include "server/alone.h"
 #include "server/command_stats.h"
 #include "server/config_command.h"
 #include "server/crash.h"
@@ -41,7 +42,9 @@
 #include "server/info.h"
 #include "server/latency_command.h"
 #include "server/logging.h"
+#include "server/lolwut.h"
 #include "server/memory.h"
+#include "server/memory_command.h"
 #include "server/persistence.h"
 #include "server/process.h"
 #include "server/rates.h"
@@ -78,6 +81,7 @@ void server_register(void) {
     notify_register();
     eval_register();
     rates_register();
+    alone_register();
     server_cron_register();
     daemon_register_settings();
     logging_register_settings();
@@ -90,6 +94,8 @@ void server_register(void) {
     monitor_register();
     slowlog_register();
     latency_command_register();
+    memory_command_register();
+    lolwut_register();
     config_command_register();
     debug_register();
     introspection_register();
@@ -127,7 +133,7 @@ static bool start(void) {
         return false;
     if (!persistence_prepare(loop)) return false;
     memory_start();
-    rates_start();
+    rates_start(loop);
     server_cron_start(loop);
     mem_start_purging();
     store_start();

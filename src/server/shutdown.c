@@ -83,7 +83,8 @@ bool shutdown_grant(void) {
     CHAIN_EACH (Request, request, &requests, link) {
         if (secure_data(request->options)) return true;
         if (request->client) {
-            reply_error(&request->client->reply, "ERR Errors trying to SHUTDOWN. Check logs.");
+            reply_error(client_reply(request->client),
+                        "ERR Errors trying to SHUTDOWN. Check logs.");
             client_resume(request->client);
         }
         chain_remove(&requests, &request->link);

@@ -11,9 +11,21 @@
 enum { COUNTER_BITS = 8, COUNTER_MAX = UINT8_MAX, COUNTER_INITIAL = 5 };
 
 static AccessMode mode;
+static AccessMode mode_for_uses; /* the same, or while they are ignored, ACCESS_BY_WRITE */
+static bool ignores_uses;
 static int64_t log_factor, decay_minutes;
 
-void access_set_mode(AccessMode new_mode) { mode = new_mode; }
+bool access_ignore_uses(bool ignores) {
+    bool before = ignores_uses;
+    ignores_uses = ignores;
+    mode_for_uses = ignores ? ACCESS_BY_WRITE : mode;
+    return before;
+}
+
+void access_set_mode(AccessMode new_mode) {
+    mode = new_mode;
+    access_ignore_uses(ignores_uses);
+}
 
 bool access_tracks_frequency(void) { return mode == ACCESS_BY_FREQUENCY; }
 
@@ -55,8 +67,8 @@ static NOINLINE void count_use(Record *record) {
 }
 
 void access_note_use(Record *record) {
-    if (LIKELY(mode == ACCESS_BY_USE)) record_set_access(record, now_seconds());
-    else if (mode == ACCESS_BY_FREQUENCY) count_use(record);
+    if (LIKELY(mode_for_uses == ACCESS_BY_USE)) record_set_access(record, now_seconds());
+    else if (mode_for_uses == ACCESS_BY_FREQUENCY) count_use(record);
 }
 
 void access_note_write(Record *record) {

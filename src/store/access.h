@@ -6,6 +6,9 @@
 
 bool access_tracks_frequency(void);
 
+/* Meanwhile a lookup leaves a record as it is. Returns what was so before. */
+bool access_ignore_uses(bool ignores);
+
 /* Each is meaningful only in its own mode. */
 int64_t access_idle_seconds(const Record *record);
 int access_frequency(const Record *record);

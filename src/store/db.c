@@ -2,6 +2,7 @@
 #include "base/mem.h"
 #include "base/stats.h"
 #include "config/config.h"
+#include "store/store.h"
 #include "store/store_private.h"
 
 enum { MAX_DATABASES = 64 * KIB };
@@ -73,8 +74,11 @@ const Record *db_read(Db *db, Key key) {
 }
 
 const Record *db_random(Db *db, Slice slice) {
+    enum { FROZEN_TRIES = 100 };
     Record *record;
-    while ((record = keyspace_random(db->keyspace)) && is_expired(record)) {
+    for (size_t tries = 1; (record = keyspace_random(db->keyspace)) && is_expired(record);
+         tries++) {
+        if (store_is_frozen() && tries == FROZEN_TRIES) break;
         expire_key(db, key_named(record_key(record)), record);
         if (slice_is_over(slice)) return NULL;
     }

@@ -13,6 +13,7 @@
 #include "config/config.h"
 #include "event/cron.h"
 #include "store/entry.h"
+#include "store/store.h"
 #include "store/store_private.h"
 
 #define POLICIES(X)                                                                                \
@@ -178,6 +179,7 @@ static void evict_unless_changed(Victim victim) {
 /* Flushed keys go before live ones. Most calls need a step or two, so the slice begins after those.
  */
 static NOINLINE RoomResult shrink_below(size_t bound_bytes) {
+    if (store_is_frozen()) return ROOM_MADE;
     Slice slice = {0};
     for (size_t steps = 1; data_bytes() >= bound_bytes; steps++) {
         if (flush_has_garbage()) {
@@ -196,9 +198,36 @@ static NOINLINE RoomResult shrink_below(size_t bound_bytes) {
 
 void evict_suspend(bool suspended) { state.is_suspended = suspended; }
 
+/* As the cron job sees it: a write that makes its own room is never over the limit here. */
+static struct {
+    bool holds;
+    int64_t since_ms;
+    uint64_t earlier_ms;
+} excess;
+
+static uint64_t current_excess_ms(void) {
+    return excess.holds ? (uint64_t)(clock_steady_ms() - excess.since_ms) : 0;
+}
+
+static uint64_t total_excess_ms(void) { return excess.earlier_ms + current_excess_ms(); }
+
+static void forget_excess(void) {
+    excess.earlier_ms = 0;
+    excess.since_ms = clock_steady_ms();
+}
+
+static void note_excess(bool holds) {
+    if (holds == excess.holds) return;
+    excess.earlier_ms = total_excess_ms();
+    excess.since_ms = clock_steady_ms();
+    excess.holds = holds;
+}
+
 static JobResult catch_up(UNUSED Slice slice) {
-    if (state.is_suspended) return JOB_DONE;
-    bool unfinished = shrink_below(room_for_data()) == ROOM_UNFINISHED;
+    if (state.is_suspended || store_is_frozen()) return JOB_DONE;
+    RoomResult room = shrink_below(room_for_data());
+    note_excess(room != ROOM_MADE);
+    bool unfinished = room == ROOM_UNFINISHED;
     size_t bytes = data_bytes();
     state.ceiling_bytes =
         unfinished ? MAX(MIN(state.ceiling_bytes, bytes), room_for_data()) : room_for_data();
@@ -247,6 +276,8 @@ void evict_register(void) {
         {"Memory", "maxmemory_human", .text = write_limit},
         {"Memory", "maxmemory_policy", .text = write_policy},
         {"Stats", "evicted_keys", .counter = &evicted},
+        {"Stats", "total_eviction_exceeded_time", .gauge = total_excess_ms, .reset = forget_excess},
+        {"Stats", "current_eviction_exceeded_time", .gauge = current_excess_ms},
     };
     config_register(settings, COUNT_OF(settings));
     stats_register(stats, COUNT_OF(stats));

@@ -6,6 +6,7 @@
 #include "event/cron.h"
 #include "store/edit.h"
 #include "store/effects.h"
+#include "store/store.h"
 #include "store/store_private.h"
 
 static uint64_t expired, expired_by_cron, parts_expired, parts_expired_by_cron;
@@ -14,6 +15,7 @@ static bool is_active = true;
 void expire_set_active(bool active) { is_active = active; }
 
 NOINLINE void expire_key(Db *db, Key key, Record *record) {
+    if (store_is_frozen()) return;
     entry_drop(&(Entry){db, key, record}, EVENT_EXPIRED, "expired");
     expired++;
 }
@@ -34,6 +36,7 @@ static void announce_parts(const Str *names, size_t count, void *context) {
 void edit_count_expired_part(void) { parts_expired++; }
 
 NOINLINE Record *expire_parts(Db *db, Key key, Record *record) {
+    if (store_is_frozen()) return record;
     Edit edit;
     edit_open(&edit, (Entry){db, key, record}, record_type(record));
     edit.is_expiry = true;
@@ -78,7 +81,7 @@ static bool sweep_table(Db *db, Table *table, Slice slice) {
 /* Each slice begins with another database, so that a busy one cannot starve the rest. */
 static JobResult sweep(Slice slice) {
     static int turn;
-    for (int i = 0; is_active && i < db_count(); i++) {
+    for (int i = 0; is_active && !store_is_frozen() && i < db_count(); i++) {
         turn = (turn + 1) % db_count();
         Db *db = db_at(turn);
         for (size_t t = 0; db->keyspace->timed_count && t < db->keyspace->table_count; t++)
@@ -88,17 +91,23 @@ static JobResult sweep(Slice slice) {
     return JOB_DONE;
 }
 
+static CronJob job = {.run = sweep, .period_ms = CRON_EVERY_TICK, .event = "expire-cycle"};
+
+static uint64_t sweep_ms(void) { return job.busy_us / 1000; }
+static void forget_sweeps(void) { job.busy_us = 0; }
+
 void expire_register(void) {
     static const Stat stats[] = {
         {"Stats", "expired_keys", .counter = &expired},
         {"Stats", "expired_keys_active", .counter = &expired_by_cron},
         {"Stats", "expired_subkeys", .counter = &parts_expired},
         {"Stats", "expired_subkeys_active", .counter = &parts_expired_by_cron},
+        {"Stats", "expired_time_cap_reached_count", .counter = &job.overruns},
+        {"Stats", "expire_cycle_cpu_milliseconds", .gauge = sweep_ms, .reset = forget_sweeps},
     };
     stats_register(stats, COUNT_OF(stats));
 }
 
 void expire_start(void) {
-    static CronJob job = {.run = sweep, .period_ms = CRON_EVERY_TICK, .event = "expire-cycle"};
     cron_register(&job);
 }

@@ -2,6 +2,7 @@
  * first. */
 #include "store/flush.h"
 
+#include "base/stats.h"
 #include "event/cron.h"
 #include "store/store_private.h"
 
@@ -10,6 +11,7 @@ static struct {
     KeyspacePosition position; /* in the keyspace being freed */
     Keyspace *current;
     uint64_t queued, freed;
+    uint64_t current_keys, freed_objects; /* an object is a flushed key or a large value */
 } garbage;
 
 bool flush_has_garbage(void) { return garbage.freed < garbage.queued || large_has_garbage(); }
@@ -22,17 +24,19 @@ static bool can_collect(void) {
 bool flush_collect_step(void) {
     if (!can_collect()) return false;
     if (large_has_garbage()) {
-        large_collect_step();
+        garbage.freed_objects += large_collect_step();
         return true;
     }
     if (!garbage.current) {
         garbage.current = CONTAINER_OF(garbage.keyspaces.first, Keyspace, discarded);
+        garbage.current_keys = garbage.current->count;
         garbage.position = (KeyspacePosition){0};
         chain_remove(&garbage.keyspaces, &garbage.current->discarded);
     }
     if (!keyspace_dismantle(garbage.current, &garbage.position)) {
         garbage.current = NULL;
         garbage.freed++;
+        garbage.freed_objects += garbage.current_keys;
     }
     return true;
 }
@@ -75,7 +79,10 @@ void flush_let_go(Keyspace *keyspace) {
 
 void flush_db(Db *db) {
     Keyspace *old = db->keyspace;
-    if (old->count == 0) return;
+    if (old->count == 0) {
+        gate_flush_empty();
+        return;
+    }
     gate_replace(db, NULL);
     db->keyspace = keyspace_create(old->table_count);
     if (!walk_adopt(old)) flush_keyspace(old);
@@ -87,3 +94,17 @@ void flush_wait(FlushWaiter *waiter) {
 }
 
 void flush_cancel_wait(FlushWaiter *waiter) { chain_remove(&garbage.waiters, &waiter->link); }
+
+static uint64_t pending_objects(void) {
+    uint64_t count = large_garbage_count() + (garbage.current ? garbage.current_keys : 0);
+    CHAIN_EACH (Keyspace, keyspace, &garbage.keyspaces, discarded) count += keyspace->count;
+    return count;
+}
+
+void flush_register(void) {
+    static const Stat stats[] = {
+        {"Memory", "lazyfree_pending_objects", .gauge = pending_objects},
+        {"Memory", "lazyfreed_objects", .counter = &garbage.freed_objects},
+    };
+    stats_register(stats, COUNT_OF(stats));
+}

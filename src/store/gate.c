@@ -44,3 +44,8 @@ void gate_replace(Db *db, Db *source) {
     CHAIN_EACH (GateWatcher, watcher, &watchers, link)
         if (watcher->before_replacing) watcher->before_replacing(watcher, db, source);
 }
+
+void gate_flush_empty(void) {
+    CHAIN_EACH (GateWatcher, watcher, &watchers, link)
+        if (watcher->on_empty_flush) watcher->on_empty_flush(watcher);
+}

@@ -53,6 +53,7 @@ typedef struct GateWatcher {
     void (*after_event)(struct GateWatcher *watcher, Db *db, Key key, const Event *event);
     /* `db` is about to get the keys of `source`, or if that is NULL, to be emptied. */
     void (*before_replacing)(struct GateWatcher *watcher, Db *db, Db *source);
+    void (*on_empty_flush)(struct GateWatcher *watcher); /* a flush has found nothing to remove */
     Link link;
 } GateWatcher;
 
@@ -62,6 +63,7 @@ void gate_unwatch(GateWatcher *watcher);
 void gate_pass(ChangeKind kind, Db *db, Key key, const Record *record);
 void gate_announce(Db *db, Key key, Event event);
 void gate_replace(Db *db, Db *source);
+void gate_flush_empty(void);
 
 /* How many changes commands have announced, a replaced database being one for each of its keys.
  * Expiry and eviction do not count. */

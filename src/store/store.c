@@ -8,16 +8,21 @@
 #include "types/forms.h"
 
 static size_t baseline_bytes;
+static bool is_frozen;
+
+void store_freeze(bool frozen) { is_frozen = frozen; }
+
+bool store_is_frozen(void) { return is_frozen; }
 
 size_t store_used_memory(void) { return mem_used() + heap_used_in_slabs(); }
 
 static uint64_t startup_memory(void) { return baseline_bytes; }
 
-static uint64_t dataset_memory(void) { return heap_used() - MIN(heap_used(), walk_heap_bytes()); }
+size_t store_dataset_memory(void) { return heap_used() - MIN(heap_used(), walk_heap_bytes()); }
 
 static uint64_t memory_not_counted(void) {
     size_t used = store_used_memory();
-    return used - MIN(used, baseline_bytes + dataset_memory());
+    return used - MIN(used, baseline_bytes + store_dataset_memory());
 }
 
 static uint64_t slab_memory(void) { return heap_slab_footprint(); }
@@ -25,7 +30,6 @@ static uint64_t slab_memory(void) { return heap_slab_footprint(); }
 void store_register(void) {
     static const Stat stats[] = {
         {"Memory", "used_memory_startup", .gauge = startup_memory},
-        {"Memory", "used_memory_dataset", .gauge = dataset_memory},
         {"Memory", "mem_not_counted_for_evict", .gauge = memory_not_counted},
         {"Memory", "mem_slabs", .gauge = slab_memory},
     };
@@ -35,6 +39,8 @@ void store_register(void) {
     access_register();
     expire_register();
     evict_register();
+    flush_register();
+    compact_register();
 }
 
 void store_start(void) {

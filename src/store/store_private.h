@@ -40,7 +40,7 @@ void entry_drop(Entry *entry, EventClass class, const char *name);
 
 void expire_register(void);
 void expire_start(void);
-/* Deletes a key that is past its deadline. */
+/* Deletes a key that is past its deadline. Neither does anything while the store is frozen. */
 void expire_key(Db *db, Key key, Record *record);
 /* Removes one step's worth of the value's parts that are. Returns the record, if the key is left.
  */
@@ -58,6 +58,8 @@ bool flush_has_garbage(void);
 /* Frees a little of it. Returns false if it cannot. */
 bool flush_collect_step(void);
 
+void flush_register(void);
+void compact_register(void);
 void compact_start(void);
 
 /* Takes over a flushed keyspace that the walk still needs. Returns whether it did. */

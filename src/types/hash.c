@@ -23,10 +23,15 @@ static bool may_have_due(const Value *hash) { return next_deadline(hash) < now()
 
 /* ---- One field ---- */
 
+static HashSlot missing(Str name) { return (HashSlot){.field = {name, STR(""), NO_DEADLINE}}; }
+
+/* A lookup of its key clears a packed hash of due fields, unless the store is frozen. So a packed
+ * hash has some to hide only while nothing writes. */
 bool hash_find(const Value *hash, Str name, HashSlot *slot) {
-    *slot = (HashSlot){.field = {name, STR(""), NO_DEADLINE}};
+    *slot = missing(name);
     if (!hash->large) {
         packed_hash_find(hash->packed, slot);
+        if (UNLIKELY(slot->field.deadline < now())) *slot = missing(name);
         return slot->exists;
     }
     Key key = key_named(name);
@@ -128,12 +133,12 @@ static void visit_if_live(void *member, void *tour) {
 }
 
 void hash_visit(const Value *hash, HashVisitor *visit, void *context) {
-    if (!hash->large) packed_hash_visit(hash->packed, 0, visit, context);
+    if (!hash->large) packed_hash_visit(hash->packed, now(), visit, context);
     else dict_visit(dict_of(hash), visit_if_live, &(Tour){dict_of(hash), visit, context});
 }
 
 void hash_visit_all(const Value *hash, HashVisitor *visit, void *context) {
-    if (!hash->large) hash_visit(hash, visit, context);
+    if (!hash->large) packed_hash_visit(hash->packed, 0, visit, context);
     else dict_visit(dict_of(hash), visit_field, &(Tour){dict_of(hash), visit, context});
 }
 
@@ -151,11 +156,16 @@ static void count_if_live(void *member, void *count) {
     *(size_t *)count += member_deadline(member) >= now();
 }
 
+static void count_field(UNUSED const HashField *field, void *count) { ++*(size_t *)count; }
+
 size_t hash_count_live(const Value *hash, size_t enough) {
-    size_t count = hash_count(hash);
-    if (hash->large && UNLIKELY(may_have_due(hash))) {
+    size_t count = 0;
+    if (LIKELY(!may_have_due(hash))) {
+        count = hash_count(hash);
+    } else if (!hash->large) {
+        hash_visit(hash, count_field, &count);
+    } else {
         uint64_t from = 0;
-        count = 0;
         while (count < enough && table_walk(&dict_of(hash)->table, &from, count_if_live, &count)) {
         }
     }
@@ -222,11 +232,36 @@ static void draw_members(Tour *tour, size_t count) {
     }
 }
 
+typedef struct {
+    Tour tour;
+    HashField *fields;
+    size_t count;
+} FieldPool;
+
+static void add_to_field_pool(const HashField *field, void *context) {
+    FieldPool *pool = context;
+    pool->fields[pool->count++] = *field;
+}
+
+static void pick_from_field_pool(size_t index, void *context) {
+    const FieldPool *pool = context;
+    pool->tour.visit(&pool->fields[index], pool->tour.context);
+}
+
+static COLD void sample_packed_with_due(const Value *hash, size_t count, bool repeats, Tour tour) {
+    FieldPool pool = {tour, mem_resize_array(NULL, hash_count(hash), sizeof(HashField)), 0};
+    hash_visit(hash, add_to_field_pool, &pool);
+    pick_indexes(count, pool.count, repeats, pick_from_field_pool, &pool);
+    mem_free(pool.fields);
+}
+
 void hash_sample(const Value *hash, size_t count, bool repeats, HashVisitor *visit, void *context) {
     if (count == 0) return;
     Pool pool = {{hash->large ? dict_of(hash) : NULL, visit, context}, .packed = hash->packed};
     if (!repeats && count == hash_count(hash)) {
         hash_visit(hash, visit, context);
+    } else if (!hash->large && may_have_due(hash)) {
+        sample_packed_with_due(hash, count, repeats, pool.tour);
     } else if (!hash->large) {
         pick_indexes(count, hash_count(hash), repeats, pick_from_pool, &pool);
     } else if ((repeats || count == 1) && !may_have_due(hash)) {
