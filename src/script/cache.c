@@ -133,11 +133,6 @@ static bool compile(Call *call, Str source, unsigned *flags) {
     return false;
 }
 
-static int count_bytes(UNUSED lua_State *lua, UNUSED const void *bytes, size_t len, void *total) {
-    *(size_t *)total += len;
-    return 0;
-}
-
 /* Pops the function. */
 static Script *create(Str source, unsigned flags) {
     lua_State *lua = engine_lua(cache.engine);
@@ -145,7 +140,7 @@ static Script *create(Str source, unsigned flags) {
     *script = (Script){.source = {memcpy(script + 1, source.ptr, source.len), source.len},
                        .flags = flags,
                        .bytes = mem_size(script)};
-    lua_dump(lua, count_bytes, &script->bytes);
+    script->has_shortcut = engine_try_shortcut(cache.engine, &script->bytes);
     script->function = luaL_ref(lua, LUA_REGISTRYINDEX);
     sha1_hex(script->sha, source);
     cache.bytes += script->bytes;

@@ -13,6 +13,7 @@ typedef struct Script {
     Str source;     /* with its shebang */
     unsigned flags; /* ScriptFlag */
     int function;   /* in the registry */
+    bool has_shortcut;
 
     /* Private. */
     bool is_loaded;

@@ -7,6 +7,7 @@
 #include "script/libraries.h"
 #include "script/pool.h"
 #include "script/sandbox.h"
+#include "script/shortcut.h"
 
 enum {
     /* Lua's lexer counts in ints, which a source of gigabytes overflows (CVE-2025-46819). */
@@ -24,6 +25,7 @@ enum {
 /* What lies at the bottom of the main thread's stack. */
 enum {
     SLOT_GLOBALS = 1, /* the table itself, which scripts see only a view of */
+    SLOT_SHORTCUT_GLOBALS,
     SLOT_HANDLER,
     SLOT_KEYS,
     SLOT_ARGV,
@@ -109,10 +111,12 @@ void engine_pace(Engine *engine) {
 }
 
 static COLD void let_go(Engine *engine) {
-    for (int slot = SLOT_KEYS; slot <= SLOT_ARGV; slot++) {
-        lua_pushvalue(engine->lua, slot);
-        lua_pushnil(engine->lua);
-        lua_rawset(engine->lua, SLOT_GLOBALS);
+    for (int globals = SLOT_GLOBALS; globals <= SLOT_SHORTCUT_GLOBALS; globals++) {
+        for (int name = SLOT_KEYS; name <= SLOT_ARGV; name++) {
+            lua_pushvalue(engine->lua, name);
+            lua_pushnil(engine->lua);
+            lua_rawset(engine->lua, globals);
+        }
     }
     engine_collect_soon(engine);
 }
@@ -174,6 +178,24 @@ bool engine_compile(Engine *engine, Str source, const char *chunk_name) {
     return compiled;
 }
 
+static int append_piece(UNUSED lua_State *lua, const void *bytes, size_t len, void *dump) {
+    buf_append(dump, (Str){bytes, len});
+    return 0;
+}
+
+bool engine_try_shortcut(Engine *engine, size_t *bytes) {
+    Buf dump = {0};
+    lua_dump(engine->lua, append_piece, &dump);
+    *bytes += dump.len;
+    bool is_safe = shortcut_is_safe(engine->lua, SLOT_GLOBALS, buf_str(&dump));
+    buf_free(&dump);
+    if (is_safe) {
+        lua_pushvalue(engine->lua, SLOT_SHORTCUT_GLOBALS);
+        lua_setfenv(engine->lua, -2);
+    }
+    return is_safe;
+}
+
 /* ---- Calling ---- */
 
 void engine_push_list(Engine *engine, const Str *items, size_t count) {
@@ -185,15 +207,17 @@ void engine_push_list(Engine *engine, const Str *items, size_t count) {
     }
 }
 
-static void set_list(Engine *engine, int name_slot, const Str *items, size_t count) {
+static void set_list(Engine *engine, int globals, int name_slot, const Str *items, size_t count) {
     lua_pushvalue(engine->lua, name_slot);
     engine_push_list(engine, items, count);
-    lua_rawset(engine->lua, SLOT_GLOBALS);
+    lua_rawset(engine->lua, globals);
 }
 
-void engine_set_arguments(Engine *engine, const Str *words, size_t key_count, size_t count) {
-    set_list(engine, SLOT_KEYS, words, key_count);
-    set_list(engine, SLOT_ARGV, words + key_count, count - key_count);
+void engine_set_arguments(Engine *engine, bool has_shortcut, const Str *words, size_t key_count,
+                          size_t count) {
+    int globals = has_shortcut ? SLOT_SHORTCUT_GLOBALS : SLOT_GLOBALS;
+    set_list(engine, globals, SLOT_KEYS, words, key_count);
+    set_list(engine, globals, SLOT_ARGV, words + key_count, count - key_count);
 }
 
 /* The place is that of the function that raised the error, or if that is in C, of its caller. */
@@ -236,6 +260,7 @@ Engine *engine_create(void (*extend)(lua_State *lua)) {
     lua_gc(lua, LUA_GCSETSTEPMUL, STEP_MULTIPLIER);
 
     sandbox_open(lua, extend);
+    shortcut_push_globals(lua, SLOT_GLOBALS);
     lua_pushcfunction(lua, note_error_place);
     lua_pushliteral(lua, "KEYS");
     lua_pushliteral(lua, "ARGV");

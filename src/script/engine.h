@@ -33,10 +33,15 @@ void engine_reserve(lua_State *lua, size_t bytes);
 MUST_USE bool engine_compile(Engine *engine, Str source, const char *chunk_name);
 MUST_USE bool engine_load(lua_State *lua, Str source, const char *chunk_name);
 
+/* For a newly compiled script, at the top: lets it take the shortcut of script/shortcut.h if it
+ * may, and returns whether it does. Adds the size of its code to `bytes`. */
+bool engine_try_shortcut(Engine *engine, size_t *bytes);
+
 /* Pushes an array of strings. */
 void engine_push_list(Engine *engine, const Str *items, size_t count);
-/* Sets the globals KEYS and ARGV. */
-void engine_set_arguments(Engine *engine, const Str *words, size_t key_count, size_t count);
+/* Sets the globals KEYS and ARGV, for a script that does or does not take the shortcut. */
+void engine_set_arguments(Engine *engine, bool has_shortcut, const Str *words, size_t key_count,
+                          size_t count);
 
 typedef enum {
     OUTCOME_RETURNED,

@@ -14,7 +14,8 @@ static void run_script(Call *call, const Script *script, size_t key_count) {
                .name = {script->sha, SHA1_HEX_LEN},
                .flags = script->flags};
     if (!run_admit(&run)) return;
-    engine_set_arguments(run.engine, call->argv + 3, key_count, call->argc - 3);
+    engine_set_arguments(run.engine, script->has_shortcut, call->argv + 3, key_count,
+                         call->argc - 3);
     lua_rawgeti(engine_lua(run.engine), LUA_REGISTRYINDEX, script->function);
     run_and_reply(&run, 0);
 }

@@ -200,6 +200,14 @@ test "scripts run in transactions, spoil watches, and serve the blocked once the
     expect [$other pipeline {MULTI EXEC}] is {OK (nil)}
 }
 
+test "a script serves a client whose earlier replies have been sent" {
+    set other [connect]
+    $other write [encode_all {{INCR polls} {BRPOPLPUSH in out 0}}]
+    expect [$other read] is 1
+    expect [call EVAL {return redis.call('LPUSH', KEYS[1], 'w')} 1 in] is 1
+    expect [$other read] is w
+}
+
 test "at maxmemory a script is refused before its first write, or at once if it has a shebang" {
     set oom "OOM command not allowed when used memory > 'maxmemory'."
     configure maxmemory 1

@@ -49,6 +49,11 @@ test "globals cannot be assigned, from any kind of function" {
         {local function f() return function() type = 1 end end f()()}
         {loadstring('type = 1')()} {coroutine.wrap(loadstring('type = 1'))()}
         {local library = math library.floor = 1} {math.floor = 1} {(math or {}).floor = 1}
+        {local t = {redis} t[1].call = 1} {rawset(math, 'floor', 1)} {_G.math.floor = 1}
+        {local library library = math library.floor = 1} {(function() return math end)().x = 1}
+        {local t = setmetatable({}, {__index = function(_, key) key.x = 1 end}) return t[math]}
+        {local a, b = math, KEYS[1] a.x = 1} {math.x, math.y = math.pi, math.pi}
+        {local function f() local _ = true, nil, 1.5 end local function g() f() os.x = 1 end g()}
     } {
         expect [lua_error $source] matches "*Attempt to modify a readonly table"
     }
@@ -63,6 +68,17 @@ test "libraries can be read in all the usual ways" {
                 getmetatable('').__index == string, getmetatable(redis) == nil, ('a'):upper(),
                 loadstring('return ...')(5), load(function() return table.remove(pieces, 1) end)()}
     } given] is {12 PONG 1 string 1 1 A 5 given}
+}
+
+test "a script sees its own arguments, by any route" {
+    foreach route {
+        ARGV _G.ARGV rawget(_G,'ARGV') {loadstring('return ARGV')()}
+        {load(('return ARGV'):gmatch('.+'))()} {(function() return ARGV end)()}
+    } {
+        lua {return ARGV} other
+        lua {return _G.ARGV} other
+        expect [lua "return $route" own] is own
+    }
 }
 
 test "settings do not pass from one script to the next" {
