@@ -144,7 +144,7 @@ static const CommandRow rows[] = {
      "Leaves these shard channels, or all of them.", SHARD_CHANNELS},
     {"publish", publish, 3, PLAIN | CMD_FAST | CMD_UNEVEN | CMD_MAY_WRITE, 0, "2.0.0",
      "channel message", "Sends a message to a channel's subscribers, and counts the deliveries.",
-     NO_KEYS},
+     NO_KEYS, .channels = CHANNEL_FIRST},
     {"spublish", spublish, 3, PLAIN | CMD_FAST | CMD_UNEVEN | CMD_MAY_WRITE, 0, "7.0.0",
      "shardchannel message", "Sends a message to a shard channel's subscribers, and counts them.",
      KEYS(KEY_AT(1, KEY_NOT_KEY)), .channels = CHANNEL_FIRST},
