@@ -5,8 +5,8 @@ PKG_CONFIG ?= pkg-config
 pkg = $(shell $(PKG_CONFIG) $(1) 2>/dev/null)
 
 # xxHash is inlined from its header, so nothing of it is linked.
-LIBRARY_CFLAGS := $(call pkg,--cflags libxxhash libisal liblzf libcrypto)
-LIBRARY_LIBS := $(call pkg,--libs libisal liblzf libcrypto)
+LIBRARY_CFLAGS := $(call pkg,--cflags libxxhash libisal liblzf libssl libcrypto)
+LIBRARY_LIBS := $(call pkg,--libs libisal liblzf libssl libcrypto)
 
 # Lua is linked statically: scripts call into it for every value, and that makes the calls direct.
 LUA_PACKAGES := lua5.1-cjson lua5.1-bitop lua5.1 msgpack

@@ -50,6 +50,7 @@ typedef struct {
     Str value;
     Buf old;
     bool differs; /* the value is in place, and is not the old one */
+    bool is_due;  /* to be applied */
 } Change;
 
 typedef struct {
@@ -86,6 +87,7 @@ static bool store_values(Transaction *transaction) {
         transaction->culprit = str_from(change->name);
         ok = value_parse(row, change->value, &transaction->cause);
         change->differs = !str_equal(value_format(row, &value), buf_str(&change->old));
+        change->is_due = change->differs || row->flags & SETTING_REAPPLIED;
     }
     buf_free(&value);
     return ok;
@@ -95,9 +97,9 @@ static bool store_values(Transaction *transaction) {
 static bool apply_change(const Transaction *transaction, size_t index, Buf *cause) {
     const Change *changes = transaction->changes;
     bool (*apply)(Buf *) = changes[index].entry->row->apply;
-    if (!apply || !changes[index].differs) return true;
+    if (!apply || !changes[index].is_due) return true;
     for (size_t i = 0; i < index; i++)
-        if (changes[i].differs && changes[i].entry->row->apply == apply) return true;
+        if (changes[i].is_due && changes[i].entry->row->apply == apply) return true;
     return apply(cause);
 }
 
@@ -105,7 +107,8 @@ static void roll_back(const Transaction *transaction, size_t applied) {
     Buf cause = {0};
     bool ok = true;
     for (size_t i = transaction->count; i-- > 0;) {
-        const Change *change = &transaction->changes[i];
+        Change *change = &transaction->changes[i];
+        change->is_due = change->differs;
         if (change->differs) ok &= value_parse(change->entry->row, buf_str(&change->old), &cause);
     }
     if (reviewer) ok &= reviewer(&cause);

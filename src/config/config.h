@@ -22,6 +22,8 @@ typedef enum {
     SETTING_WORDS = 1 << 3,      /* a custom or string setting that takes any number of words */
     SETTING_CUMULATIVE = 1 << 4, /* a string of words to which each line of a file adds */
     SETTING_WARNS = 1 << 5,      /* an inert setting that would be dangerous to ignore in silence */
+    SETTING_REAPPLIED =
+        1 << 6, /* `apply` is called even for the same value, to read a file again */
 } SettingFlag;
 
 typedef struct {

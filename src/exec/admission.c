@@ -10,11 +10,16 @@
 #include "config/config.h"
 #include "exec/acl.h"
 #include "exec/client.h"
+#include "net/tls_handshake.h"
+#include "net/tls_user.h"
 
 enum {
     RESERVED_FDS = 32,   /* for listeners, the log and other files */
     LOOP_SPARE_FDS = 128 /* those, and any that the process inherited */
 };
+
+/* Telling a TLS client why it is refused takes a handshake, and one of the reserved descriptors. */
+enum { MAX_REFUSAL_HANDSHAKES = 4 };
 
 /* Clients match on the code and the opening words. */
 #define DENIED_ERROR                                                                               \
@@ -28,22 +33,56 @@ static Loop *event_loop;
 static int64_t max_clients;
 static bool protected_mode;
 static uint64_t received_count, rejected_count;
+static struct { size_t to_admit, to_refuse; } handshakes;
 
 /* A new socket's buffer is empty, so the error fits unless the peer is already gone. */
-static void reject(int fd, Str error) {
-    send(fd, error.ptr, error.len, MSG_NOSIGNAL);
-    close(fd);
-    rejected_count++;
+static void turn_away(Connection connection, const char *error) {
+    Output output = {0};
+    output_write(&output, str_from(error));
+    connection_send(&connection, &output, SIZE_MAX);
+    output_clear(&output);
+    connection_close(&connection);
 }
 
-void admission_accept(int fd, const Address *peer) {
-    if (protected_mode && !acl_default_has_password() && !address_is_local(peer)) {
-        reject(fd, STR(DENIED_ERROR));
-    } else if (client_count() >= (size_t)max_clients) {
-        reject(fd, STR("-ERR max number of clients reached\r\n"));
+static void turn_away_encrypted(int fd, TlsStream *stream, void *error) {
+    handshakes.to_refuse--;
+    if (stream) turn_away((Connection){.fd = fd, .tls = stream}, error);
+}
+
+static bool is_user(Str name) { return acl_find_user(name) != NULL; }
+
+static void admit_encrypted(int fd, TlsStream *stream, UNUSED void *context) {
+    handshakes.to_admit--;
+    Client *client = stream ? client_create((Connection){.fd = fd, .tls = stream}) : NULL;
+    Buf name = {0};
+    if (client && tls_user_name(stream, is_user, &name))
+        acl_log_in_by_certificate(client, buf_str(&name));
+    buf_free(&name);
+}
+
+/* NULL if there is none. A handshake holds a descriptor, and so a client's place. */
+static const char *refusal_for(const Address *peer) {
+    if (protected_mode && !acl_default_has_password() && !address_is_local(peer))
+        return DENIED_ERROR;
+    bool is_full = client_count() + handshakes.to_admit >= (size_t)max_clients;
+    return is_full ? "-ERR max number of clients reached\r\n" : NULL;
+}
+
+void admission_accept(int fd, const Address *peer, bool is_tls) {
+    const char *refusal = refusal_for(peer);
+    ++*(refusal ? &rejected_count : &received_count);
+    if (!is_tls) {
+        Connection connection = {.fd = fd, .is_unix = address_is_unix(peer)};
+        if (refusal) turn_away(connection, refusal);
+        else client_create(connection);
+    } else if (!refusal) {
+        handshakes.to_admit++;
+        tls_handshake_accept(event_loop, fd, peer, admit_encrypted, NULL);
+    } else if (handshakes.to_refuse < MAX_REFUSAL_HANDSHAKES) {
+        handshakes.to_refuse++;
+        tls_handshake_accept(event_loop, fd, peer, turn_away_encrypted, (void *)refusal);
     } else {
-        received_count++;
-        client_create(fd, address_is_unix(peer));
+        close(fd);
     }
 }
 

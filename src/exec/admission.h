@@ -13,4 +13,4 @@ void admission_register(void);
 MUST_USE bool admission_start(Loop *loop);
 
 /* Makes a client of a new connection, or tells it why not and closes it. */
-void admission_accept(int fd, const Address *peer);
+void admission_accept(int fd, const Address *peer, bool is_tls);

@@ -1,12 +1,12 @@
 /* Receiving and sending on a connected socket. */
 #include "net/connection.h"
 
-#include <errno.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/mem.h"
 #include "base/stats.h"
+#include "net/tls_stream.h"
 
 enum {
     COPY_BACK_MAX = 16 * KIB, /* kept input up to this size rejoins the borrowed buffer */
@@ -14,16 +14,14 @@ enum {
     SEND_MAX_PARTS = 32,
 };
 
-static size_t total_input_bytes;
+static size_t total_buffer_bytes;
 static struct { uint64_t input_bytes, output_bytes, reads, writes; } totals;
-
-static IoResult failure(void) { return errno == EAGAIN || errno == EINTR ? IO_BLOCKED : IO_FAILED; }
 
 /* Moves the input to the front of the connection's own memory, resized to `capacity`. */
 static void resize_kept(Connection *connection, size_t capacity) {
     Buf *kept = &connection->kept;
     Str input = connection->input;
-    total_input_bytes += capacity - kept->capacity;
+    total_buffer_bytes += capacity - kept->capacity;
     if (!kept->ptr) {
         kept->ptr = memcpy(mem_alloc(capacity), input.ptr, input.len);
     } else {
@@ -35,7 +33,7 @@ static void resize_kept(Connection *connection, size_t capacity) {
 }
 
 static void free_kept(Connection *connection) {
-    total_input_bytes -= connection->kept.capacity;
+    total_buffer_bytes -= connection->kept.capacity;
     buf_free(&connection->kept);
 }
 
@@ -43,7 +41,7 @@ static void free_kept(Connection *connection) {
 static Room room_in_kept(Connection *connection) {
     const Buf *kept = &connection->kept;
     size_t len = connection->input.len, offset = (size_t)(connection->input.ptr - kept->ptr);
-    if (kept->capacity - offset - len < CONNECTION_READ_BYTES / 4) {
+    if (kept->capacity - offset - len < TLS_ROOM_MIN) {
         resize_kept(connection, MAX(kept->capacity, len + len / 2 + CONNECTION_READ_BYTES));
         offset = 0;
     }
@@ -60,19 +58,32 @@ static Room room_in_borrowed(Connection *connection, const Room *room) {
     return (Room){room->at + len, CONNECTION_READ_BYTES};
 }
 
+static IoResult receive_plain(const Connection *connection, Room into, size_t *got) {
+    ssize_t len = recv(connection->fd, into.at, into.len, 0);
+    *got = (size_t)MAX(len, 0);
+    return len > 0 ? IO_DONE : len == 0 ? IO_ENDED : io_failure();
+}
+
+static IoResult receive_encrypted(const Connection *connection, Room into, size_t *got) {
+    total_buffer_bytes -= tls_stream_unsent_bytes(connection->tls);
+    IoResult result = tls_stream_receive(connection->tls, into, got);
+    total_buffer_bytes += tls_stream_unsent_bytes(connection->tls);
+    return result;
+}
+
 IoResult connection_receive(Connection *connection, Room *room) {
     bool borrows = connection->input.len <= COPY_BACK_MAX;
     Room into = borrows ? room_in_borrowed(connection, room) : room_in_kept(connection);
-    ssize_t got = recv(connection->fd, into.at, into.len, 0);
+    size_t got;
+    IoResult result = UNLIKELY(connection->tls) ? receive_encrypted(connection, into, &got)
+                                                : receive_plain(connection, into, &got);
     totals.reads++;
-    if (got > 0) {
-        connection->input.len += (size_t)got;
-        connection->received_bytes += (size_t)got;
-        totals.input_bytes += (size_t)got;
-    }
+    connection->input.len += got;
+    connection->received_bytes += got;
+    totals.input_bytes += got;
     if (borrows)
         *room = (Room){room->at + connection->input.len, room->len - connection->input.len};
-    return got > 0 ? IO_DONE : got == 0 ? IO_ENDED : failure();
+    return result;
 }
 
 void connection_keep_input(Connection *connection) {
@@ -83,7 +94,8 @@ void connection_keep_input(Connection *connection) {
     }
 }
 
-void connection_trim_input(Connection *connection) {
+void connection_trim(Connection *connection) {
+    if (connection->tls) tls_stream_trim(connection->tls);
     if (connection->kept.capacity / 2 > connection->input.len)
         resize_kept(connection, connection->input.len);
 }
@@ -98,31 +110,65 @@ static int shorten(struct iovec *parts, int count, size_t most_bytes) {
     return kept;
 }
 
+/* These two return as send does. */
+static ssize_t send_plain(const Connection *connection, struct iovec *parts, int count) {
+    if (count == 1) return send(connection->fd, parts->iov_base, parts->iov_len, MSG_NOSIGNAL);
+    struct msghdr message = {.msg_iov = parts, .msg_iovlen = count};
+    return sendmsg(connection->fd, &message, MSG_NOSIGNAL);
+}
+
+static ssize_t send_encrypted(const Connection *connection, const struct iovec *parts, int count) {
+    size_t sent;
+    total_buffer_bytes -= tls_stream_unsent_bytes(connection->tls);
+    bool ok = tls_stream_send(connection->tls, parts, count, &sent);
+    total_buffer_bytes += tls_stream_unsent_bytes(connection->tls);
+    if (ok) return (ssize_t)sent;
+    errno = EPIPE;
+    return -1;
+}
+
 IoResult connection_send(Connection *connection, Output *output, size_t most_bytes) {
     struct iovec parts[SEND_MAX_PARTS];
     int count = output_peek(output, parts, SEND_MAX_PARTS);
     if (count == 0) return IO_DONE;
     if (UNLIKELY(most_bytes != SIZE_MAX) && (count = shorten(parts, count, most_bytes)) == 0)
         return IO_BLOCKED;
-    struct msghdr message = {.msg_iov = parts, .msg_iovlen = count};
-    ssize_t sent = count == 1 ? send(connection->fd, parts->iov_base, parts->iov_len, MSG_NOSIGNAL)
-                              : sendmsg(connection->fd, &message, MSG_NOSIGNAL);
+    ssize_t sent = UNLIKELY(connection->tls) ? send_encrypted(connection, parts, count)
+                                             : send_plain(connection, parts, count);
     totals.writes++;
-    if (sent < 0) return failure();
+    if (sent < 0) return io_failure();
     connection->sent_bytes += (size_t)sent;
     totals.output_bytes += (size_t)sent;
     output_consume(output, (size_t)sent);
     return output_is_empty(output) ? IO_DONE : IO_BLOCKED;
 }
 
+static void drop_tls(Connection *connection, bool says_goodbye) {
+    total_buffer_bytes -= tls_stream_unsent_bytes(connection->tls);
+    if (says_goodbye) tls_stream_end(connection->tls);
+    tls_stream_free(connection->tls);
+    connection->tls = NULL;
+}
+
+void connection_disown(Connection *connection) {
+    if (connection->tls) drop_tls(connection, false);
+    connection_close(connection);
+}
+
 void connection_close(Connection *connection) {
-    close(connection->fd);
+    if (connection->tls) drop_tls(connection, true);
+    if (connection->fd >= 0) close(connection->fd);
     connection->fd = -1;
 }
 
 void connection_free(Connection *connection) { free_kept(connection); }
 
-size_t connection_total_input_bytes(void) { return total_input_bytes; }
+size_t connection_buffer_bytes(const Connection *connection) {
+    return connection->kept.capacity +
+           (connection->tls ? tls_stream_unsent_bytes(connection->tls) : 0);
+}
+
+size_t connection_total_buffer_bytes(void) { return total_buffer_bytes; }
 
 void connection_register_stats(void) {
     static const Stat rows[] = {

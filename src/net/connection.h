@@ -2,11 +2,13 @@
 #pragma once
 
 #include "base/buf.h"
+#include "net/io.h"
 #include "resp/output.h"
 
 typedef struct {
     int fd;
     bool is_unix;
+    struct TlsStream *tls; /* owned, or NULL. All else here is the plain text within it */
 
     /* Received and not yet consumed. It lies in `kept`, or for a while in a borrowed buffer. */
     Str input;
@@ -15,34 +17,31 @@ typedef struct {
     uint64_t received_bytes, sent_bytes;
 } Connection;
 
-typedef enum { IO_DONE, IO_BLOCKED, IO_ENDED, IO_FAILED } IoResult;
-
-/* Room lent for receiving, which shrinks as it is used. */
-typedef struct {
-    char *at;
-    size_t len;
-} Room;
-
 enum { CONNECTION_READ_BYTES = 64 * KIB, CONNECTION_ROOM_BYTES = 2 * CONNECTION_READ_BYTES };
 
 /* Adds to `input`, in `room` if it can, which must hold CONNECTION_ROOM_BYTES. Call
- * connection_keep_input before the room is reused or the connection receives again. */
+ * connection_keep_input before the room is reused or the connection receives again. The last of
+ * the input may come with IO_ENDED. */
 IoResult connection_receive(Connection *connection, Room *room);
 
 /* Moves what is left of the input to the connection's own memory, or frees that if none is left. */
 void connection_keep_input(Connection *connection);
 
-/* Gives back memory that the input does not fill. */
-void connection_trim_input(Connection *connection);
+/* Gives back memory that an idle connection does not need. */
+void connection_trim(Connection *connection);
 
-/* Sends a bounded amount, and `most_bytes` at most. IO_BLOCKED means that some is left. */
+/* Sends a bounded amount, and `most_bytes` at most. IO_BLOCKED means that some is left. Bytes that
+ * one call was allowed to send must stay in the output, and be allowed in the next. */
 IoResult connection_send(Connection *connection, Output *output, size_t most_bytes);
 
 /* The input stays valid until connection_free, since a running command may point into it. */
 void connection_close(Connection *connection);
 void connection_free(Connection *connection);
+/* Closes it without a word to the peer, which a forked process goes on talking to. */
+void connection_disown(Connection *connection);
 
-/* The memory that all connections hold for input. */
-size_t connection_total_input_bytes(void);
+/* The memory held for input and for encrypted output: by one connection, and by all. */
+size_t connection_buffer_bytes(const Connection *connection);
+size_t connection_total_buffer_bytes(void);
 
 void connection_register_stats(void);

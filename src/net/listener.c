@@ -18,24 +18,37 @@
 #include "base/words.h"
 #include "config/config.h"
 #include "net/socket.h"
+#include "net/tls_context.h"
+#include "net/tls_handshake.h"
+#include "net/tls_user.h"
 
 enum { MAX_HOSTS = 16, REST_MS = 100, COMPLAINT_INTERVAL_US = 10 * 1000 * 1000 };
 
 typedef struct {
-    bool is_open;
+    bool is_open, is_tls;
     int fd;
     TimerId resting; /* the timer that will watch it again, or 0 */
 } Listener;
 
+/* A TCP port, on every one of `hosts`. */
+typedef struct {
+    const char *name;
+    bool is_tls;
+    int64_t number, accepts_per_event;
+    int64_t open_number; /* which differs only during CONFIG SET */
+    Listener listeners[MAX_HOSTS];
+} Port;
+
 static char *hosts[MAX_HOSTS];
 static size_t host_count;
-static int64_t port, backlog, keepalive_seconds, accepts_per_event, unix_mode;
+static int64_t backlog, keepalive_seconds, unix_mode;
 static Buf unix_path;
 
 static Loop *event_loop;
 static AcceptHandler *accept_handler;
-static Listener tcp_listeners[MAX_HOSTS]; /* one for each of `hosts` */
+static Port plain_port = {.name = "tcp"}, tls_port = {.name = "tls", .is_tls = true};
 static Listener unix_listener;
+static bool had_tls; /* before the CONFIG SET that is under way */
 
 /* The socket's file, by a path that survives a change of `dir`. */
 static struct {
@@ -69,17 +82,18 @@ static void rest(Listener *listener, int cause) {
 }
 
 static void accept_connections(UNUSED Loop *loop, int listening_fd, void *context) {
-    for (int64_t i = 0; i < accepts_per_event; i++) {
+    Listener *listener = context;
+    for (int64_t left = (listener->is_tls ? &tls_port : &plain_port)->accepts_per_event; left--;) {
         Address peer = {.local = {0}, .len = sizeof peer.local};
         int fd = accept4(listening_fd, &peer.any, &peer.len, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (fd < 0) {
             /* Any other failure concerns one connection, and has taken it off the queue. */
             if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM)
-                rest(context, errno);
+                rest(listener, errno);
             return;
         }
         if (!address_is_unix(&peer)) socket_tune(fd, (int)keepalive_seconds);
-        accept_handler(fd, &peer);
+        accept_handler(fd, &peer, listener->is_tls);
     }
 }
 
@@ -102,12 +116,12 @@ static void close_listener(Listener *listener) {
 
 /* Returns whether the server may go on. It may without an address of a family that the system
  * lacks, and without one that is marked "-" and is not this machine's. */
-static bool open_host(Listener *listener, const char *host) {
+static bool open_host(Listener *listener, const char *host, int port) {
     bool is_optional = host[0] == '-', may_skip = false;
     if (is_optional) host++;
 
     Address address;
-    const char *cause = address_resolve(&address, host, (int)port);
+    const char *cause = address_resolve(&address, host, port);
     if (!cause) {
         if (open_listener(listener, &address)) return true;
         may_skip = errno == EAFNOSUPPORT || errno == EPROTONOSUPPORT ||
@@ -115,26 +129,48 @@ static bool open_host(Listener *listener, const char *host) {
         cause = strerror(errno);
     }
     log_at(may_skip ? LEVEL_NOTICE : LEVEL_WARNING, "%s on %s port %d: %s",
-           may_skip ? "Not listening" : "Cannot listen", host, (int)port, cause);
+           may_skip ? "Not listening" : "Cannot listen", host, port, cause);
     return may_skip;
 }
 
-static void close_tcp(void) {
-    for (size_t i = 0; i < MAX_HOSTS; i++) close_listener(&tcp_listeners[i]);
+static void close_port(Port *port) {
+    for (size_t i = 0; i < MAX_HOSTS; i++) close_listener(&port->listeners[i]);
+    port->open_number = 0;
 }
 
-/* The old sockets close first, because they may hold the addresses that the new ones need. */
-static bool reopen_tcp(void) {
-    close_tcp();
-    for (size_t i = 0; port != 0 && i < host_count; i++)
-        if (!open_host(&tcp_listeners[i], hosts[i])) return false;
+static bool open_port(Port *port) {
+    if (port->open_number == port->number) return true;
+    for (size_t i = 0; i < host_count; i++) {
+        port->listeners[i].is_tls = port->is_tls;
+        if (open_host(&port->listeners[i], hosts[i], (int)port->number)) continue;
+        close_port(port);
+        return false;
+    }
+    port->open_number = port->number;
     return true;
 }
 
-static bool listens_on_tcp(void) {
+/* The old sockets close first, because they may hold the addresses that the new ones need. */
+static bool open_ports(void) {
+    if (plain_port.open_number != plain_port.number) close_port(&plain_port);
+    if (tls_port.open_number != tls_port.number) close_port(&tls_port);
+    return open_port(&plain_port) && open_port(&tls_port);
+}
+
+static bool is_listening(const Port *port) {
     for (size_t i = 0; i < MAX_HOSTS; i++)
-        if (tcp_listeners[i].is_open) return true;
+        if (port->listeners[i].is_open) return true;
     return false;
+}
+
+static bool wants_tls(void) { return tls_port.number != 0; }
+
+/* The TLS files are read when the port is turned on, and not when it only moves. */
+static bool prepare_tls(Buf *error) { return !wants_tls() || had_tls || tls_context_load(error); }
+
+static void settle_tls(void) {
+    had_tls = wants_tls();
+    if (!had_tls) tls_context_unload();
 }
 
 static bool open_unix(void) {
@@ -159,20 +195,33 @@ static void close_unix(void) {
 bool listener_start(Loop *loop, AcceptHandler *on_accept) {
     event_loop = loop;
     accept_handler = on_accept;
-    if (!reopen_tcp() || (unix_path.len > 0 && !open_unix())) return false;
-    if (listens_on_tcp() || unix_listener.is_open) return true;
+    Buf logged = {0};
+    bool is_prepared = prepare_tls(&logged);
+    buf_free(&logged);
+    settle_tls();
+    if (!is_prepared || !open_ports() || (unix_path.len > 0 && !open_unix())) return false;
+    if (is_listening(&plain_port) || is_listening(&tls_port) || unix_listener.is_open) return true;
     log_warning("There is nowhere to listen: set port and bind, or unixsocket");
     return false;
 }
 
 void listener_stop(void) {
-    close_tcp();
+    close_port(&plain_port);
+    close_port(&tls_port);
     close_unix();
+    tls_handshake_stop();
+    tls_context_unload();
+}
+
+static void log_port_ready(const Port *port) {
+    if (is_listening(port))
+        log_notice("Ready to accept connections %s on port %d", port->name, (int)port->number);
 }
 
 void listener_log_ready(void) {
-    if (listens_on_tcp()) log_notice("Ready to accept connections tcp on port %d", (int)port);
+    log_port_ready(&plain_port);
     if (unix_listener.is_open) log_notice("Ready to accept connections unix at %s", unix_path.ptr);
+    log_port_ready(&tls_port);
 }
 
 /* ---- Settings and statistics */
@@ -194,15 +243,19 @@ static void format_hosts(Buf *out) {
     }
 }
 
-static bool apply_hosts(Buf *error) {
-    if (reopen_tcp()) return true;
-    buf_append(error, STR("Failed to bind to specified addresses."));
+static bool apply_ports(Buf *error) {
+    if (!prepare_tls(error)) return false;
+    if (open_ports()) return true;
+    buf_append(error, STR("Unable to listen on this port. Check server logs."));
     return false;
 }
 
-static bool apply_port(Buf *error) {
-    if (reopen_tcp()) return true;
-    buf_append(error, STR("Unable to listen on this port. Check server logs."));
+static bool apply_hosts(Buf *error) {
+    if (!prepare_tls(error)) return false;
+    close_port(&plain_port);
+    close_port(&tls_port);
+    if (open_ports()) return true;
+    buf_append(error, STR("Failed to bind to specified addresses."));
     return false;
 }
 
@@ -218,11 +271,19 @@ static const Setting settings[] = {
                 "that begins with `-` is skipped if the machine lacks it. Empty turns TCP off."},
     {.name = "port",
      .type = SETTING_INTEGER,
-     .value = &port,
+     .value = &plain_port.number,
      .initial = "6379",
      .max = UINT16_MAX,
-     .apply = apply_port,
-     .summary = "The TCP port. 0 turns TCP off."},
+     .apply = apply_ports,
+     .summary = "The TCP port for connections without TLS. 0 is none."},
+    {.name = "tls-port",
+     .type = SETTING_INTEGER,
+     .value = &tls_port.number,
+     .initial = "0",
+     .max = UINT16_MAX,
+     .apply = apply_ports,
+     .adopt = settle_tls,
+     .summary = "The TCP port for connections with TLS. 0 is none."},
     {.name = "unixsocket",
      .type = SETTING_STRING,
      .value = &unix_path,
@@ -252,27 +313,40 @@ static const Setting settings[] = {
                 "dropped after twice that. 0 turns probing off."},
     {.name = "max-new-connections-per-cycle",
      .type = SETTING_INTEGER,
-     .value = &accepts_per_event,
+     .value = &plain_port.accepts_per_event,
      .initial = "10",
      .min = 1,
      .max = 1000,
      .summary = "How many connections a listener accepts before other clients get a turn."},
+    {.name = "max-new-tls-connections-per-cycle",
+     .type = SETTING_INTEGER,
+     .value = &tls_port.accepts_per_event,
+     .initial = "1",
+     .min = 1,
+     .max = 1000,
+     .summary = "The same for the TLS port."},
 };
 
-static uint64_t tcp_port(void) { return (uint64_t)port; }
+static uint64_t tcp_port(void) {
+    return (uint64_t)(plain_port.number ? plain_port.number : tls_port.number);
+}
+
+static void write_port(Buf *out, int index, const Port *port) {
+    if (!is_listening(port)) return;
+    buf_printf(out, "listener%d:name=%s", index, port->name);
+    for (size_t i = 0; i < host_count; i++)
+        if (port->listeners[i].is_open) buf_printf(out, ",bind=%s", hosts[i]);
+    buf_printf(out, ",port=%d\r\n", (int)port->number);
+}
 
 static void write_listeners(Buf *out) {
-    if (listens_on_tcp()) {
-        buf_append(out, STR("listener0:name=tcp"));
-        for (size_t i = 0; i < host_count; i++)
-            if (tcp_listeners[i].is_open) buf_printf(out, ",bind=%s", hosts[i]);
-        buf_printf(out, ",port=%d\r\n", (int)port);
-    }
+    write_port(out, 0, &plain_port);
     if (unix_listener.is_open) {
         buf_append(out, STR("listener1:name=unix,bind="));
         words_quote(out, buf_str(&unix_path));
         buf_append(out, STR("\r\n"));
     }
+    write_port(out, 2, &tls_port);
 }
 
 static const Stat stats[] = {
@@ -283,4 +357,6 @@ static const Stat stats[] = {
 void listener_register(void) {
     config_register(settings, COUNT_OF(settings));
     stats_register(stats, COUNT_OF(stats));
+    tls_context_register(wants_tls);
+    tls_user_register();
 }

@@ -4,8 +4,8 @@
 #include "event/loop.h"
 #include "net/address.h"
 
-/* Takes over a connected, non-blocking socket. */
-typedef void AcceptHandler(int fd, const Address *peer);
+/* Takes over a connected, non-blocking socket. One from the TLS port has yet to shake hands. */
+typedef void AcceptHandler(int fd, const Address *peer, bool is_tls);
 
 /* Declares the listeners' settings and statistics. */
 void listener_register(void);
@@ -13,7 +13,7 @@ void listener_register(void);
 /* Logs the cause of a failure, which having nowhere to listen is too. */
 MUST_USE bool listener_start(Loop *loop, AcceptHandler *on_accept);
 
-/* Closes whatever is open, and removes the Unix socket's file. */
+/* Closes whatever is open or shaking hands, and removes the Unix socket's file. */
 void listener_stop(void);
 
 /* Logs where the server listens, in the words that scripts wait for. */

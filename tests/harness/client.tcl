@@ -4,17 +4,18 @@
 # null "(nil)" and an error "(error) TEXT". `type` and `wire` tell what that leaves out.
 
 oo::class create Client {
-    variable channel wire
+    variable channel transport wire
 
-    # The address is {tcp HOST PORT ?SOURCE?} or {unix PATH}.
+    # The address is {tcp HOST PORT ?SOURCE?}, {tls HOST PORT SOURCE OPTIONS} or {unix PATH}.
     constructor {address} {
-        lassign $address transport place port source
+        lassign $address transport place port source tls_options
         if {$transport eq "unix"} {
             # Tcl has no Unix sockets of its own.
             set channel [open |[list socat -t 0.05 - UNIX-CONNECT:$place 2>/dev/null] r+]
         } else {
             set channel [socket {*}[expr {$source eq "" ? "" : "-myaddr $source"}] $place $port]
         }
+        if {$transport eq "tls"} { shake_hands $channel $tls_options }
         chan configure $channel -translation binary -buffersize 65536
         set wire ""
     }
@@ -28,7 +29,10 @@ oo::class create Client {
     method channel {} { return $channel }
 
     # Sends the end of input, and goes on reading.
-    method close_output {} { chan close $channel write }
+    method close_output {} {
+        if {$transport eq "tls"} { skip "tcl-tls cannot close half of a connection" }
+        chan close $channel write
+    }
 
     method write {bytes} {
         puts -nonewline $channel $bytes

@@ -5,9 +5,9 @@ oo::class create Server {
 
     constructor {args} {
         set settings [with_defaults {
-            -options {} -config {} -stdin {} -files {} -args {} -wrapper {} -port {} -via ipv4
+            -options {} -config {} -stdin {} -files {} -args {} -wrapper {} -port {} -via {}
             -folder {}
-        } $args]
+        } [list -via $::harness::via {*}$args]]
         if {[dict get $settings -port] eq ""} { dict set settings -port [free_port] }
         set console [scratch_folder]
         set folder [dict get $settings -folder]
@@ -41,9 +41,9 @@ oo::class create Server {
     }
 
     method connect {args} {
-        set choices [with_defaults [list -via [dict get $settings -via] -from {} -resp 2] $args]
-        open_client [my Address [dict get $choices -via] [dict get $choices -from]] \
-            [dict get $choices -resp]
+        set defaults [list -via [dict get $settings -via] -from {} -resp 2 -tls {}]
+        set choices [with_defaults $defaults $args]
+        dict with choices { open_client [my Address ${-via} ${-from} ${-tls}] ${-resp} }
     }
 
     method signal {name} { process signal $pid $name }
@@ -119,17 +119,22 @@ oo::class create Server {
             lappend arguments redis.conf
         }
         if {[dict get $settings -stdin] ne ""} { lappend arguments - }
-        lappend arguments --port [my port]
+        if {[dict get $settings -via] eq "tls"} {
+            lappend arguments --port 0 --tls-port [my port] {*}[tls_options]
+        } else {
+            lappend arguments --port [my port]
+        }
         if {![regexp -nocase {\mbind\s} $settings]} {
             lappend arguments --bind 127.0.0.1 -::1
         }
         list {*}$arguments {*}[dict get $settings -options]
     }
 
-    method Address {via {source ""}} {
+    method Address {via {source ""} {tls_options ""}} {
         switch -- $via {
             ipv4 { list tcp 127.0.0.1 [my port] $source }
             ipv6 { list tcp ::1 [my port] $source }
+            tls { list tls 127.0.0.1 [my port] $source $tls_options }
             default { list unix [my path $via] }
         }
     }

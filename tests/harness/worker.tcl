@@ -12,13 +12,14 @@ namespace eval harness {
 
     variable scratch [exec mktemp -d]
     variable shared ""
+    variable via ipv4 ;# how servers are reached, unless a test says otherwise
     variable number 0
 
     # What the current test has taken.
     variable deferred {} clients {} client "" used_shared false
 }
 
-foreach part {process client server api} { source $harness::folder/$part.tcl }
+foreach part {process client server tls api} { source $harness::folder/$part.tcl }
 
 proc test {name body} {
     if {[incr harness::number] < $harness::first} return
@@ -57,7 +58,7 @@ proc harness::shared_address {} {
         set shared [Server new]
         $shared wait_until_ready
     }
-    list tcp 127.0.0.1 [$shared port]
+    list [expr {$::harness::via eq "tls" ? "tls" : "tcp"}] 127.0.0.1 [$shared port]
 }
 
 # Gives back all that a test took. Returns the problems met on the way.

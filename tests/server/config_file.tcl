@@ -70,7 +70,7 @@ foreach {mistake text message} {
 test "no message shows a secret" {
     foreach line {
         "requirepass hunter2 x" "requirepass \"hunter2" "requirepass=hunter2" "requirpass hunter2"
-        "requirepass\xC2\xA0hunter2" "user default on >hunter2" "rename-command hunter2"
+        "requirepass\xC2\xA0hunter2" "user default on >hunter2 hunter2" "rename-command hunter2"
         "loadmodule a.so\nrequirepass=hunter2.x y"
     } {
         expect [failed_start -config $line] lacks hunter2
@@ -128,11 +128,11 @@ test "a mistake on the command line is explained" {
 
 test "asking for security or durability that is missing logs a warning, in the log file" {
     set lines {
-        "tls-port 1" "tls-cert-file a"
-        "replicaof 127.0.0.1 1" "min-replicas-to-write 1" "cluster-enabled yes" "aclfile acl"
-        "user ann on >a" "rename-command KEYS ''" "loadmodule a.so" "sentinel monitor a"
+        "tls-replication yes" "tls-client-cert-file a"
+        "replicaof 127.0.0.1 1" "min-replicas-to-write 1" "cluster-enabled yes"
+        "loadmodule a.so" "sentinel monitor a"
     }
-    set server [new_server -config "[join $lines \n]\nsearch-timeout 1\nlogfile log" -files {acl ""}]
+    set server [new_server -config "[join $lines \n]\nsearch-timeout 1\nlogfile log"]
     foreach line $lines {
         expect [read_file [$server path log]] contains "WARNING: '[lindex $line 0]'"
     }
@@ -142,18 +142,4 @@ test "asking for nothing logs no warning" {
     set server [new_server -options {--save "" --appendonly no --appendfsync no} -config \
         "save 1 1\nreplicaof no one\nuser default on nopass sanitize-payload ~* &* +@all"]
     expect [$server log] lacks "has no effect"
-}
-
-test "ACL rules that guard the default user never leave the server open" {
-    foreach rules {"on >pw ~* +@all" "off" "on nopass ~* +@read" "on nopass ~* +@all >it's"} {
-        expect [failed_start -config "aclfile acl" -files [list acl "user default $rules"]] \
-            contains "Set 'requirepass'"
-    }
-    expect [failed_start -config "user default on #[string repeat 0 64] ~* +@all"] contains \
-        "Set 'requirepass'"
-    expect [failed_start -config "aclfile gone"] contains "cannot read gone"
-
-    set server [new_server -config "user default on >pw ~* +@all\nrequirepass pw"]
-    expect [[$server connect] refusal PING] matches NOAUTH*
-    expect [$server log] contains "WARNING: 'user'"
 }

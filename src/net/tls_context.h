@@ -1,0 +1,20 @@
+/* What TLS connections are made from: the certificates and choices that the settings name. */
+#pragma once
+
+#include <openssl/types.h>
+
+#include "base/buf.h"
+
+/* Declares the settings. A change to one reads the files anew, if the context `is_needed`. */
+void tls_context_register(bool (*is_needed)(void));
+
+/* Reads the files anew. A failure is logged and written to `error`, and leaves the last context in
+ * use. */
+MUST_USE bool tls_context_load(Buf *error);
+void tls_context_unload(void);
+
+/* For accepted connections, or NULL. A connection keeps the context that it was made from. */
+SSL_CTX *tls_context_for_accepting(void);
+
+/* Takes OpenSSL's errors off this thread's queue, and returns the reason for the first. */
+const char *tls_take_error(void);

@@ -1,0 +1,3 @@
+# The tests of blocking.tcl, over TLS.
+
+repeat_over_tls blocking.tcl

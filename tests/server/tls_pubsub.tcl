@@ -1,0 +1,3 @@
+# The tests of pubsub.tcl, over TLS.
+
+repeat_over_tls pubsub.tcl
