@@ -79,8 +79,42 @@ void mem_start_purging(void) {
     bool on = true;
     mallctl("background_thread", NULL, NULL, &on, sizeof on);
 }
+
+#define QUOTED_(number) #number
+#define QUOTED(number) QUOTED_(number)
+#define ALL_ARENAS QUOTED(MALLCTL_ARENAS_ALL)
+
+void mem_purge(void) { mallctl("arena." ALL_ARENAS ".purge", NULL, NULL, NULL, 0); }
+
+static size_t read_size(const char *name) {
+    size_t value = 0;
+    mallctl(name, &value, &(size_t){sizeof value}, NULL, 0);
+    return value;
+}
+
+MemPages mem_pages(void) {
+    mallctl("epoch", NULL, NULL, &(uint64_t){1}, sizeof(uint64_t)); /* refreshes the figures */
+    return (MemPages){read_size("stats.allocated"), read_size("stats.active"),
+                      read_size("stats.resident"),
+                      read_size("stats.arenas." ALL_ARENAS ".pmuzzy") * read_size("arenas.page")};
+}
+
+void mem_describe(void (*write)(void *context, const char *text), void *context) {
+    malloc_stats_print(write, context, "ax"); /* without single arenas and locks */
+}
 #else
 const char *mem_allocator(void) { return "libc"; }
 
 void mem_start_purging(void) {}
+
+void mem_purge(void) { malloc_trim(0); }
+
+MemPages mem_pages(void) {
+    size_t used = mem_used();
+    return (MemPages){used, used, used, 0};
+}
+
+void mem_describe(void (*write)(void *context, const char *text), void *context) {
+    write(context, "Stats not supported for the current allocator\n");
+}
 #endif

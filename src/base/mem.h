@@ -27,3 +27,19 @@ const char *mem_allocator(void);
 
 /* Lets the allocator give unused pages back from a thread of its own. Call after any fork. */
 void mem_start_purging(void);
+/* Gives them back now, which may take long. */
+void mem_purge(void);
+
+/* What the allocator holds, in bytes. libc's does not tell, so there the first three are mem_used.
+ */
+typedef struct {
+    size_t allocated; /* in blocks, those of libraries included */
+    size_t active;    /* in pages that hold a block */
+    size_t resident;  /* with free pages that it has kept, and its own tables */
+    size_t muzzy;     /* in free pages that the system may take when it needs them */
+} MemPages;
+
+MemPages mem_pages(void);
+
+/* Passes the allocator's report for people to `write`, in pieces. */
+void mem_describe(void (*write)(void *context, const char *text), void *context);

@@ -26,9 +26,13 @@ static int64_t run_waiting_jobs(UNUSED Loop *loop, UNUSED void *context) {
     while (cron.waiting.first && now_us <= last_start_us) {
         CronJob *job = CONTAINER_OF(cron.waiting.first, CronJob, waiting);
         chain_remove(&cron.waiting, &job->waiting);
-        if (job->run(slice_begin()) == JOB_UNFINISHED) cron_start(job);
+        if (job->run(slice_begin()) == JOB_UNFINISHED) {
+            job->overruns++;
+            cron_start(job);
+        }
         int64_t start_us = now_us;
         now_us = clock_monotonic_us();
+        job->busy_us += (uint64_t)(now_us - start_us);
         latency_report(job->event ? job->event : "cron", now_us - start_us);
     }
     cron.paused_cpu_us = clock_thread_cpu_us();

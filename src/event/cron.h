@@ -17,6 +17,9 @@ typedef struct {
     int period_ms;     /* or one of the two values above */
     const char *event; /* optional: what event/latency.h calls a slice that takes long */
 
+    /* For the owner to read or zero: the time of its slices, and how many left work undone. */
+    uint64_t busy_us, overruns;
+
     /* Private. */
     int64_t due_us;
     Link registered, waiting;

@@ -39,6 +39,7 @@ typedef struct {
 struct Loop {
     Poller *poller;
     uint64_t polls;
+    uint64_t busy_ticks, woke_at_ticks;
     File *files; /* by descriptor; any handler may move it */
     int capacity;
     bool stopping, stay_awake;
@@ -52,6 +53,7 @@ Loop *loop_create(int capacity) {
     if (!poller) return NULL;
     Loop *loop = mem_zalloc(sizeof *loop);
     loop->poller = poller;
+    loop->woke_at_ticks = clock_ticks();
     if (loop_resize(loop, capacity)) return loop;
     loop_destroy(loop);
     errno = ERANGE;
@@ -195,7 +197,9 @@ int loop_run_once(Loop *loop, unsigned flags) {
 
     int ready_count = 0;
     if (flags & LOOP_FILES) {
+        loop->busy_ticks += clock_ticks() - loop->woke_at_ticks;
         ready_count = poller_wait(loop->poller, timeout_ms, loop->ready);
+        loop->woke_at_ticks = clock_ticks();
         loop->polls++;
     } else if (timeout_ms > 0) {
         poll(NULL, 0, timeout_ms);
@@ -215,3 +219,5 @@ void loop_run(Loop *loop) {
 }
 
 void loop_stop(Loop *loop) { loop->stopping = true; }
+
+LoopUsage loop_usage(const Loop *loop) { return (LoopUsage){loop->polls, loop->busy_ticks}; }

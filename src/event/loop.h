@@ -64,3 +64,10 @@ int loop_run_once(Loop *loop, unsigned flags);
 /* Runs whole passes until loop_stop. */
 void loop_run(Loop *loop);
 void loop_stop(Loop *loop);
+
+/* Totals since the loop was made. It is busy whenever it is not polling. */
+typedef struct {
+    uint64_t polls, busy_ticks;
+} LoopUsage;
+
+LoopUsage loop_usage(const Loop *loop);

@@ -158,12 +158,21 @@ static COLD void report(const Batch *batch, const Request *request, uint64_t tic
     timing_report(&call, ticks);
 }
 
-/* Returns the counter's reading. */
+/* Each takes the reading at which a request's time began, and returns that for the next. */
+ALWAYS_INLINE uint64_t finish(const Batch *batch, const Request *request, uint64_t start) {
+    uint64_t end = clock_ticks();
+    if (LIKELY(request->command) && UNLIKELY(timing_book(request->command, end - start))) {
+        report(batch, request, end - start);
+        end = clock_ticks();
+    }
+    return UNLIKELY(dispatch_run_sequels()) ? clock_ticks() : end;
+}
+
 static COLD uint64_t put_off(const Request *request, uint64_t start) {
     if (!request->client->halt) request->client->halt = HALT_YIELDED;
-    uint64_t end = clock_ticks();
-    timing_book_attempt(request->command, end - start);
-    return end;
+    timing_book_attempt(request->command, clock_ticks() - start);
+    dispatch_run_sequels();
+    return clock_ticks();
 }
 
 static void execute(Batch *batch) {
@@ -178,13 +187,8 @@ static void execute(Batch *batch) {
             continue;
         }
         if (is_timed_with_next(batch, request)) continue;
-        uint64_t end = clock_ticks(), ticks = end - start;
-        start = end;
-        if (LIKELY(request->command) && UNLIKELY(timing_book(request->command, &ticks))) {
-            report(batch, request, ticks);
-            start = clock_ticks();
-        }
-        if (UNLIKELY(end > batch->turn_end)) {
+        start = finish(batch, request, start);
+        if (UNLIKELY(start > batch->turn_end)) {
             client->halt |= HALT_YIELDED;
             start = begin_turn(batch);
         }

@@ -24,7 +24,6 @@ static struct {
     unsigned usual_mask, batch_mask, sharing_mask;
     bool keeps_histograms;
     uint64_t notable_ticks;
-    uint64_t others_ticks; /* spent on woken clients since the last reading */
     uint64_t nested_ticks; /* booked both to a command and to the one that ran it */
 } timing;
 
@@ -48,7 +47,6 @@ static int64_t to_us(uint64_t ticks) { return (int64_t)((double)ticks / clock_ti
 
 uint64_t timing_begin(bool has_long_requests) {
     timing.sharing_mask = timing.batch_mask = has_long_requests ? 0 : timing.usual_mask;
-    timing.others_ticks = 0;
     return clock_ticks();
 }
 
@@ -74,21 +72,12 @@ ALWAYS_INLINE bool book(CommandStats *stats, uint64_t ticks) {
     return true;
 }
 
-ALWAYS_INLINE uint64_t own_share(uint64_t ticks) {
-    if (LIKELY(!timing.others_ticks)) return ticks;
-    ticks -= MIN(ticks, timing.others_ticks);
-    timing.others_ticks = 0;
-    return ticks;
-}
-
-bool timing_book(Command *command, uint64_t *ticks) {
+bool timing_book(Command *command, uint64_t ticks) {
     timing.sharing_mask = timing.batch_mask;
-    *ticks = own_share(*ticks);
-    return book(&command->stats, *ticks) && *ticks >= timing.notable_ticks;
+    return book(&command->stats, ticks) && ticks >= timing.notable_ticks;
 }
 
 void timing_book_attempt(Command *command, uint64_t ticks) {
-    ticks = own_share(ticks);
     if (!book(&command->stats, ticks)) command->stats.ticks += ticks;
 }
 
@@ -117,7 +106,6 @@ void timing_finish_nested(const Call *call, uint64_t start) {
 uint64_t timing_finish_retry(const Call *call, uint64_t start) {
     uint64_t ticks = clock_ticks() - start;
     call->command->stats.ticks += ticks;
-    timing.others_ticks += ticks;
     if (UNLIKELY(ticks >= timing.notable_ticks)) report_spike(call, to_us(ticks));
     return ticks;
 }

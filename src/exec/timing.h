@@ -25,9 +25,9 @@ bool timing_may_share(const Command *command);
 /* Has the running command's time read as soon as it is over. */
 void timing_end_run(void);
 
-/* Books `*ticks` to the calls of the command that have run since its last booking, less what was
- * spent on others. Returns true if the last of them must be passed to timing_report. */
-MUST_USE bool timing_book(Command *command, uint64_t *ticks);
+/* Books the ticks to the calls of the command that have run since its last booking. Returns true if
+ * the last of them must be passed to timing_report. */
+MUST_USE bool timing_book(Command *command, uint64_t ticks);
 void timing_report(const Call *call, uint64_t ticks);
 
 /* For an attempt that will be made again. */

@@ -1,4 +1,4 @@
-/* What the process says of itself: its identity, role, clock and use of the CPU. */
+/* What the process says of itself: its identity, clock and use of the CPU. */
 #include "server/process.h"
 
 #include <limits.h>
@@ -32,6 +32,13 @@ static void write_identity(Buf *out) {
                         "server_name:shrike\r\n"
                         "shrike_version:" SHRIKE_VERSION "\r\n"
                         "redis_mode:standalone\r\n"));
+}
+
+static void write_build(Buf *out) {
+    buf_printf(out,
+               "monotonic_clock:POSIX clock_gettime\r\natomicvar_api:c11-builtin\r\n"
+               "gcc_version:%d.%d.%d\r\n",
+               __GNUC__, __GNUC_MINOR__, __GNUC_PATCHLEVEL__);
 }
 
 static void write_os(Buf *out) {
@@ -74,14 +81,11 @@ static void write_cpu(Buf *out) {
     write_usage(out, RUSAGE_THREAD, "_main_thread");
 }
 
-/* The server is always a lone primary. Clients ask before they begin. */
-static uint64_t none(void) { return 0; }
-static void write_role(Buf *out) { buf_append(out, STR("master")); }
-
 static const Stat stats[] = {
     {"Server", "identity", .lines = write_identity},
     {"Server", "os", .text = write_os},
     {"Server", "arch_bits", .gauge = arch_bits},
+    {"Server", "build", .lines = write_build},
     {"Server", "multiplexing_api", .text = write_poller},
     {"Server", "process_id", .gauge = process_id},
     {"Server", "process_supervised", .text = write_supervisor},
@@ -92,9 +96,6 @@ static const Stat stats[] = {
     {"Server", "executable", .text = write_executable},
     {"Server", "config_file", .text = write_config_file},
     {"CPU", "usage", .lines = write_cpu},
-    {"Replication", "role", .text = write_role},
-    {"Replication", "connected_slaves", .gauge = none},
-    {"Cluster", "cluster_enabled", .gauge = none},
 };
 
 /* TIME */

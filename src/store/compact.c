@@ -1,7 +1,9 @@
 /* The cron job that gives memory back: it releases the heap's empty chunks and, when too much of
  * the rest is unused, takes every table through a round of compaction. */
 #include "base/heap.h"
+#include "base/stats.h"
 #include "event/cron.h"
+#include "store/store.h"
 #include "store/store_private.h"
 
 enum { PERIOD_MS = DEBUG_BUILD ? CRON_EVERY_TICK : 400 };
@@ -55,7 +57,20 @@ static JobResult compact(Slice slice) {
     return JOB_UNFINISHED;
 }
 
-void compact_start(void) {
-    static CronJob job = {.run = compact, .period_ms = PERIOD_MS, .event = "active-defrag-cycle"};
-    cron_register(&job);
+static CronJob job = {.run = compact, .period_ms = PERIOD_MS, .event = "active-defrag-cycle"};
+
+void compact_start(void) { cron_register(&job); }
+
+void store_release_soon(void) { cron_start(&job); }
+
+static uint64_t is_running(void) { return round_state.phase != IDLE; }
+static uint64_t busy_ms(void) { return job.busy_us / 1000; }
+static void forget_time(void) { job.busy_us = 0; }
+
+void compact_register(void) {
+    static const Stat stats[] = {
+        {"Memory", "active_defrag_running", .gauge = is_running},
+        {"Stats", "total_active_defrag_time", .gauge = busy_ms, .reset = forget_time},
+    };
+    stats_register(stats, COUNT_OF(stats));
 }

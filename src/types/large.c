@@ -13,6 +13,7 @@ static struct {
     Chain chain;
     Large *current;
     uint64_t cursor;
+    size_t count;
     void (*notify)(void);
 } garbage;
 
@@ -32,20 +33,26 @@ void large_free(Large *large) {
     if (live.compacting == &large->link) compact_next();
     chain_remove(&live.chain, &large->link);
     chain_append(&garbage.chain, &large->link);
+    garbage.count++;
     if (garbage.notify) garbage.notify();
 }
 
 void large_on_garbage(void (*notify)(void)) { garbage.notify = notify; }
 
-bool large_has_garbage(void) { return garbage.current || garbage.chain.first; }
+size_t large_garbage_count(void) { return garbage.count; }
 
-void large_collect_step(void) {
+bool large_has_garbage(void) { return garbage.count > 0; }
+
+bool large_collect_step(void) {
     if (!garbage.current) {
         garbage.current = CONTAINER_OF(garbage.chain.first, Large, link);
         garbage.cursor = 0;
         chain_remove(&garbage.chain, &garbage.current->link);
     }
-    if (!garbage.current->kind->dismantle(garbage.current, &garbage.cursor)) garbage.current = NULL;
+    if (garbage.current->kind->dismantle(garbage.current, &garbage.cursor)) return false;
+    garbage.current = NULL;
+    garbage.count--;
+    return true;
 }
 
 bool large_compact_step(void) {

@@ -30,8 +30,10 @@ void *large_create(const LargeKind *kind, size_t size);
 
 /* Only queues it, for large_collect_step, which needs there to be garbage. */
 void large_free(Large *large);
+size_t large_garbage_count(void);
 bool large_has_garbage(void);
-void large_collect_step(void);
+/* Returns whether that was the last step for some value. */
+bool large_collect_step(void);
 /* Names a function to call whenever something is queued. */
 void large_on_garbage(void (*notify)(void));
 

@@ -82,6 +82,62 @@ test "commandstats count calls, failures and rejections, until RESETSTAT" {
     expect [call INFO commandstats] lacks cmdstat_client
 }
 
+test "errorstats count errors by code, until RESETSTAT" {
+    client pipeline {{CONFIG RESETSTAT} {SET a b} {LPOP a} NOTHING GET {EVAL "return {err='a:b c'}" 0}
+        {EVAL "return {err='nocode'}" 0} {EVAL "return redis.call('lpop', 'a')" 0}}
+    expect [lrange [call INFO errorstats] 2 end] \
+        is {errorstat_ERR:count=3 errorstat_WRONGTYPE:count=2 errorstat_a_b:count=1}
+    expect [info_field total_error_replies] is 6
+    call CONFIG RESETSTAT
+    expect [call INFO errorstats] is "# Errorstats\r\n"
+}
+
+test "errorstats give up past 128 codes" {
+    set client [[new_server] connect]
+    set script {return {err = 'E' .. ARGV[1] .. ' text'}}
+    for {set i 0} {$i < 128} {incr i} { $client refusal EVAL $script 0 $i }
+    expect [regexp -all errorstat_E [$client call INFO errorstats]] is 128
+    $client pipeline {NOTHING NOTHING}
+    expect [lrange [$client call INFO errorstats] 2 end] is errorstat_ERRORSTATS_DISABLED:count=1
+    $client pipeline {{CONFIG RESETSTAT} NOTHING}
+    expect [$client info errorstat_ERR] is count=1
+}
+
+test "the loop's passes and busy time are counted" {
+    set client [[new_server -options {--enable-debug-command yes}] connect]
+    for {set i 0} {$i < 20} {incr i} { $client call DEBUG SLEEP 0.002 }
+    expect [$client info eventloop_cycles] >= 20
+    expect [$client info eventloop_duration_sum] >= 39000
+    wait_until {[$client info instantaneous_eventloop_cycles_per_sec] > 0}
+    expect [$client info io_thread_0] matches "clients=1,reads=??*,writes=??*"
+}
+
+test "waiting clients and large buffers show in INFO clients" {
+    set server [new_server]
+    set client [$server connect]
+    $client call XGROUP CREATE log readers $ MKSTREAM
+    [$server connect] send BLPOP a b 1000
+    [$server connect] send XREADGROUP GROUP readers ada BLOCK 0 STREAMS log >
+    [$server connect] write "*2\r\n\$4\r\nECHO\r\n\$99999\r\n[string repeat x 50000]"
+    wait_until {[$client info blocked_clients] == 2}
+    foreach {field value} {
+        clients_in_timeout_table 1  total_blocking_keys 3  total_blocking_keys_on_nokey 1
+    } {
+        expect [$client info $field] is $value
+    }
+    wait_until {[$client info client_recent_max_input_buffer] >= 50000}
+    wait_until {[$client info active_clients] == 1}
+}
+
+test "LOLWUT draws within bounds, and gives the version" {
+    expect [call LOLWUT] matches "*Redis ver. 8.8.0\n"
+    expect [refusal LOLWUT VERSION x] is "ERR value is not an integer or out of range"
+    foreach {sizes columns rows} {{30 5} 30 5  {999999999 999999999} 200 50  {-1 0} 1 1} {
+        set lines [lrange [split [call LOLWUT VERSION 5 {*}$sizes] \n] 0 end-2]
+        expect [lmap line $lines {string length $line}] is [lrepeat $rows $columns]
+    }
+}
+
 test "the instantaneous rates follow the traffic, and survive RESETSTAT" {
     foreach field {ops_per_sec input_kbps output_kbps} {
         wait_until {[info_field instantaneous_$field] > 0}
