@@ -34,6 +34,7 @@ static void push_verbatim(lua_State *lua, Str text) {
     stack_wrap(lua, STR("verbatim_string"));
 }
 
+// NOLINTBEGIN(misc-no-recursion): Lua's stack limit bounds the depth
 static void push_array(lua_State *lua, Str *values, size_t count, bool resp3) {
     luaL_checkstack(lua, SLOTS_NEEDED, "reply");
     lua_createtable(lua, (int)count, 0);
@@ -76,3 +77,4 @@ void convert_to_lua(lua_State *lua, Str *values, bool resp3) {
     case CAPTURED_MAP: push_keyed(lua, values, value); break;
     }
 }
+// NOLINTEND(misc-no-recursion)

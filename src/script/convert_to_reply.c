@@ -11,6 +11,7 @@ typedef struct {
     bool has_booleans;
 } Writer;
 
+// NOLINTBEGIN(misc-no-recursion): Lua's stack limit bounds the depth
 static void write_value(const Writer *writer, int index);
 
 static void write_popped(const Writer *writer) {
@@ -150,6 +151,7 @@ static void write_value(const Writer *writer, int index) {
     default: reply_null(reply);
     }
 }
+// NOLINTEND(misc-no-recursion)
 
 void convert_to_reply(lua_State *lua, Reply *reply, bool has_booleans) {
     write_popped(&(Writer){lua, reply, has_booleans});

@@ -87,6 +87,7 @@ static size_t most_holes(const Codec *codec, size_t count, double highest) {
     return (size_t)holes;
 }
 
+// NOLINTBEGIN(misc-no-recursion): Lua's stack limit bounds the depth
 static void survey_table(Survey *survey, int table, int depth) {
     lua_State *lua = survey->lua;
     if (depth > survey->codec->max_depth || !lua_checkstack(lua, SLOTS_PER_LEVEL))
@@ -111,6 +112,7 @@ static void survey_value(Survey *survey, int index, int depth) {
     else if (type == LUA_TTABLE) survey_table(survey, index, depth + 1);
     if (survey->bytes > survey->max_bytes) luaL_error(survey->lua, "not enough memory");
 }
+// NOLINTEND(misc-no-recursion)
 
 static int encode(lua_State *lua) {
     if (lua_gettop(lua) != 1) return pass(lua);

@@ -56,6 +56,7 @@ void json_disguise_text(lua_State *lua) {
     finish(lua, &out);
 }
 
+// NOLINTBEGIN(misc-no-recursion): Lua's stack limit bounds the depth
 /* An object's keys are strings, so a table with a first item was an array. */
 static void mark(lua_State *lua, int metatable) {
     luaL_checkstack(lua, SLOTS_PER_LEVEL, "JSON");
@@ -108,6 +109,7 @@ void json_disguise_value(lua_State *lua) {
     }
     lua_replace(lua, table);
 }
+// NOLINTEND(misc-no-recursion)
 
 void json_reveal_text(lua_State *lua) {
     Str text = stack_text(lua, -1), sought = quoted_secret();

@@ -50,6 +50,7 @@ static bool is_array(lua_State *lua, int table, size_t *count) {
     return highest == (double)*count;
 }
 
+// NOLINTBEGIN(misc-no-recursion): no deeper than MAX_PACK_DEPTH
 static void pack_value(Packing *packing, int index, int depth);
 
 static void pack_table(Packing *packing, int table, int depth) {
@@ -90,6 +91,7 @@ static void pack_value(Packing *packing, int index, int depth) {
         msgpack_pack_nil(packer);
     }
 }
+// NOLINTEND(misc-no-recursion)
 
 static int pack(lua_State *lua) {
     int argc = lua_gettop(lua);
@@ -163,6 +165,7 @@ static size_t take_count(lua_State *lua, Str *input) {
     return count;
 }
 
+// NOLINTBEGIN(misc-no-recursion): Lua's stack limit bounds the depth
 /* Tables grow as they do in Redis, since that decides their length if they have holes. */
 static void unpack_value(lua_State *lua, Str *input) {
     expect(lua, input->len > 0);
@@ -181,6 +184,7 @@ static void unpack_value(lua_State *lua, Str *input) {
         lua_rawset(lua, -3);
     }
 }
+// NOLINTEND(misc-no-recursion)
 
 /* With neither a limit nor an offset it gives all the values. Otherwise the offset of the rest, or
  * -1, comes before them. */

@@ -90,6 +90,7 @@ static bool is_safe_code(const Reader *reader, Str code, const Str *constants, s
     return true;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): Lua's parser bounds the depth
 static bool take_safe_function(Reader *reader) {
     take_string(reader);
     take(reader, FUNCTION_HEAD_BYTES);

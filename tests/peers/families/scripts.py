@@ -8,9 +8,8 @@ from steps import Command
 
 DATA_FAMILIES = {"bitmaps", "hashes", "hyperloglog", "keys", "lists", "sets", "sorted_sets"}
 DATA_FAMILIES |= {"streams", "strings"}
-NUMBERS = (
-    "0 1 -1 7.9 -7.9 0.1 1/3 255 256 -33 65536 2^31 -2^31 2^53 2^63 1e14 1e15 1e30 1/0".split()
-)
+NUMBERS = ["0", "1", "-1", "7.9", "-7.9", "0.1", "1/3", "255", "256", "-33", "65536", "2^31"]
+NUMBERS += ["-2^31", "2^53", "2^63", "1e14", "1e15", "1e30", "1/0"]
 STRINGS = ["''", "'a'", "'12'", "'-0'", "' 1'", "'0x10'", "'a b'", r"'\0\255/'", "('x'):rep(300)"]
 WRAPPERS = [
     "return redis.call(unpack(ARGV))",
@@ -58,7 +57,7 @@ def scalars(draw) -> str:
 
 
 def packing(draw) -> str:
-    fields = "> < ! !2 x b B h H l L T i I i3 I6 f d s c c2 c0".split()
+    fields = [*"><!xbBhHlLTiIfdsc", "!2", "i3", "I6", "c2", "c0"]
     form = "".join(draw.choices(fields, k=draw.randint(1, 4)))
     arguments = ", ".join(draw.choices([*NUMBERS[:-2], "'12'", "'abc'"], k=4))
     packed = f"struct.pack('{form}', {arguments})"
