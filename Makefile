@@ -3,8 +3,8 @@
 #   make [run]                        build/shrike
 #   make DEBUG=1                      build/debug/shrike: quick to build, with the costly checks
 #   make SANITIZE=address,undefined   build/address-undefined/shrike
-#   make test [TESTS=file] [MATCH=pattern], make unit-NAME, make test-peers, make fuzz
-#   make lint, make format, make docs, make clean
+#   make test [TESTS=file] [MATCH=pattern], make unit-NAME, make test-peers, make test-clients
+#   make fuzz, make lint, make format, make docs, make clean
 
 BUILD ?= build
 PEERS ?= $(BUILD)/peers
@@ -140,6 +140,7 @@ $(OUT)/pass_meter.so: tests/measure/pass_meter.c
 measure: $(SHRIKE) $(OUT)/pass_meter.so
 	@PYTHONPATH=tests/peers python3 tests/measure --meter $(OUT)/pass_meter.so $(SHRIKE) $(ARGS)
 
+-include tests/clients/clients.mk
 -include tests/fuzz/fuzz.mk
 
 # ---- Upkeep

@@ -15,6 +15,8 @@ lint-text: ruff
 	@clang-format --dry-run --Werror $(C_FILES)
 	@awk -f tests/lint/layers.awk $(filter src/%,$(C_FILES))
 	@shellcheck $(SHELL_SCRIPTS)
+	@for file in tests/clients/node/*.js; do node --check $$file || exit; done
+	@for file in tests/clients/ruby/*.rb; do ruby -wc $$file >/dev/null || exit; done
 	@$(RUFF) check $(RUFF_FLAGS) tests
 	@$(RUFF) format $(RUFF_FLAGS) --check tests
 
