@@ -32,6 +32,11 @@ def configure(settings: dict) -> Command:
     return Command((b"CONFIG", b"SET", *map(to_bytes, itertools.chain(*settings.items()))))
 
 
+def forget_users(connection):
+    users = set(connection.call("ACL", "USERS").plain()) - {b"default"}
+    connection.pipeline(["ACL", "LOG", "RESET"], *(["ACL", "DELUSER", user] for user in users))
+
+
 def choose_generators(draw: Draw, family: str, without: set[str]) -> list:
     usable = [g for g in GENERATORS if not {g.name, g.family} & without]
     names = sorted({g.family for g in usable} - {family})
@@ -69,6 +74,7 @@ class Comparison:
 
             for connection in (shrike, redis):
                 connection.call("FLUSHALL")
+                forget_users(connection)
                 configure({**DEFAULT_LIMITS, "notify-keyspace-events": ""}).run(connection)
                 connection.call("HELLO", self.resp)
             played = []

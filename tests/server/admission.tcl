@@ -133,6 +133,14 @@ test "a password lifts protected mode, until it is removed" {
     expect [answer_from $server 198.51.100.1 ""] matches "-DENIED *"
 }
 
+test "protected mode goes by the default user's passwords, and by no other's" {
+    set server [isolated_server]
+    [$server connect] call ACL SETUSER ann on >secret +@all
+    expect [answer_from $server 198.51.100.1 ""] matches "-DENIED *"
+    [$server connect] call ACL SETUSER default >secret
+    expect [answer_from $server 198.51.100.1 "AUTH ann secret\r\n"] is +OK
+}
+
 test "protected mode can be turned off, and holds for an address that is bound later" {
     set server [isolated_server --bind 127.0.0.1]
     set admin [$server connect]
