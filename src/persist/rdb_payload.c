@@ -9,17 +9,21 @@ static bool has_right_checksum(Str payload) {
     return stated == 0 || stated == rdb_checksum(0, summed);
 }
 
+bool rdb_payload_unwrap(Str *payload, bool any_version, RdbDialect *dialect) {
+    if (payload->len < RDB_PAYLOAD_FOOTER_LEN || !has_right_checksum(*payload)) return false;
+    payload->len -= RDB_PAYLOAD_FOOTER_LEN;
+    int version = (int)little_endian((const uint8_t *)payload->ptr + payload->len, 2);
+    *dialect = version >= RDB_OLDEST_VALKEY ? DIALECT_VALKEY : DIALECT_REDIS;
+    return any_version || decoder_accepts_version(*dialect, version);
+}
+
 PayloadResult rdb_payload_read(Str payload, bool any_version, PayloadTaker *take, void *context) {
-    if (payload.len < RDB_PAYLOAD_FOOTER_LEN) return PAYLOAD_UNTRUSTED;
-    Str body = str_head(payload, payload.len - RDB_PAYLOAD_FOOTER_LEN);
-    int version = (int)little_endian((const uint8_t *)payload.ptr + body.len, 2);
-    RdbDialect dialect = version >= RDB_OLDEST_VALKEY ? DIALECT_VALKEY : DIALECT_REDIS;
-    if (!(any_version || decoder_accepts_version(dialect, version)) || !has_right_checksum(payload))
-        return PAYLOAD_UNTRUSTED;
+    RdbDialect dialect;
+    if (!rdb_payload_unwrap(&payload, any_version, &dialect)) return PAYLOAD_UNTRUSTED;
 
     Decoder decoder;
     decoder_init(&decoder, dialect, 0);
-    input_open_bytes(&decoder.in, body);
+    input_open_bytes(&decoder.in, payload);
     uint8_t type = input_byte(&decoder.in);
     if (type == RDB_OP_KEY_METADATA && dialect == DIALECT_REDIS) {
         decode_metadata(&decoder);

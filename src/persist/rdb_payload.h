@@ -1,6 +1,7 @@
 /* Reading the payload of DUMP, of any version and either dialect. */
 #pragma once
 
+#include "persist/rdb.h"
 #include "store/load.h"
 
 typedef enum {
@@ -8,6 +9,9 @@ typedef enum {
     PAYLOAD_UNTRUSTED, /* its version or its checksum is wrong */
     PAYLOAD_DAMAGED,   /* or of a type that Shrike lacks */
 } PayloadResult;
+
+/* Checks the footer and takes it off. `any_version` overrules rdb-version-check. */
+MUST_USE bool rdb_payload_unwrap(Str *payload, bool any_version, RdbDialect *dialect);
 
 /* Takes over any large form. The rest of `loaded` lasts only for the call. */
 typedef void PayloadTaker(Loaded *loaded, void *context);

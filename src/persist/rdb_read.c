@@ -10,6 +10,7 @@
 #include "base/number.h"
 #include "base/words.h"
 #include "persist/rdb_decode.h"
+#include "persist/rdb_library.h"
 
 enum {
     FIRST_WITH_CHECKSUM = 5,
@@ -178,6 +179,22 @@ static void read_slot_info(RdbInput *in) {
     for (int i = 0; i < 3; i++) input_length(in);
 }
 
+static void read_library(Reader *reader) {
+    RdbInput *in = &reader->decoder.in;
+    Str code = input_string(in);
+    if (in->has_failed) return;
+    LibraryUse use = reader->options.replaces ? LIBRARY_REPLACE : LIBRARY_ADD;
+    Buf error = {0};
+    if (rdb_library_take(code, reader->options.census ? LIBRARY_VERIFY : use, &error)) {
+        reader->report->libraries++;
+    } else {
+        char cause[sizeof in->cause];
+        copy_printable(cause, sizeof cause, "a library cannot be loaded: ", buf_str(&error));
+        input_fail(in, "%s", cause);
+    }
+    buf_free(&error);
+}
+
 static void read_opcode(Reader *reader, RdbOpcode opcode) {
     Decoder *decoder = &reader->decoder;
     RdbInput *in = &decoder->in;
@@ -197,8 +214,10 @@ static void read_opcode(Reader *reader, RdbOpcode opcode) {
         else input_fail(in, "Shrike cannot resume an import of cluster slots");
         break;
     case RDB_OP_MODULE_AUX: decode_refuse_module(decoder, "the global data"); break;
-    case RDB_OP_FUNCTION:
-    case RDB_OP_FUNCTION_DRAFT: input_fail(in, "Shrike lacks libraries of functions"); break;
+    case RDB_OP_FUNCTION: read_library(reader); break;
+    case RDB_OP_FUNCTION_DRAFT:
+        input_fail(in, "its functions are in the format of a release candidate of Redis 7.0");
+        break;
     case RDB_OP_END: break;
     }
 }

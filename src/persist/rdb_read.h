@@ -44,6 +44,7 @@ typedef struct {
     DumpIdentity identity;
     bool has_checksum; /* if not, damage may have gone unseen */
     RdbCounts counts;
+    uint64_t libraries;  /* of functions */
     uint64_t empty_keys; /* left out, as Redis does, since they had no member */
 
     /* The usual aux fields. Each is zero or empty if the file lacks it. */

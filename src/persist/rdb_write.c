@@ -231,6 +231,19 @@ void rdb_write_string_prefix(RdbOutput *out, const Record *record) {
     rdb_put_any_string(out, record_key(record));
 }
 
+void rdb_write_as_payload(Buf *payload, RdbOutput *out) {
+    Buf scratch = {0};
+    size_t start = payload->len;
+    Str value = rdb_output_compress(out, &scratch);
+    buf_reserve(payload, value.len + RDB_PAYLOAD_FOOTER_LEN);
+    buf_append(payload, value);
+    buf_append(payload, (Str){(const char *)&(uint16_t){(uint16_t)out->version}, sizeof(uint16_t)});
+    uint64_t checksum = rdb_checksum(0, str_skip(buf_str(payload), start));
+    buf_append(payload, (Str){(const char *)&checksum, sizeof checksum});
+    buf_free(&scratch);
+    rdb_output_free(out);
+}
+
 bool rdb_write_payload(Buf *payload, const Record *record, RdbDialect dialect) {
     if (record_type(record) == TYPE_STREAM &&
         !rdb_stream_fits((const Stream *)record_value(record).large, dialect))
@@ -242,16 +255,7 @@ bool rdb_write_payload(Buf *payload, const Record *record, RdbDialect dialect) {
     } else {
         put_collection(&out, record, NULL);
     }
-    Buf scratch = {0};
-    size_t start = payload->len;
-    Str value = rdb_output_compress(&out, &scratch);
-    buf_reserve(payload, value.len + RDB_PAYLOAD_FOOTER_LEN);
-    buf_append(payload, value);
-    buf_append(payload, (Str){(const char *)&(uint16_t){(uint16_t)out.version}, sizeof(uint16_t)});
-    uint64_t checksum = rdb_checksum(0, str_skip(buf_str(payload), start));
-    buf_append(payload, (Str){(const char *)&checksum, sizeof checksum});
-    buf_free(&scratch);
-    rdb_output_free(&out);
+    rdb_write_as_payload(payload, &out);
     return true;
 }
 

@@ -67,6 +67,9 @@ void rdb_write_record(RdbOutput *out, const Record *record);
 /* All of a string's record but its value, which must come next (persist/long_string.h). */
 void rdb_write_string_prefix(RdbOutput *out, const Record *record);
 
+/* Appends what `out` holds and DUMP's footer, and frees `out`. */
+void rdb_write_as_payload(Buf *payload, RdbOutput *out);
+
 /* Appends DUMP's payload for the value. Returns false if the dialect cannot hold all of it. */
 MUST_USE bool rdb_write_payload(Buf *payload, const Record *record, RdbDialect dialect);
 

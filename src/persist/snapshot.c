@@ -12,6 +12,7 @@
 #include "config/config.h"
 #include "event/cron.h"
 #include "persist/lanes.h"
+#include "persist/rdb_library.h"
 #include "store/hold.h"
 #include "store/walk.h"
 
@@ -254,6 +255,7 @@ void snapshot_begin(Snapshot *snapshot) {
     lanes_open(snapshot, (LaneOptions){writes_back, has_checksum, wake, on_closed});
     run.records.out = rdb_output(snapshot->dialect);
     rdb_write_preamble(&run.records.out, snapshot->is_log_base);
+    rdb_library_write_all(&run.records.out);
     lane_advance(&run.records);
     lane_flush(&run.records);
     walk_begin(&(Walker){visit, rescue});

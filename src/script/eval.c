@@ -64,24 +64,17 @@ static void flush(Call *call) {
 /* SCRIPT KILL */
 static void kill_script(Call *call) { run_kill(call, RUN_SCRIPT); }
 
-enum {
-    RUNS = CMD_NOSCRIPT | CMD_STALE | CMD_SKIP_MONITOR | CMD_NO_MANDATORY_KEYS | CMD_RUNS_SCRIPT,
-};
-
-#define ARGUMENTS " numkeys:int [key ...] [arg ...]"
-#define ANY_KEYS KEYS(KEY_COUNTED(2, 1, KEY_RW | KEY_ACCESS | KEY_UPDATE))
-#define READ_KEYS KEYS(KEY_COUNTED(2, 1, KEY_RO | KEY_ACCESS))
 #define ON_ALL_NODES "request_policy:all_nodes response_policy:all_succeeded"
 
 static const CommandRow rows[] = {
-    {"eval", eval, -3, RUNS | CMD_MAY_WRITE, ACL_SCRIPTING, "2.6.0", "script" ARGUMENTS,
-     "Runs a Lua script, with no other command in between.", ANY_KEYS},
-    {"evalsha", evalsha, -3, RUNS | CMD_MAY_WRITE, ACL_SCRIPTING, "2.6.0", "sha1" ARGUMENTS,
-     "Runs the cached script that has this digest.", ANY_KEYS},
-    {"eval_ro", eval, -3, RUNS | CMD_READONLY, ACL_SCRIPTING, "7.0.0", "script" ARGUMENTS,
-     "Like EVAL, but the script cannot write.", READ_KEYS},
-    {"evalsha_ro", evalsha, -3, RUNS | CMD_READONLY, ACL_SCRIPTING, "7.0.0", "sha1" ARGUMENTS,
-     "Like EVALSHA, but the script cannot write.", READ_KEYS},
+    {"eval", eval, -3, RUN_FLAGS | CMD_MAY_WRITE, ACL_SCRIPTING, "2.6.0", "script" RUN_SYNTAX,
+     "Runs a Lua script, with no other command in between.", RUN_ANY_KEYS},
+    {"evalsha", evalsha, -3, RUN_FLAGS | CMD_MAY_WRITE, ACL_SCRIPTING, "2.6.0", "sha1" RUN_SYNTAX,
+     "Runs the cached script that has this digest.", RUN_ANY_KEYS},
+    {"eval_ro", eval, -3, RUN_FLAGS | CMD_READONLY, ACL_SCRIPTING, "7.0.0", "script" RUN_SYNTAX,
+     "Like EVAL, but the script cannot write.", RUN_READ_KEYS},
+    {"evalsha_ro", evalsha, -3, RUN_FLAGS | CMD_READONLY, ACL_SCRIPTING, "7.0.0", "sha1" RUN_SYNTAX,
+     "Like EVALSHA, but the script cannot write.", RUN_READ_KEYS},
     {"script", NULL, -2, 0, 0, "2.6.0", "", "Manages the scripts of EVAL.", NO_KEYS},
     {"script|load", load, 3, CMD_NOSCRIPT | CMD_STALE, ACL_SCRIPTING, "2.6.0", "script",
      "Caches a script without running it, and returns its digest.", NO_KEYS, .tips = ON_ALL_NODES},

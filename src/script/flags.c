@@ -39,7 +39,7 @@ static bool parse_option(Str option, unsigned *flags, Buf *error) {
     return true;
 }
 
-static bool is_balanced(Str line, char *room) {
+bool flags_line_is_balanced(Str line, char *room) {
     Str word;
     WordsResult result;
     do result = words_next(&line, room, &word);
@@ -49,7 +49,8 @@ static bool is_balanced(Str line, char *room) {
 
 static bool parse_line(Str line, char *room, unsigned *flags, Buf *error) {
     Str word;
-    if (!is_balanced(line, room)) return fail(error, "Invalid engine in script shebang", STR(""));
+    if (!flags_line_is_balanced(line, room))
+        return fail(error, "Invalid engine in script shebang", STR(""));
     words_next(&line, room, &word);
     if (!str_equal(word, STR("#!lua")))
         return fail(error, "Unexpected engine in script shebang: ", word);

@@ -18,6 +18,9 @@ typedef enum {
 ScriptFlag flags_find(Str name);
 const char *flags_name(ScriptFlag flag);
 
+/* Whether a shebang's quotes are all closed. `room` is as long as the line. */
+bool flags_line_is_balanced(Str line, char *room);
+
 /* Reads the shebang of a script for EVAL, if it has one, and takes it off `source`. The line break
  * stays, so that lines keep their numbers. A failure writes the cause. */
 MUST_USE bool flags_take_shebang(Str *source, unsigned *flags, Buf *error);

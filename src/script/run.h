@@ -29,6 +29,16 @@ typedef struct {
     int64_t started_us;
 } Run;
 
+/* What the rows of EVAL, FCALL and their like have in common. */
+enum {
+    RUN_FLAGS =
+        CMD_NOSCRIPT | CMD_STALE | CMD_SKIP_MONITOR | CMD_NO_MANDATORY_KEYS | CMD_RUNS_SCRIPT,
+};
+
+#define RUN_SYNTAX " numkeys:int [key ...] [arg ...]"
+#define RUN_ANY_KEYS KEYS(KEY_COUNTED(2, 1, KEY_RW | KEY_ACCESS | KEY_UPDATE))
+#define RUN_READ_KEYS KEYS(KEY_COUNTED(2, 1, KEY_RO | KEY_ACCESS))
+
 /* Declares busy-reply-threshold. */
 void run_register(void);
 

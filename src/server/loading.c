@@ -21,6 +21,7 @@
 #include "persist/progress.h"
 #include "persist/rdb_read.h"
 #include "persist/snapshot.h"
+#include "script/function.h"
 #include "store/flush.h"
 
 static bool is_under_way;
@@ -119,6 +120,7 @@ static bool may_reload(Buf *error) {
 static void empty_databases(void) {
     for (int i = 0; i < db_count(); i++) flush_db(db_at(i));
     flush_collect(SLICE_ENDLESS);
+    function_flush();
 }
 
 /* Memory now has only a part of the data, which the next snapshot would put in the files' place. */

@@ -24,6 +24,8 @@ static const struct {
     {"cluster.links", "mem_cluster_links"},
     {"aof.buffer", "mem_aof_buffer"},
     {"lua.caches", "used_memory_scripts_eval"},
+    {"functions.caches", "used_memory_functions"},
+    {"script.VMs", "used_memory_vm_total"},
 };
 
 static void reply_size(Reply *reply, const char *name, size_t size) {
@@ -92,7 +94,7 @@ static void doctor(Call *call) {
             "is in clients' buffers. See tot-mem in CLIENT LIST, and maxmemory-clients.");
     mention(&text, (int64_t)stats_value("mem_aof_buffer"), totals.used,
             "waits to be written to the append-only file. The disk is not keeping up.");
-    mention(&text, (int64_t)stats_value("used_memory_vm_eval"), totals.used,
+    mention(&text, (int64_t)stats_value("used_memory_vm_total"), totals.used,
             "is held by scripts. Pass values as arguments, and not in a script's text.");
     if (text.len == 0) buf_append(&text, STR("Nothing about the use of memory stands out.\n"));
     reply_verbatim(call->reply, buf_str(&text));

@@ -33,6 +33,7 @@
 #include "exec/transaction.h"
 #include "net/listener.h"
 #include "script/eval.h"
+#include "script/function.h"
 #include "server/alone.h"
 #include "server/command_stats.h"
 #include "server/config_command.h"
@@ -80,6 +81,7 @@ void server_register(void) {
     pause_register();
     notify_register();
     eval_register();
+    function_register();
     rates_register();
     alone_register();
     server_cron_register();

@@ -7,6 +7,8 @@ static uint64_t change_count;
 
 uint64_t gate_change_count(void) { return change_count; }
 
+void gate_count_keyless_change(void) { change_count++; }
+
 void gate_watch(GateWatcher *watcher) { chain_append(&watchers, &watcher->link); }
 
 void gate_unwatch(GateWatcher *watcher) {

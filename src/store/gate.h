@@ -68,6 +68,8 @@ void gate_flush_empty(void);
 /* How many changes commands have announced, a replaced database being one for each of its keys.
  * Expiry and eviction do not count. */
 uint64_t gate_change_count(void);
+/* Counts one for a change to data that is under no key, such as a library of functions. */
+void gate_count_keyless_change(void);
 
 /* Lets a command skip gathering an event's fields when nobody would hear it. */
 bool gate_is_watched(void);

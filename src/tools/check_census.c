@@ -55,6 +55,7 @@ static void print_rdb(const RdbReport *rdb, const RdbCensus *keys) {
         printf("    db%d%s ", db, db == RDB_CENSUS_DATABASES ? " and above" : "");
         print_counts(keys->by_database[db]);
     }
+    if (rdb->libraries) printf("  libraries of functions: %" PRIu64 "\n", rdb->libraries);
 }
 
 /* ---- Commands, which are tallied in their own statistics ---- */

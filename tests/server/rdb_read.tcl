@@ -132,7 +132,7 @@ foreach {name bytes message} [list \
         "data of the module type ReJSON-RL" \
     "metadata that is needed" [rdb::dump \xf3\x01\x00\x83\x10\x00\x00[string_key k]] \
         "metadata class ABCD, at offset 19, in the key k" \
-    "functions" [rdb::dump \xf5[rdb::text "#!lua name=x"]] "lacks libraries of functions" \
+    "functions" [rdb::dump \xf5[rdb::text "#!lua name=x"]] "a library cannot be loaded: Invalid library metadata" \
     "an import of slots" [rdb::dump \xf3[rdb::text job]\x00 80] "an import of cluster slots" \
     "a type of the other dialect" [rdb::dump [rdb::key k [rdb::stream 4]] 80] \
         "the type 26 is unknown" \
