@@ -7,6 +7,7 @@
 #include "exec/dispatch.h"
 #include "exec/limits.h"
 #include "exec/timing.h"
+#include "exec/tracking_table.h"
 #include "persist/aof_entry.h"
 
 enum {
@@ -123,6 +124,21 @@ static NOINLINE void prefetch_values(const Batch *batch) {
     }
 }
 
+/* For the keys that are about to be tracked, or invalidated. */
+static NOINLINE void prefetch_tracking(const Batch *batch) {
+    uint64_t hashes[ENOUGH_ARGUMENTS];
+    size_t count = 0;
+    for (const Request *request = batch->requests; request < batch->requests + batch->count;
+         request++) {
+        bool writes = request->command && request->command->row.flags & CMD_WRITE;
+        if (!writes && !request->client->tracker) continue;
+        for (size_t i = 1; i < request->argc && count < COUNT_OF(hashes); i++)
+            if (batch->hashes[request->first + i])
+                hashes[count++] = batch->hashes[request->first + i];
+    }
+    tracking_table_prefetch(hashes, count);
+}
+
 /* The clock stands still for a turn, and a turn ends with the command that outlasts it. */
 static uint64_t begin_turn(Batch *batch) {
     clock_advance();
@@ -198,6 +214,7 @@ static void execute(Batch *batch) {
 ALWAYS_INLINE void prefetch(Batch *batch) {
     prefetch_keys(batch);
     if (batch->looks_into_values && batch->count > 1) prefetch_values(batch);
+    if (UNLIKELY(!tracking_table_is_empty())) prefetch_tracking(batch);
 }
 
 ALWAYS_INLINE void clear(Batch *batch) {

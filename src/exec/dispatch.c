@@ -155,7 +155,6 @@ static bool is_ready_for_script(Call *call, size_t queued_bytes) {
 bool dispatch_prepare_script(Call *call) {
     call->again =
         !call->atomic && (pause_detains(call->client, CMD_WRITE) || !is_ready_for_script(call, 0));
-    if (!call->again) monitor_show_script(call);
     return !call->again;
 }
 
@@ -294,13 +293,13 @@ static bool prolongs_caching(const Call *call) {
 static NOINLINE Verdict dispatch_special(Call *call) {
     Client *client = call->client;
     client->mode &= ~client->lapsing_modes;
-    client->lapsing_modes = client->mode & (MODE_SKIPPING | MODE_CACHING);
+    client->lapsing_modes = client->mode & MODE_SKIPPING;
     call->reply = client_reply(client);
     Verdict verdict = check(call, true);
     if (verdict == VERDICT_RUN) run_in_modes(call, true);
     if (verdict == VERDICT_LATER || call->again) client->lapsing_modes = 0;
-    if (client->lapsing_modes && prolongs_caching(call))
-        client->lapsing_modes &= ~(unsigned)MODE_CACHING;
+    else if (client->mode & MODE_CACHING && !prolongs_caching(call))
+        client->lapsing_modes |= MODE_CACHING;
     return verdict;
 }
 

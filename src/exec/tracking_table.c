@@ -157,6 +157,13 @@ static void invalidate_any(void) {
 
 static bool has_room_for(size_t keys) { return !max_keys || keys <= (size_t)max_keys; }
 
+bool tracking_table_is_empty(void) { return table.key_count == 0; }
+
+void tracking_table_prefetch(const uint64_t *hashes, size_t count) {
+    for (int step = 0; step < INDEX_PREFETCH_STEPS; step++)
+        for (size_t i = 0; i < count; i++) index_prefetch(shard_for(hashes[i]), hashes[i], step);
+}
+
 void tracking_table_add(Tracker *tracker, Key key) {
     if (UNLIKELY(key.name.len > UINT32_MAX)) {
         tracker_invalidate(tracker, key.name);

@@ -8,6 +8,10 @@
 /* Declares tracking-table-max-keys and the statistics, and registers the cron job. */
 void tracking_table_register(void);
 
+bool tracking_table_is_empty(void);
+/* Loads what adding or invalidating the keys with these hashes will need. */
+void tracking_table_prefetch(const uint64_t *hashes, size_t count);
+
 /* If the table is full, another key is invalidated to make room. */
 void tracking_table_add(Tracker *tracker, Key key);
 

@@ -30,6 +30,19 @@ IndexNode *index_first(const Index *index, uint64_t hash) {
     return index->count ? *bucket_for(index, hash) : NULL;
 }
 
+static void prefetch_along(IndexNode *const *link, int step) {
+    for (; step > 0 && *link; step--) link = &(*link)->next;
+    __builtin_prefetch(link);
+}
+
+void index_prefetch(const Index *index, uint64_t hash, int step) {
+    __asm__ volatile(""); /* or gcc drops the call, as having no effect */
+    if (index->count == 0) return;
+    prefetch_along(bucket_for(index, hash), step);
+    prefetch_along(&index->buckets[index->count - top_bit(index->count)], step); /* to be split */
+    prefetch_along(&index->buckets[index->count - 1], step);                     /* to be merged */
+}
+
 void index_add(Index *index, IndexNode *node, uint64_t hash) {
     if (index->count == index->capacity) set_capacity(index, MAX(2 * index->count, MIN_CAPACITY));
     size_t added = index->count++;

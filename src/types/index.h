@@ -19,3 +19,8 @@ typedef struct {
 IndexNode *index_first(const Index *index, uint64_t hash);
 void index_add(Index *index, IndexNode *node, uint64_t hash);
 void index_remove(Index *index, IndexNode *node);
+
+/* Starts to load what finding, adding or removing a node with this hash will need. Each step, from
+ * 0 on, follows the pointers that the one before has loaded. */
+enum { INDEX_PREFETCH_STEPS = 3 };
+void index_prefetch(const Index *index, uint64_t hash, int step);

@@ -145,12 +145,12 @@ test "NOLOOP spares a client its own changes only" {
 }
 
 test "CACHING covers the next command, or a whole transaction" {
-    foreach {mode answer expected} {OPTIN YES {b d e} OPTOUT NO {a c f}} {
+    foreach {mode answer expected} {OPTIN YES {b d e} OPTOUT NO {a c f g}} {
         set reader [tracker $mode]
         set caching [list CLIENT CACHING $answer]
         $reader pipeline [list {GET a} $caching {CLIENT ID} {GET b} {GET c} \
-            $caching MULTI {GET d} {GET e} EXEC {GET f}]
-        call MSET a 1 b 1 c 1 d 1 e 1 f 1
+            $caching MULTI {GET d} {GET e} EXEC {GET f} MULTI $caching EXEC {GET g}]
+        call MSET a 1 b 1 c 1 d 1 e 1 f 1 g 1
         expect [invalidated $reader] is $expected
     }
 }
