@@ -11,6 +11,10 @@ typedef struct {
     Link link;
 } Job;
 
+static bool drops_jobs;
+
+void worker_drop_all_jobs(void) { drops_jobs = true; }
+
 Worker *worker_for_chores(void) {
     static Worker chores = WORKER_INITIALIZER;
     return &chores;
@@ -52,6 +56,7 @@ static void start_thread(Worker *worker) {
 }
 
 void worker_submit(Worker *worker, void (*job)(void *context), void *context) {
+    if (drops_jobs) return;
     Job *queued = mem_alloc(sizeof *queued);
     *queued = (Job){.run = job, .context = context};
     pthread_mutex_lock(&worker->lock);
@@ -63,6 +68,7 @@ void worker_submit(Worker *worker, void (*job)(void *context), void *context) {
 }
 
 void worker_drain(Worker *worker) {
+    if (drops_jobs) return;
     pthread_mutex_lock(&worker->lock);
     while (worker->queue.first) pthread_cond_wait(&worker->is_idle, &worker->lock);
     pthread_mutex_unlock(&worker->lock);

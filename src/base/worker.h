@@ -26,5 +26,9 @@ Worker *worker_for_chores(void);
 /* Jobs run one at a time, in the order of submission. Safe from any thread, and from a job. */
 void worker_submit(Worker *worker, void (*job)(void *context), void *context);
 
+/* For a forked process, which has no threads: from now on jobs are dropped, and no lock is taken.
+ */
+void worker_drop_all_jobs(void);
+
 /* Waits until no job is queued or running. Not for use in a job. */
 void worker_drain(Worker *worker);

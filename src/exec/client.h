@@ -25,12 +25,14 @@ typedef enum {
     MODE_SUBSCRIBED = 1 << 1, /* its output limits are the pubsub class's, and it is never paused */
     MODE_REPLAY = 1 << 2,     /* its commands have run before, so nothing may refuse them */
     MODE_TRACKING = 1 << 3,
-    MODE_CACHING = 1 << 4,    /* for one command: it has said CLIENT CACHING */
-    MODE_SKIPPING = 1 << 5,   /* for one command: it gets no reply */
-    MODE_MUTED = 1 << 6,      /* it gets none at all, but still gets pushes */
-    MODE_NO_TOUCH = 1 << 7,   /* what it reads does not count as used */
-    MODE_RESTRICTED = 1 << 8, /* its user may not do everything */
-    MODE_MONITOR = 1 << 12,   /* it is sent every command, and is never paused */
+    MODE_CACHING = 1 << 4,       /* for one command: it has said CLIENT CACHING */
+    MODE_SKIPPING = 1 << 5,      /* for one command: it gets no reply */
+    MODE_MUTED = 1 << 6,         /* it gets none at all, but still gets pushes */
+    MODE_NO_TOUCH = 1 << 7,      /* what it reads does not count as used */
+    MODE_RESTRICTED = 1 << 8,    /* its user may not do everything */
+    MODE_MONITOR = 1 << 12,      /* it is sent every command, and is never paused */
+    MODE_DEBUG_FORKED = 1 << 16, /* these two: see script/debugger.h */
+    MODE_DEBUG_SYNC = 1 << 17,
 } ClientMode;
 
 /* What a parked client waits for. `cancel`, if set, is called if it is closed first. With

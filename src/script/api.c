@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/version.h"
 #include "script/convert.h"
+#include "script/debugger.h"
 #include "script/invoke.h"
 #include "script/libraries.h"
 #include "script/sha1.h"
@@ -36,9 +37,9 @@ typedef struct {
     Str argv[FEW_ARGUMENTS];
     uint64_t hashes[FEW_ARGUMENTS];
     char digits[FEW_ARGUMENTS][DOUBLE_MAX_LEN];
-} Room;
+} RequestRoom;
 
-static Request make_room(lua_State *lua, Room *room) {
+static Request make_room(lua_State *lua, RequestRoom *room) {
     size_t argc = (size_t)lua_gettop(lua);
     if (LIKELY(argc <= FEW_ARGUMENTS))
         return (Request){argc, room->argv, room->hashes, room->digits};
@@ -76,7 +77,7 @@ void api_reset(void) {
 
 /* Pushes the reply, and returns whether it is an error. */
 static bool push_reply(lua_State *lua) {
-    Room room;
+    RequestRoom room;
     Request request = make_room(lua, &room);
     const char *error = read_request(lua, &request);
     if (UNLIKELY(error)) return give_error(lua, error);
@@ -90,6 +91,7 @@ static bool push_reply(lua_State *lua) {
     if (UNLIKELY(reply.output.broken)) luaL_error(lua, "not enough memory");
 
     Str values = {capture.values.ptr, capture.values.len};
+    if (UNLIKELY(run->observer)) run->observer->on_command(request.argv, request.argc, values);
     convert_to_lua(lua, &values, run->resp3);
     return capture.values.ptr[0] == CAPTURED_ERROR;
 }
@@ -102,7 +104,7 @@ static int pcall(lua_State *lua) {
 }
 
 static int acl_check_cmd(lua_State *lua) {
-    Room room;
+    RequestRoom room;
     Request request = make_room(lua, &room);
     const char *error = read_request(lua, &request);
     if (error) return raise_error(lua, error);
@@ -200,14 +202,6 @@ static int write_log(lua_State *lua) {
     return 0;
 }
 
-/* Outside the debugger, these two do nothing. */
-static int breakpoint(lua_State *lua) {
-    lua_pushboolean(lua, false);
-    return 1;
-}
-
-static int debug(UNUSED lua_State *lua) { return 0; }
-
 void api_open(lua_State *lua) {
     static const luaL_Reg functions[] = {
         {"call", call},
@@ -220,8 +214,8 @@ void api_open(lua_State *lua) {
         {"error_reply", error_reply},
         {"sha1hex", sha1hex},
         {"log", write_log},
-        {"breakpoint", breakpoint},
-        {"debug", debug},
+        {"breakpoint", debugger_breakpoint},
+        {"debug", debugger_debug},
         {0},
     };
     static const struct {

@@ -3,6 +3,8 @@
 
 #include "exec/help.h"
 #include "script/cache.h"
+#include "script/debugger.h"
+#include "script/fork.h"
 #include "script/run.h"
 
 #define NO_SCRIPT_ERROR "NOSCRIPT No matching script. Please use EVAL."
@@ -17,19 +19,29 @@ static void run_script(Call *call, const Script *script, size_t key_count) {
     engine_set_arguments(run.engine, script->has_shortcut, call->argv + 3, key_count,
                          call->argc - 3);
     lua_rawgeti(engine_lua(run.engine), LUA_REGISTRYINDEX, script->function);
-    run_and_reply(&run, 0);
+    if (UNLIKELY(debugger_is_on(call->client))) debugger_run(&run, script->source);
+    else run_and_reply(&run, 0);
 }
 
-/* EVAL script numkeys [key ...] [arg ...], and EVAL_RO */
-static void eval(Call *call) {
+static void run_source(Call *call) {
     size_t key_count;
     if (!run_parse_key_count(call, &key_count)) return;
     const Script *script = cache_add(call, call->argv[1], false);
     if (script) run_script(call, script, key_count);
 }
 
+/* EVAL script numkeys [key ...] [arg ...], and EVAL_RO */
+static void eval(Call *call) {
+    if (UNLIKELY(debugger_is_on(call->client))) debugger_host(call, run_source);
+    else run_source(call);
+}
+
 /* EVALSHA sha1 numkeys [key ...] [arg ...], and EVALSHA_RO */
 static void evalsha(Call *call) {
+    if (UNLIKELY(debugger_is_on(call->client)) && call->argv[1].len == SHA1_HEX_LEN) {
+        reply_error(call->reply, "ERR Please use EVAL instead of EVALSHA for debugging");
+        return;
+    }
     size_t key_count = 0;
     if (call->argv[1].len == SHA1_HEX_LEN && !run_parse_key_count(call, &key_count)) return;
     const Script *script = cache_find(call->argv[1]);
@@ -86,6 +98,9 @@ static const CommandRow rows[] = {
     {"script|kill", kill_script, 2, CMD_NOSCRIPT | CMD_ALLOW_BUSY, ACL_SCRIPTING, "2.6.0", "",
      "Ends the script that keeps the server busy, unless it has written.", NO_KEYS,
      .tips = "request_policy:all_shards response_policy:one_succeeded"},
+    {"script|debug", debugger_choose_mode, 3, CMD_NOSCRIPT, ACL_SCRIPTING, "3.2.0",
+     "<YES | SYNC | NO>",
+     "Has the connection's next EVAL run in the debugger. Only SYNC keeps its changes.", NO_KEYS},
     {"script|help", help_command, 2, CMD_LOADING | CMD_STALE, ACL_SCRIPTING, "5.0.0", "",
      "Lists the subcommands of SCRIPT.", NO_KEYS},
 };
@@ -95,4 +110,5 @@ void eval_register(void) {
     engine_register();
     run_register();
     cache_register();
+    fork_register();
 }

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "config/config.h"
 #include "exec/dispatch.h"
+#include "exec/monitor.h"
 #include "exec/traffic.h"
 #include "script/convert.h"
 #include "script/libraries.h"
@@ -28,6 +29,8 @@ void run_register(void) {
     };
     config_register(rows, COUNT_OF(rows));
 }
+
+int64_t run_busy_threshold_ms(void) { return busy_threshold_ms; }
 
 Run *run_current(void) { return current; }
 
@@ -127,9 +130,13 @@ static void review_time(Run *run) {
     if (run->is_busy) traffic_interlude_pass();
 }
 
+void run_attend(void) {
+    if (!current->stop_error && !current->is_untimed) review_time(current);
+}
+
 static void on_tick(lua_State *lua) {
     engine_pace(current->engine);
-    if (!current->stop_error && !current->on_line) review_time(current);
+    run_attend();
     if (!current->stop_error) return;
     lua_pushnil(lua);
     lua_error(lua);
@@ -140,7 +147,8 @@ static void on_tick(lua_State *lua) {
 static Outcome execute(Run *run, int argc) {
     DEBUG_ASSERT(!current);
     current = run;
-    watchdog_begin(engine_lua(run->engine), (Watcher){on_tick, run->on_line});
+    watchdog_begin(engine_lua(run->engine),
+                   (Watcher){on_tick, run->observer ? run->observer->on_line : NULL});
     Outcome outcome = engine_call(run->engine, argc);
     watchdog_end();
     current = NULL;
@@ -202,11 +210,13 @@ void run_and_reply(Run *run, int argc) {
     Call *call = run->call;
     lua_State *lua = engine_lua(run->engine);
     Db *db = call->client->db;
+    monitor_show_script(call);
     call_own_effects(call); /* which are those of its commands */
     /* Only Redis 6 and older log scripts, and they give each the same random numbers. */
     if (UNLIKELY(is_replayed(run))) chance_seed(0);
     Outcome outcome = execute(run, argc);
     call->client->db = db;
+    if (UNLIKELY(run->observer)) run->observer->on_end();
     if (UNLIKELY(is_replayed(run))) lua_pop(lua, 1); /* it may have failed the first time too */
     else if (LIKELY(outcome == OUTCOME_RETURNED)) convert_to_reply(lua, call->reply, run->resp3);
     else reply_failure(run, outcome);

@@ -8,6 +8,13 @@
 
 typedef enum { RUN_SCRIPT, RUN_FUNCTION } RunKind;
 
+/* What a debugger hears of. */
+typedef struct {
+    void (*on_line)(lua_State *lua, lua_Debug *frame); /* before each; may raise an error */
+    void (*on_command)(const Str *argv, size_t argc, Str captured_reply);
+    void (*on_end)(void); /* before the reply */
+} Observer;
+
 typedef struct {
     RunKind kind;
     Engine *engine;
@@ -18,8 +25,8 @@ typedef struct {
      */
     int64_t timeout_ms;
     const char *timeout_error;
-    /* If set, it is called before each line, and may raise an error. The run is then not timed. */
-    void (*on_line)(lua_State *lua, lua_Debug *frame);
+    bool is_untimed;          /* it neither makes the server busy nor is stopped */
+    const Observer *observer; /* optional */
 
     /* The rest begins as zero. */
     bool resp3;       /* the script's choice for the replies that it gets */
@@ -41,6 +48,7 @@ enum {
 
 /* Declares busy-reply-threshold. */
 void run_register(void);
+int64_t run_busy_threshold_ms(void);
 
 /* Checks numkeys, which is the third argument of EVAL and its like. A failure has been answered. */
 MUST_USE bool run_parse_key_count(Call *call, size_t *count);
@@ -56,6 +64,9 @@ MUST_USE bool run_call(Run *run, int argc, Buf *error);
 /* The run that is under way, or NULL. */
 Run *run_current(void);
 bool run_is_stopped(void);
+
+/* For a run that waits instead of computing: lets it make the server busy, and answer others. */
+void run_attend(void);
 
 /* Ends the run at its next instruction, whatever catches the error. The text is not copied. */
 void run_stop(const char *error);

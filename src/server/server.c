@@ -33,6 +33,7 @@
 #include "exec/transaction.h"
 #include "net/listener.h"
 #include "script/eval.h"
+#include "script/fork.h"
 #include "script/function.h"
 #include "server/alone.h"
 #include "server/command_stats.h"
@@ -106,10 +107,10 @@ void server_register(void) {
 
 static bool configure(int argc, char **argv) {
     Buf error = {0};
-    bool loaded = config_load(argc, argv, &error) && acl_start(&error);
-    if (!loaded) fprintf(stderr, "shrike: %s\n", buf_cstr(&error));
+    bool ok = config_load(argc, argv, &error) && logging_start() && acl_start(&error);
+    if (error.len > 0) fprintf(stderr, "shrike: %s\n", buf_cstr(&error));
     buf_free(&error);
-    return loaded && logging_start();
+    return ok;
 }
 
 static void seed_randomness(void) {
@@ -159,6 +160,7 @@ static void serve(void) {
 /* Clients are closed last: one that waits for that after SHUTDOWN may start a new server at once,
  * and finds the port, the socket's path, the data files and the pid file free. */
 static void stop(void) {
+    fork_stop();
     persistence_stop();
     listener_stop();
     daemon_stop();
