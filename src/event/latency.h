@@ -9,7 +9,7 @@
 void latency_report(const char *event, int64_t duration_us);
 
 /* 0 turns the monitor off. */
-void latency_set_threshold_ms(int64_t threshold_ms);
+void latency_set_threshold_ms(int64_t least_ms);
 int64_t latency_threshold_ms(void);
 
 enum { LATENCY_MAX_SPIKES = 160 };

@@ -101,8 +101,9 @@ static const char *find_keys(const Command *command, const Str *argv, size_t arg
         bool is_last = i + 1 == COMMAND_MAX_KEY_SPECS || !specs[i + 1].kind;
         size_t found = is_last && command->row.find_key ? command->row.find_key(argv, argc) : 0;
         if (found) ranges[i] = (KeyRange){found, found + 1, 1};
-        bool is_optional = specs[i].kind == SPEC_AFTER_WORD || specs[i].kind == SPEC_UNKNOWN;
-        if (ranges[i].first >= ranges[i].end && !is_optional)
+        bool needs_keys = (specs[i].kind == SPEC_COUNTED || specs[i].kind == SPEC_HALF) &&
+                          !(command->row.flags & CMD_NO_MANDATORY_KEYS);
+        if (ranges[i].first >= ranges[i].end && needs_keys)
             return "Invalid arguments specified for command";
     }
     return NULL;

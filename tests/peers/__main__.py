@@ -7,6 +7,8 @@ import time
 from pathlib import Path
 
 import command_table
+import insight
+from debugger import check_debugger
 from differential import Comparison, check_family
 from generators import GENERATORS, load_families
 from logs import check_logs
@@ -26,7 +28,7 @@ def parse_options(families):
     add("--scenarios", type=int, default=60, help="for each family and protocol (%(default)s)")
     add("--replays", type=int, default=15, help="logged scenarios for each family (%(default)s)")
     add(
-        "--only", choices=[*families, "table", "transfer", "logs"], help="one family or other check"
+        "--only", choices=[*families, "table", "transfer", "logs", "ldb"], help="one family or other check"
     )
     add("--without", action="append", default=[], metavar="NAME", help="skip a command or family")
     add("--observed", type=float, default=0.1, help="share that compares effects (%(default)s)")
@@ -41,6 +43,12 @@ def run_checks(options, families, shrike, redis):
         yield "every command is built or listed as missing", command_table.check_missing(*tables)
         yield "COMMAND INFO agrees", command_table.check_info(*tables)
         yield "every command on keys has a generator", command_table.check_generators(*tables)
+        yield (
+            "INFO's fields are there or listed as absent",
+            insight.check_info_fields(shrike, redis),
+        )
+        yield "COMMAND GETKEYS agrees", insight.check_getkeys(shrike, redis, options.seed, ours)
+        yield "MONITOR agrees", insight.check_monitor(shrike, redis, options.seed, ours)
 
     peers = {"redis": options.redis, "valkey": options.valkey, "redis-7.0": options.old_redis}
     for journey in JOURNEYS:
@@ -48,6 +56,8 @@ def run_checks(options, families, shrike, redis):
             yield str(journey), check_journey(journey, options.shrike, peers[journey.peer])
     if options.only in (None, "logs"):
         yield from check_logs(options.shrike, peers)
+    if options.only in (None, "ldb"):
+        yield from check_debugger(options.shrike, options.redis)
 
     seeds = range(options.seed, options.seed + options.scenarios)
     without = set(options.without) | (theirs.keys() - ours.keys())

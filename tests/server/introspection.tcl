@@ -103,6 +103,12 @@ test "GETKEYS finds the keys of a request" {
     }
 }
 
+test "GETKEYS allows for keys that may be left out" {
+    expect [call COMMAND GETKEYS EVAL script 0 argument] is {}
+    expect [call COMMAND GETKEYS EVAL script 2 a b argument] is {a b}
+    expect [call COMMAND GETKEYS PFMERGE a] is a
+}
+
 test "GETKEYSANDFLAGS gives the flags that the arguments come to" {
     expect [call COMMAND GETKEYSANDFLAGS RENAME a b] is {{a {RW access delete}} {b {OW update}}}
     expect [call COMMAND GETKEYSANDFLAGS SET a 1] is {{a {OW update}}}

@@ -54,6 +54,16 @@ test "queued commands are shown as they run, and a script before its commands" {
     } |]
 }
 
+test "read-only scripts and functions come before their commands too" {
+    call FUNCTION LOAD {#!lua name=shown
+        redis.register_function('peek', function() return redis.call('get', 'a') end)}
+    defer call FUNCTION DELETE shown
+    set monitor [new_monitor]
+    client pipeline {{EVAL_RO return(redis.call('get','a')) 0} {FCALL peek 0}}
+    expect [lines_of $monitor] is {{0 EVAL_RO return(redis.call('get','a')) 0} {0 lua get a}\
+        {0 FCALL peek 0} {0 lua get a}}
+}
+
 test "a failed command is shown, but no refused, unknown or administrative one" {
     set monitor [new_monitor]
     client pipeline {GET NOTHING {CONFIG GET hz} {SLOWLOG LEN} {INCRBY a b} {CLIENT ID}}
