@@ -5,6 +5,8 @@ enum { MAX_LINE = KIB /* as in Redis */, MAX_DIGITS = 18 };
 
 #define MAX_BATCH_BYTES (UINT64_C(1) << 62) /* so that offsets cannot overflow */
 
+#define THEIR_SELECT STR("*2\r\n$6\r\nSELECT\r\n")
+
 /* Each step below returns whether it has passed over what it expects. If not, `state` says why. */
 typedef struct {
     Str bytes;
@@ -148,4 +150,20 @@ bool aof_entry_is_annotation(Str bytes, AofEntry *entry) {
     entry->kind = ENTRY_BATCH;
     entry->end = cursor.at + entry->batch.length;
     return true;
+}
+
+uint64_t aof_entry_find_seam(Str commands, uint64_t length) {
+    Cursor cursor = {.bytes = commands};
+    uint64_t seam = 0;
+    while (seam < length && has_byte(&cursor)) {
+        Str word = STR("");
+        if (str_equal(str_head(str_skip(commands, cursor.at), THEIR_SELECT.len), THEIR_SELECT))
+            return seam;
+        bool is_line = next_byte(&cursor) == '#';
+        if (is_line ? !pass_line(&cursor, &(AofLineKind){0}, &(AofBatch){0})
+                    : !pass_command(&cursor, &word))
+            break;
+        if (!is_line && !str_is(word, "multi")) seam = cursor.at;
+    }
+    return AOF_NO_SEAM;
 }

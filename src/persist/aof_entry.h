@@ -29,6 +29,13 @@ AofEntryState aof_entry_verify(Str bytes, AofEntry *entry);
  */
 bool aof_entry_is_annotation(Str bytes, AofEntry *entry);
 
+#define AOF_NO_SEAM UINT64_MAX
+
+/* `commands` follow the annotation of a batch of this length. Returns where in it the writes of
+ * Redis or Valkey begin. Those begin with a SELECT in capitals, which no batch has, after at most a
+ * timestamp and a MULTI. */
+uint64_t aof_entry_find_seam(Str commands, uint64_t length);
+
 /* Takes the comments and annotations off the front of sound entries. */
 static inline Str aof_entry_skip_lines(Str entries) {
     while (entries.len > 0 && UNLIKELY(entries.ptr[0] == '#')) {

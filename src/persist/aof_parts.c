@@ -101,6 +101,16 @@ static bool diagnose(Reading *reading, const AofEntry *entry) {
     return note(finding, finding->tear ? FLAW_TORN : FLAW_DAMAGE, entry->fault);
 }
 
+/* Redis has run the remains, short of an unfinished transaction, and its writes build on them. */
+static bool cross_seam(Reading *reading, AofSeam seam) {
+    uint64_t len = seam.sequel - seam.remains;
+    Str remains = str_head(aof_window_view(&reading->file, seam.remains, len), len);
+    reading->finding->offset = seam.remains;
+    if (!play(reading, verify(reading, remains, &(AofEntry){0}, &(AofEntryState){0}))) return false;
+    reading->finding->offset = seam.sequel;
+    return true;
+}
+
 static bool play_entries(Reading *reading) {
     AofWindow *file = &reading->file;
     const uint64_t *offset = &reading->finding->offset;
@@ -111,8 +121,13 @@ static bool play_entries(Reading *reading) {
         Str entries = verify(reading, bytes, &next, &state);
         if (entries.len > 0 && !play(reading, entries)) return false;
         if (*offset == file->size) break;
-        if (state == ENTRY_FAULTY || next.end > file->size - *offset)
-            return diagnose(reading, &next);
+        if (state == ENTRY_FAULTY || next.end > file->size - *offset) {
+            AofSeam seam;
+            if (!aof_tear_find_seam(file, *offset, &seam)) return diagnose(reading, &next);
+            if (!cross_seam(reading, seam)) return false;
+            wanted = 1;
+            continue;
+        }
         /* A plain entry is verified from its start each time, so the steps must grow. */
         wanted = next.kind == ENTRY_BATCH ? next.end : MAX(next.end, 2 * (bytes.len - entries.len));
     }

@@ -92,4 +92,28 @@ AofTear aof_tear_diagnose(AofWindow *file, uint64_t offset, const AofEntry *entr
                                                                                  : TEAR_NONE;
 }
 
+static bool has_sound_command(AofWindow *file, uint64_t offset) {
+    for (uint64_t wanted = 1;;) {
+        Str bytes = aof_window_view(file, offset, wanted);
+        AofEntry entry;
+        AofEntryState state = aof_entry_verify(bytes, &entry);
+        if (state == ENTRY_FAULTY || offset + entry.end > file->size) return false;
+        if (state == ENTRY_UNFINISHED) wanted = MAX(entry.end, 2 * bytes.len);
+        else if (entry.kind == ENTRY_COMMENT) offset += entry.end;
+        else return true;
+    }
+}
+
+bool aof_tear_find_seam(AofWindow *file, uint64_t offset, AofSeam *seam) {
+    AofEntry entry;
+    if (!aof_entry_is_annotation(aof_window_view(file, offset, AOF_BATCH_LINE_MAX), &entry))
+        return false;
+    seam->remains = offset + entry.end - entry.batch.length;
+    Str commands = aof_window_view(file, seam->remains, entry.batch.length + SECTOR_BYTES);
+    uint64_t len = aof_entry_find_seam(commands, entry.batch.length);
+    seam->sequel = seam->remains + len;
+    /* A cut must never fall on the seam, which would leave nothing to show that it was one. */
+    return len != AOF_NO_SEAM && has_sound_command(file, seam->sequel);
+}
+
 bool aof_tear_is_blank(AofWindow *file) { return end_of_zeros(file, 0) == file->size; }

@@ -15,5 +15,13 @@ typedef enum {
 AofTear aof_tear_diagnose(AofWindow *file, uint64_t offset, const AofEntry *entry,
                           bool follows_batch);
 
+/* Redis cuts a torn batch after its last whole command, keeps those before, and appends there. */
+typedef struct {
+    uint64_t remains, sequel; /* where the batch's commands begin, and where Redis's do */
+} AofSeam;
+
+/* Whether that has happened to a batch at `offset`. */
+bool aof_tear_find_seam(AofWindow *file, uint64_t offset, AofSeam *seam);
+
 /* Whether the file has nothing but zeros, if anything. */
 bool aof_tear_is_blank(AofWindow *file);

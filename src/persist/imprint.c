@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "persist/aof_batch.h"
+#include "persist/aof_tear.h"
 #include "persist/manifest.h"
 #include "persist/rdb_read.h"
 
@@ -137,34 +137,41 @@ LogMark imprint_log(const char *folder, const char *stem) {
     return visit_parts(folder, stem, add_to_mark, &mark) ? mark | 1 : MARK_NO_LOG;
 }
 
-/* Where in `text` the last batch that is announced there ends, which may be beyond it, or 0. */
-static uint64_t end_of_last_batch_in(Str text) {
-    for (const char *at = text.ptr + text.len;
-         (at = memrchr(text.ptr, '#', (size_t)(at - text.ptr)));) {
-        size_t rest = (size_t)(text.ptr + text.len - at);
-        const char *end = memchr(at, '\n', MIN(rest, AOF_BATCH_LINE_MAX));
-        AofBatch batch;
-        if (end && aof_batch_parse((Str){at, (size_t)(end + 1 - at)}, &batch) == LINE_BATCH)
-            return (uint64_t)(end + 1 - text.ptr) + batch.length;
-    }
-    return 0;
+LogMark imprint_lone_base(const char *path) {
+    LogMark mark = 0;
+    return visit_file(path, add_to_mark, &mark) ? mark | 1 : MARK_NO_LOG;
 }
 
 /* Searches backwards, in pieces that overlap by a line. */
-static uint64_t end_of_last_batch(File *part) {
-    for (uint64_t at = part->size; at > 0;) {
-        at -= MIN(at, PIECE_BYTES - AOF_BATCH_LINE_MAX);
-        uint64_t end = end_of_last_batch_in(read_at(part, at, PIECE_BYTES));
-        if (end) return MIN(at + end, part->size);
+static bool find_last_batch(File *part, uint64_t *offset, AofEntry *batch) {
+    for (uint64_t start = part->size; start > 0;) {
+        start -= MIN(start, PIECE_BYTES - AOF_BATCH_LINE_MAX);
+        Str text = read_at(part, start, PIECE_BYTES);
+        for (size_t at = text.len; at-- > 0;) {
+            *offset = start + at;
+            if (text.ptr[at] == '#' && aof_entry_is_annotation(str_skip(text, at), batch))
+                return true;
+        }
     }
-    return 0;
+    return false;
+}
+
+static bool has_seam(File *part, uint64_t batch_offset) {
+    AofWindow window = {.fd = part->fd, .size = part->size};
+    bool is_found = aof_tear_find_seam(&window, batch_offset, &(AofSeam){0});
+    buf_free(&window.bytes);
+    return is_found;
 }
 
 static bool ends_foreign(File *part) {
     if (rdb_has_signature(read_at(part, 0, RDB_HEADER_LEN)))
         return after_aux(part, STR("shrike-ver")).len == 0;
+    uint64_t offset;
+    AofEntry batch;
+    bool has_batch = find_last_batch(part, &offset, &batch);
+    if (has_batch && has_seam(part, offset)) return true;
     /* A comment, a torn annotation or a hole may follow a batch. Only a command has an asterisk. */
-    Str rest = read_at(part, end_of_last_batch(part), AOF_BATCH_LINE_MAX);
+    Str rest = read_at(part, has_batch ? offset + batch.end : 0, AOF_BATCH_LINE_MAX);
     return rest.len > 0 && rest.ptr[0] != '\0' && memchr(rest.ptr, '*', rest.len);
 }
 

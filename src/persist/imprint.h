@@ -17,6 +17,8 @@ typedef uint64_t LogMark;
 enum { MARK_NO_LOG = 0 };
 
 LogMark imprint_log(const char *folder, const char *stem);
+/* The mark of a log that has this base, for as long as its increments are empty. */
+LogMark imprint_lone_base(const char *path);
 
 /* Whether the last bytes of the log were written by something other than Shrike. */
 bool imprint_log_ends_foreign(const char *folder, const char *stem);

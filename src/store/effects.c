@@ -49,7 +49,8 @@ static NOINLINE void insert_multi(void) {
 
 static NOINLINE void select_db(const Db *db) {
     write_count(2);
-    effects_word(STR("SELECT"));
+    effects_word(
+        STR("select")); /* Redis uses capitals, which is how a log's reader tells us apart */
     effects_integer(db_index(db));
     stream.selected = db;
 }

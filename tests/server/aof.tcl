@@ -66,7 +66,7 @@ test "each batch has its length, and a transaction lies within one" {
     set client [$server connect]
     $client call SET a 1
     $client pipeline {MULTI {INCR a} {GET a} {INCR b} EXEC}
-    set batches [list [encode_all {{SELECT 0} {SET a 1}}] [encode_all {MULTI {INCR a} {INCR b} EXEC}]]
+    set batches [list [encode_all {{select 0} {SET a 1}}] [encode_all {MULTI {INCR a} {INCR b} EXEC}]]
     set rest [read_file [increment_path $server]]
     foreach batch $batches {
         expect [regexp {^#B:(\w+):[^\r]*\r\n(.*)$} $rest -> length rest] is 1

@@ -24,7 +24,7 @@ proc news {} {
             lappend words [string range $bytes $::log_offset [expr {$::log_offset + $len - 1}]]
             incr ::log_offset [expr {$len + 2}]
         }
-        if {[lindex $words 0] ne "SELECT"} {lappend commands $words}
+        if {[lindex $words 0] ne "select"} {lappend commands $words}
     }
     return $commands
 }

@@ -11,7 +11,7 @@ enum { SECTOR = 512, MAX_ENTRIES = 64 };
 #define INCR "*2\r\n$4\r\nINCR\r\n$1\r\nn\r\n"
 #define MULTI "*1\r\n$5\r\nMULTI\r\n"
 #define EXEC "*1\r\n$4\r\nexec\r\n"
-#define SELECT "*2\r\n$6\r\nSELECT\r\n$1\r\n0\r\n"
+#define SELECT "*2\r\n$6\r\nselect\r\n$1\r\n0\r\n"
 
 /* ---- Making a log ---- */
 
