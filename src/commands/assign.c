@@ -5,6 +5,7 @@
 #include "commands/lifetime.h"
 #include "commands/restate.h"
 #include "commands/string_value.h"
+#include "exec/client.h"
 
 /* NX and XX. */
 typedef enum { PRESENCE_ANY, PRESENCE_MISSING, PRESENCE_EXISTING } Presence;
@@ -46,6 +47,9 @@ static bool parse_options(Call *call, size_t first, bool single_key, SetOptions 
     *options = no_options;
     options->is_msetex = !single_key;
     for (size_t i = first; i < call->argc; i++) {
+        /* Of an EX or PX that is repeated, Redis's log has only the last as PXAT. */
+        if (call->client->mode & MODE_REPLAY && str_is(call->argv[i], "pxat"))
+            options->lifetime = no_options.lifetime;
         if (lifetime_take(&options->lifetime, call, &i, LIFETIME_KEEPTTL) ||
             take_presence(options, call->argv[i]) ||
             (single_key && take_single_key_option(options, call, &i)))
