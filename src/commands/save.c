@@ -67,7 +67,7 @@ static void cancel(Call *call) {
 }
 
 /* BGSAVE [SCHEDULE | CANCEL]. A save that someone waits for is no reason to refuse: in Redis this
- * command would only have been read after it. */
+ * command would only have been read after it. Nor is a rewrite that has been given up. */
 static void bgsave(Call *call) {
     bool may_wait = call->argc == 2 && str_is(call->argv[1], "schedule");
     bool is_busy = snapshot_running() || aof_is_rewriting();
@@ -77,7 +77,8 @@ static void bgsave(Call *call) {
         call_syntax_error(call);
     } else if (dump_is_saving_in_background()) {
         call_refuse(call, BUSY_ERROR);
-    } else if (call->atomic || dump_is_saving() || (is_busy && may_wait)) {
+    } else if (call->atomic || dump_is_saving() || aof_rewrite_is_abandoned() ||
+               (is_busy && may_wait)) {
         dump_schedule();
         reply_status(call->reply, "Background saving scheduled");
     } else if (is_busy) {

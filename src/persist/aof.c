@@ -137,6 +137,8 @@ bool aof_is_rewriting(void) {
     return aof.is_started && !snapshot_running() && reason_to_rewrite();
 }
 
+bool aof_rewrite_is_abandoned(void) { return rewrite_is_running() && aof.is_abandoned; }
+
 AofRewriteResult aof_rewrite(bool is_atomic) {
     if (rewrite_is_running() && !aof.is_abandoned) return AOF_REWRITE_RUNNING;
     if (!is_atomic && !rewrite_is_running() && !snapshot_running())
@@ -262,7 +264,7 @@ static uint64_t is_enabled(void) { return aof_is_wanted(); }
 static uint64_t is_in_progress(void) { return aof_is_rewriting(); }
 
 static uint64_t is_scheduled(void) {
-    bool is_under_way = rewrite_is_running() ? !aof.is_abandoned : aof_is_rewriting();
+    bool is_under_way = aof_is_rewriting() && !aof_rewrite_is_abandoned();
     return !is_under_way && (aof.is_asked || lacks_base());
 }
 

@@ -35,6 +35,8 @@ bool aof_is_on(void);
 
 /* Whether a rewrite is under way, which lasts longer than its snapshot at both ends. */
 bool aof_is_rewriting(void);
+/* Whether that one has been given up, and is only being cleared away. */
+bool aof_rewrite_is_abandoned(void);
 
 typedef enum {
     AOF_REWRITE_STARTED,
