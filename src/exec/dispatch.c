@@ -172,7 +172,6 @@ static NOINLINE Verdict check_special(Call *call) {
     Client *client = call->client;
     unsigned flags = call->command->row.flags;
     bool in_multi = client->mode & MODE_MULTI, queues = in_multi && !(flags & CMD_UNQUEUED);
-    if (client->mode & MODE_REPLAY) return VERDICT_RUN;
     if (!client_is_trusted(client) && !(flags & CMD_NO_AUTH))
         return refuse(call, "NOAUTH Authentication required.");
     if (in_multi && flags & CMD_NO_MULTI)
@@ -236,7 +235,9 @@ static NOINLINE FLATTEN void run_with_effects(Call *call) {
     }
     if (!is_outermost) return;
     effects_close_unit();
-    if (effects_offset() != offset) call->client->wrote_at = effects_offset();
+    /* A read that has only met an expired key must not wait for a log that is failing. */
+    bool is_write = call->command->row.flags & CMD_WRITE || gate_change_count() != changes;
+    if (is_write && effects_offset() != offset) call->client->wrote_at = effects_offset();
 }
 
 ALWAYS_INLINE void run_handler(Call *call) {
