@@ -1,11 +1,17 @@
 /* The manifest on the disk is the only record of the log's files, and is read anew for each change.
- * Replacing it is the one step at which the log turns from its old files to its new ones. */
+ * Replacing it is the one step at which the log turns from its old files to its new ones.
+ *
+ * The next manifest is drafted before the new files get their names. So whatever a crash leaves is
+ * listed in one or the other, and a file that is in neither is somebody's data. */
 #include "persist/aof_folder.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -37,6 +43,10 @@ static Path base_draft_in(const char *folder) { return join(folder, "temp-", aof
 static Path increment_draft_in(const char *folder) {
     return join(folder, "temp-", aof_name(), ".incr");
 }
+/* Not the name of Redis's draft, which may list files that are in use. */
+static Path manifest_draft_in(const char *folder) {
+    return join(folder, "temp-", aof_name(), ".next" MANIFEST_SUFFIX);
+}
 
 /* Zeroed if there is no such file. */
 static struct stat status_of(Path path) {
@@ -44,20 +54,71 @@ static struct stat status_of(Path path) {
     return stat(path.text, &status) == 0 ? status : (struct stat){0};
 }
 
+static bool exists(Path path) { return access(path.text, F_OK) == 0; }
+
+static bool read_if_there(Path path, Manifest *manifest) {
+    Buf ignored = {0};
+    bool is_read = manifest_read(manifest, path.text, &ignored);
+    buf_free(&ignored);
+    return is_read;
+}
+
 static int outcome(bool succeeded) { return succeeded ? 0 : errno; }
 
 static bool sync_names(const char *folder) { return file_sync_folder_of(manifest_in(folder).text); }
 
 static int create(Path path, int *fd) {
-    unlink(path.text);
     *fd = open(path.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     return outcome(*fd >= 0);
+}
+
+/* ---- Files that nothing lists ---- */
+
+/* Under the stem alone lies what was once Redis 6's single file. */
+static bool is_named_as_part(const char *name) {
+    size_t stem_len = strlen(aof_name());
+    if (strncmp(name, aof_name(), stem_len) != 0) return false;
+    const char *rest = name + stem_len;
+    return !*rest || fnmatch(".[1-9]*.base.???", rest, 0) == 0 ||
+           fnmatch(".[1-9]*.incr.aof", rest, 0) == 0;
+}
+
+static bool holds_data(Path path) { return status_of(path).st_size > 0; }
+
+bool aof_folder_find_strays(const char *folder, Buf *names) {
+    struct dirent **items;
+    int count = scandir(folder, &items, NULL, alphasort);
+    if (count < 0) return false;
+    Manifest manifest = {0}, draft = {0};
+    read_if_there(manifest_in(folder), &manifest);
+    read_if_there(manifest_draft_in(folder), &draft);
+    for (int i = 0; i < count; i++) {
+        const char *name = items[i]->d_name;
+        if (is_named_as_part(name) && !manifest_lists(&manifest, name) &&
+            !manifest_lists(&draft, name) && holds_data(path_of(folder, name)))
+            buf_printf(names, "%s%s", names->len ? ", " : "", name);
+        free(items[i]);
+    }
+    free((void *)items);
+    manifest_free(&manifest);
+    manifest_free(&draft);
+    return names->len > 0;
+}
+
+static bool is_taken(const char *folder, const char *name) {
+    return holds_data(path_of(folder, name));
+}
+
+static ManifestNaming naming_in(const char *folder) {
+    return (ManifestNaming){aof_name(), folder, is_taken};
 }
 
 /* ---- Opening ---- */
 
 static int add_increment(const char *folder, Manifest *manifest, int *fd) {
-    int error = create(path_of(folder, manifest_add_increment(manifest, aof_name())), fd);
+    Path path = path_of(folder, manifest_add_increment(manifest, naming_in(folder)));
+    unlink(path.text);
+    int error = create(path, fd);
     if (error) return error;
     return outcome(sync_names(folder) && manifest_write(manifest, manifest_in(folder).text));
 }
@@ -108,53 +169,42 @@ int aof_folder_prepare(const char *folder, int *fd) {
     return fd ? create(increment_draft_in(folder), fd) : 0;
 }
 
-static bool read_if_there(const char *folder, Manifest *manifest) {
-    Buf ignored = {0};
-    bool is_read = manifest_read(manifest, manifest_in(folder).text, &ignored);
-    buf_free(&ignored);
-    return is_read;
-}
-
-typedef struct {
-    Path base, increment;
-} NewFiles;
-
-/* Beside a manifest, a file that has the next name is left from a crash in this very step. With no
- * manifest to say so it may be somebody's data, and is passed over. */
-static NewFiles name_new_files(const char *folder, bool has_increment, Manifest *manifest) {
-    bool is_known = read_if_there(folder, manifest);
-    for (;;) {
-        NewFiles files = {0};
-        if (has_increment)
-            files.increment = path_of(folder, manifest_add_increment(manifest, aof_name()));
-        files.base = path_of(folder, manifest_replace_base(manifest, aof_name(), has_increment));
-        if (is_known) return files;
-        manifest_forget_history(manifest);
-        if (!status_of(files.base).st_ino && !status_of(files.increment).st_ino) return files;
-    }
-}
-
 int aof_folder_install(const char *folder, bool has_increment, Installed *installed) {
     Manifest manifest = {0};
-    NewFiles files = name_new_files(folder, has_increment, &manifest);
-    ino_t old_manifest = status_of(manifest_in(folder)).st_ino;
+    read_if_there(manifest_in(folder), &manifest);
+    Path increment = {0};
+    if (has_increment)
+        increment = path_of(folder, manifest_add_increment(&manifest, naming_in(folder)));
+    Path base = path_of(folder, manifest_replace_base(&manifest, naming_in(folder), has_increment));
     installed->base_bytes = (uint64_t)status_of(base_draft_in(folder)).st_size;
 
-    bool are_named =
-        rename(base_draft_in(folder).text, files.base.text) == 0 &&
-        (!has_increment || rename(increment_draft_in(folder).text, files.increment.text) == 0);
-    int error = outcome(are_named && sync_names(folder) &&
-                        manifest_write(&manifest, manifest_in(folder).text));
-    installed->is_in_force = !error || status_of(manifest_in(folder)).st_ino != old_manifest;
-    if (!installed->is_in_force) {
-        unlink(files.base.text);
-        unlink(files.increment.text);
-    }
+    installed->is_in_force =
+        manifest_write(&manifest, manifest_draft_in(folder).text) &&
+        rename(base_draft_in(folder).text, base.text) == 0 &&
+        (!has_increment || rename(increment_draft_in(folder).text, increment.text) == 0) &&
+        sync_names(folder) && rename(manifest_draft_in(folder).text, manifest_in(folder).text) == 0;
+    int error = outcome(installed->is_in_force && sync_names(folder));
     manifest_free(&manifest);
     return error;
 }
 
+/* Redis may have run here since the draft was made, and have come to use the same names. */
+static void undo_install(const char *folder) {
+    Manifest draft = {0}, manifest = {0};
+    if (read_if_there(manifest_draft_in(folder), &draft) &&
+        (read_if_there(manifest_in(folder), &manifest) || !exists(manifest_in(folder)))) {
+        for (size_t i = 0; i < manifest_part_count(&draft); i++) {
+            const char *name = manifest_part(&draft, i)->name;
+            if (!manifest_lists(&manifest, name)) unlink(path_of(folder, name).text);
+        }
+        if (sync_names(folder)) unlink(manifest_draft_in(folder).text);
+    }
+    manifest_free(&draft);
+    manifest_free(&manifest);
+}
+
 void aof_folder_delete_drafts(const char *folder) {
+    undo_install(folder);
     unlink(join(folder, "temp-", aof_name(), ".base" STAGED_SUFFIX).text);
     unlink(base_draft_in(folder).text);
     unlink(increment_draft_in(folder).text);
@@ -163,7 +213,7 @@ void aof_folder_delete_drafts(const char *folder) {
 /* What cannot be deleted stays listed, for the next time. */
 void aof_folder_delete_history(const char *folder) {
     Manifest manifest = {0};
-    bool is_gone = read_if_there(folder, &manifest) && manifest.history.count > 0;
+    bool is_gone = read_if_there(manifest_in(folder), &manifest) && manifest.history.count > 0;
     for (size_t i = 0; i < manifest.history.count; i++) {
         Path path = path_of(folder, manifest.history.files[i].name);
         if (unlink(path.text) == 0 || errno == ENOENT) continue;

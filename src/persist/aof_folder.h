@@ -1,9 +1,13 @@
 /* The log's folder: which files are in it, and the order in which they change so that a crash at
- * any moment leaves a whole log. These calls block, and are safe from any thread. `folder` is
+ * any moment leaves a whole log. These calls block, and are safe from any thread, if `folder` is
  * absolute. Those that return an int return 0 or an errno. */
 #pragma once
 
 #include "base/buf.h"
+
+/* Fills an empty `names` with the files that are named as parts of the log and hold data, but are
+ * in no manifest. Returns whether there are any. They are never replaced or deleted. */
+bool aof_folder_find_strays(const char *folder, Buf *names);
 
 typedef struct {
     int fd;

@@ -1,9 +1,7 @@
 /* Finding a log, deciding what to do about a flaw in it, and taking over Redis 6's single file. */
 #include "persist/aof_read.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -78,24 +76,6 @@ AofSurvey aof_survey(const char *folder, const char *stem) {
     }
     forget(&log);
     return survey;
-}
-
-static bool is_named_as_part(const char *name, const char *stem) {
-    if (strncmp(name, stem, strlen(stem)) != 0) return false;
-    const char *rest = name + strlen(stem);
-    return fnmatch(".[1-9]*.base.???", rest, 0) == 0 || fnmatch(".[1-9]*.incr.aof", rest, 0) == 0;
-}
-
-/* A crash can leave them too, just before the first manifest, so they do not stop the start. */
-void aof_warn_of_strays(const char *folder, const char *stem) {
-    DIR *listing = aof_survey(folder, stem).layout == AOF_ABSENT ? opendir(folder) : NULL;
-    if (!listing) return;
-    for (const struct dirent *item; (item = readdir(listing));)
-        if (is_named_as_part(item->d_name, stem))
-            log_warning("%s/%s is not loaded, since there is no manifest. If it holds data, move "
-                        "it away: a later rewrite may take its name",
-                        folder, item->d_name);
-    closedir(listing);
 }
 
 /* ---- Flaws ---- */

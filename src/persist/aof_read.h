@@ -22,9 +22,6 @@ typedef struct {
 /* Looks for a log, and changes nothing. */
 AofSurvey aof_survey(const char *folder, const char *stem);
 
-/* Logs a warning if the folder has files of a log, but no manifest to say how they belong. */
-void aof_warn_of_strays(const char *folder, const char *stem);
-
 typedef enum { AOF_LOADED, AOF_FAILED, AOF_ABANDONED /* as progress_advance wished */ } AofOutcome;
 
 /* Adds the log's data to the databases, and calls progress_advance on the way. A torn tail is kept

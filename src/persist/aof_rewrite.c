@@ -21,7 +21,9 @@
 #include "persist/aof_folder.h"
 #include "persist/aof_journal.h"
 #include "persist/aof_settings.h"
+#include "persist/ledger.h"
 #include "persist/snapshot.h"
+#include "store/gate.h"
 
 typedef enum { IDLE, PREPARING, READY, WALKING, LEVELLING, INSTALLING, SWEEPING } Phase;
 
@@ -35,6 +37,7 @@ static struct {
     bool has_successor;
     Snapshot snapshot;
     Buf base_path;
+    uint64_t changes; /* gate_change_count at its instant */
     uint64_t peak_bytes;
 
     /* The clerk's, while it has the task. */
@@ -66,7 +69,9 @@ static void prepare(UNUSED Task *task) {
 
 static void install(UNUSED Task *task) {
     const Rewrite *order = rewrite.order;
+    LogMark mark = imprint_lone_base(rewrite.snapshot.path);
     rewrite.task_error = aof_folder_install(order->folder, order->is_live, &rewrite.installed);
+    if (order->is_live && !rewrite.task_error) ledger_log_rewritten(mark, rewrite.changes);
 }
 
 static void sweep(UNUSED Task *task) {
@@ -121,6 +126,7 @@ static void begin_walk(void) {
         .dialect = DIALECT_REDIS, /* as the commands are, and only it holds every value whole */
         .done = snapshot_is_done,
     };
+    rewrite.changes = gate_change_count();
     rewrite.phase = WALKING;
     rewrite.is_waiting = true;
     snapshot_begin(&rewrite.snapshot);

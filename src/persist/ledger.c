@@ -20,6 +20,7 @@
 #include "persist/claims.h"
 #include "persist/dump.h"
 #include "persist/ledger_page.h"
+#include "store/effects.h"
 #include "store/gate.h"
 
 /* A dump, and gate_change_count at its instant. */
@@ -31,7 +32,7 @@ typedef struct {
 
 static char ledger_path[PATH_MAX];
 
-/* The snapshot's helper thread shares these with the loop. */
+/* The helper threads of the snapshot and the rewrite share these with the loop. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static Page page;
 static Saved latest;
@@ -111,6 +112,7 @@ int ledger_dump_begins(const char *name) {
     if (cause) log_warning("Cannot save: %s", buf_cstr(&error));
     buf_free(&error);
 
+    effects_publish(); /* or writes that the dump holds would reach the log after its mark */
     LogMark mark = mark_log();
     upcoming = (Saved){{.name = name_of(name), .holds = mark, .is_ahead = !log_is_recording},
                        .changes = gate_change_count(),
@@ -149,6 +151,16 @@ void ledger_adopt_dump(void) {
     pthread_mutex_lock(&mutex);
     enter_present_dump(dump_file_name());
     write_page();
+    pthread_mutex_unlock(&mutex);
+}
+
+void ledger_log_rewritten(LogMark mark, uint64_t changes) {
+    pthread_mutex_lock(&mutex);
+    DumpEntry *entry = page_find(&page, latest.entry.name, latest.entry.identity);
+    if (entry && latest.exists && latest.changes >= changes) {
+        *entry = (DumpEntry){entry->name, entry->identity, mark, .is_ahead = false};
+        write_page();
+    }
     pthread_mutex_unlock(&mutex);
 }
 

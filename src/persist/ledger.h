@@ -5,7 +5,7 @@
 
 #include "base/buf.h"
 #include "persist/choice.h"
-#include "persist/rdb.h"
+#include "persist/imprint.h"
 
 /* ---- For the dump. One is written at a time. The results are 0, or an errno that fails it. ----
  */
@@ -16,6 +16,10 @@ MUST_USE int ledger_dump_begins(const char *name);
 /* These two block, and are for the snapshot's hooks of the same names, on its helper thread. */
 MUST_USE int ledger_before_rename(DumpIdentity identity);
 void ledger_after_rename(void);
+
+/* A rewrite has given the open log a new base, whose instant had this gate_change_count. A dump
+ * that is no older holds all of that base. Blocks, and is for the rewrite's helper thread. */
+void ledger_log_rewritten(LogMark mark, uint64_t changes);
 
 /* ---- For the log, when CONFIG SET switches it. Not for the start, nor for shutdown. A rewrite
  * while the log is off counts as switching it on and then off. ---- */

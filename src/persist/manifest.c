@@ -101,6 +101,7 @@ static const char *split_line(Str text, Line *line) {
         if (result != WORDS_FOUND) return "its quotes are unbalanced";
         out += key.len + value.len;
 
+        if (str_is(key, "file") && line->name.len) return "it names two files";
         if (str_is(key, "file")) line->name = value;
         else if (str_is(key, "type")) line->type = value;
         else if (str_is(key, "seq")) line->sequence = value;
@@ -140,7 +141,12 @@ static const char *add_file(Manifest *manifest, ManifestFile file, char type) {
 
 static const char *parse_line(Manifest *manifest, Str text) {
     text = words_skip_space(text);
-    if (text.len == 0 || text.ptr[0] == '#') return NULL;
+    if (text.len == 0) return NULL;
+    /* Even in a comment, where it would hide what an editor shows as the next line. */
+    const char *cr = memchr(text.ptr, '\r', text.len);
+    if (cr && words_skip_space(str_skip(text, (size_t)(cr - text.ptr))).len > 0)
+        return "it has a CR with no LF";
+    if (text.ptr[0] == '#') return NULL;
     Line line = {0};
     const char *fault = split_line(text, &line);
     if (fault) return fault;
@@ -249,28 +255,31 @@ bool manifest_write(const Manifest *manifest, const char *path) {
 
 /* ---- Changes ---- */
 
-static ManifestFile new_file(const Manifest *manifest, const char *stem, int64_t after,
+static ManifestFile new_file(const Manifest *manifest, ManifestNaming naming, int64_t after,
                              const char *suffix) {
     Buf name = {0};
     do {
         name.len = 0;
-        buf_printf(&name, "%s.%" PRId64 "%s", stem, ++after, suffix);
-    } while (manifest_lists(manifest, buf_cstr(&name)));
+        buf_printf(&name, "%s.%" PRId64 "%s", naming.stem, ++after, suffix);
+    } while (manifest_lists(manifest, buf_cstr(&name)) ||
+             (naming.is_taken && naming.is_taken(naming.folder, buf_cstr(&name))));
     ManifestFile file = file_named(buf_str(&name), after);
     buf_free(&name);
     return file;
 }
 
-const char *manifest_add_increment(Manifest *manifest, const char *stem) {
-    ManifestFile file = new_file(manifest, stem, last_sequence(manifest->increments), ".incr.aof");
+const char *manifest_add_increment(Manifest *manifest, ManifestNaming naming) {
+    ManifestFile file =
+        new_file(manifest, naming, last_sequence(manifest->increments), ".incr.aof");
     append(&manifest->increments, file);
     return file.name;
 }
 
-const char *manifest_replace_base(Manifest *manifest, const char *stem, size_t increments_kept) {
+const char *manifest_replace_base(Manifest *manifest, ManifestNaming naming,
+                                  size_t increments_kept) {
     ManifestList *increments = &manifest->increments;
     ASSERT(increments_kept <= increments->count);
-    ManifestFile base = new_file(manifest, stem, manifest->base.sequence, ".base.rdb");
+    ManifestFile base = new_file(manifest, naming, manifest->base.sequence, ".base.rdb");
     if (manifest->base.name) append(&manifest->history, manifest->base);
     manifest->base = base;
 

@@ -46,13 +46,20 @@ const ManifestFile *manifest_part(const Manifest *manifest, size_t index);
 /* Whether it has a file of this name, history included. */
 bool manifest_lists(const Manifest *manifest, const char *name);
 
-/* ---- Changes, which touch no file. Each new name is one that the manifest does not list. ---- */
+/* ---- Changes, which touch no file ---- */
+
+/* A new name is one that the manifest does not list, and that `is_taken`, if given, allows. */
+typedef struct {
+    const char *stem, *folder;
+    bool (*is_taken)(const char *folder, const char *name);
+} ManifestNaming;
 
 /* Appends an increment, "STEM.2.incr.aof", and returns its name. */
-const char *manifest_add_increment(Manifest *manifest, const char *stem);
+const char *manifest_add_increment(Manifest *manifest, ManifestNaming naming);
 
 /* Names a new base, "STEM.2.base.rdb", and returns that name. The old base and all but the last
  * `increments_kept` increments become history. */
-const char *manifest_replace_base(Manifest *manifest, const char *stem, size_t increments_kept);
+const char *manifest_replace_base(Manifest *manifest, ManifestNaming naming,
+                                  size_t increments_kept);
 
 void manifest_forget_history(Manifest *manifest);

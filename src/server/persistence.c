@@ -8,6 +8,7 @@
 #include "config/builtin.h"
 #include "config/value.h"
 #include "persist/aof.h"
+#include "persist/aof_folder.h"
 #include "persist/aof_read.h"
 #include "persist/claims.h"
 #include "persist/dump.h"
@@ -96,10 +97,30 @@ static void explain_choice(Findings found) {
         log_notice("The log is not loaded, since %s is no older", dump_file_name());
 }
 
+/* A log that is on and has lost its manifest is damaged: to go on would serve older data, or none.
+ */
+static bool check_strays(Findings found, Buf *error) {
+    Buf names = {0};
+    bool has_strays = aof_folder_find_strays(aof_folder(), &names);
+    bool stops = has_strays && found.log_is_wanted && !found.has_log;
+    if (stops)
+        buf_printf(error,
+                   "%s/%s" MANIFEST_SUFFIX " is missing, but files of its log are there: %s. To "
+                   "keep their data, restore it, or write it with the line 'file NAME seq 1 type "
+                   "b' for the newest base and 'file NAME seq 1 type i' for the increment, "
+                   "counting seq up if there are several. To start without them, move them away",
+                   aof_folder(), aof_name(), buf_cstr(&names));
+    else if (has_strays)
+        log_warning("No manifest in %s lists these files, so they are left alone: %s", aof_folder(),
+                    buf_cstr(&names));
+    buf_free(&names);
+    return !stops;
+}
+
 bool persistence_prepare(Loop *loop) {
     Buf error = {0};
     Findings found;
-    bool ok = ledger_survey(&found, &error);
+    bool ok = ledger_survey(&found, &error) && check_strays(found, &error);
     if (ok) {
         source = choice_make(found);
         if (source == STOP_FOREIGN_DUMP || source == STOP_NEWER_LOG) {
@@ -138,7 +159,6 @@ static void log_risk(void) {
 
 static bool open_files(Buf *error) {
     ledger_loaded(source);
-    aof_warn_of_strays(aof_folder(), aof_name());
     aof_start();
     if (aof_is_wanted() && !(source == START_FROM_LOG ? aof_open(error) : aof_begin(error)))
         return false;

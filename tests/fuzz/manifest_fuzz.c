@@ -23,8 +23,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     ASSERT(is_valid == (error.len == 0));
     if (is_valid) {
         check_round_trip(&manifest);
-        manifest_add_increment(&manifest, "a");
-        manifest_replace_base(&manifest, "a", 1);
+        manifest_add_increment(&manifest, (ManifestNaming){.stem = "a"});
+        manifest_replace_base(&manifest, (ManifestNaming){.stem = "a"}, 1);
         check_round_trip(&manifest);
     }
     manifest_free(&manifest);

@@ -66,8 +66,9 @@ test "a rewrite syncs each file and name before the manifest, and deletes only a
     wait_for_rewrite $client
     set trace [join [$disk trace] ,]
     set ending [join {
-        {rename *.2.base.rdb} {rename *.2.incr.aof} {fsync appendonlydir} {fsync *.manifest.}
-        {rename *.manifest} {fsync appendonlydir} {unlink *.1.base.rdb} {unlink *.1.incr.aof}
+        {fsync *.next.manifest.} {rename *.next.manifest} {fsync appendonlydir}
+        {rename *.2.base.rdb} {rename *.2.incr.aof} {fsync appendonlydir}
+        {rename *.aof.manifest} {fsync appendonlydir} {unlink *.1.base.rdb} {unlink *.1.incr.aof}
     } *]
     expect $trace matches "*fsync temp-*.base*$ending*"
     expect $trace matches "*pwrite* temp-*.incr*fsync temp-*.incr*$ending*"
@@ -223,4 +224,74 @@ test "while syncs keep failing the rewrite is tried again, and leaves no files" 
     $disk heal
     expect [$client call WAITAOF 1 0 0] is {1 0}
     wait_for_status $client ok
+}
+
+# ---- Effects that no write has asked room for
+
+test "reads of every kind are answered while the log fails, even if they expire a key" {
+    start_on_faulty_disk --enable-debug-command yes
+    set other [$server connect]
+    $other pipeline {{DEBUG SET-ACTIVE-EXPIRE 0} {PFADD hll a b}}
+    fill $other {a b c d} 1 PX 1
+    set deadline [expr {[clock milliseconds] + 1}]
+    $disk inject EIO $WRITES
+    $client send INCR n
+    wait_for_status $other err
+    wait_until {[clock milliseconds] > $deadline}
+    expect [$other pipeline {
+        {GET a} {PFCOUNT b} {PFCOUNT hll} MULTI {EXISTS c} EXEC {EVAL "return redis.call('EXISTS', 'd')" 0}
+    }] is {(nil) 0 2 OK QUEUED 0 0}
+    expect [$other refusal EVAL "return redis.call('SET', 'a', 1)" 0] contains $BROKEN
+    $disk heal
+    expect [$client read] is 1
+}
+
+test "keys expire and are evicted while the log fails, and it catches up" {
+    start_on_faulty_disk --enable-debug-command yes --maxmemory-policy allkeys-random
+    set other [$server connect]
+    $other call DEBUG SET-ACTIVE-EXPIRE 0
+    $other pipeline [lmap key [names due 3000] { list SET $key 1 PX 50 }]
+    $other pipeline [lmap key [names kept 3000] { list SET $key [string repeat v 1000] }]
+    $disk inject ENOSPC [list {*}$WRITES fallocate]
+    $other call DEBUG SET-ACTIVE-EXPIRE 1
+    $client send INCR n
+    wait_for_status $other err
+    wait_until {[$other call DBSIZE] <= 3001}
+    $other call CONFIG SET maxmemory 1
+    wait_until {[$other call DBSIZE] == 0}
+    $other call CONFIG SET maxmemory 0
+    $disk heal
+    wait_for_status $other ok
+    $other call SET last 1
+    expect [[after_crash $server] call KEYS *] is last
+}
+
+test "a write that logs more than the disk has room for is answered once there is" {
+    start_on_faulty_disk
+    set other [$server connect]
+    $other call SADD s {*}[lmap name [names m 2000] { string cat $name [string repeat x 1000] }]
+    $disk inject ENOSPC [list {*}$WRITES fallocate]
+    $client send SPOP s 1999
+    wait_for_status $other err
+    expect [$other pipeline {PING {SADD s a}}] is [list PONG "(error) $FULL"]
+    expect [has_reply $client] is 0
+    $disk heal
+    expect [llength [$client read]] is 1999
+    expect [[after_crash $server] call SCARD s] is 1
+}
+
+test "writes wait once 64 MiB have yet to reach a rewrite's new increment" {
+    start_on_faulty_disk --appendfsync no --auto-aof-rewrite-percentage 0
+    set other [$server connect]
+    $client call SETRANGE big [expr {$MIB - 1}] x
+    pause_snapshots $client
+    $client call BGREWRITEAOF
+    wait_for_snapshot_to_begin $client
+    $disk inject hang pwrite *.incr
+    set piece [string repeat x $MIB]
+    for {set i 0} {$i < 64} {incr i} { $client call SET big $piece }
+    $client send INCR n
+    for {set i 0} {$i < 20} {incr i} { expect [$other call GET n] is (nil) }
+    $disk heal
+    expect [$client read] is 1
 }

@@ -72,6 +72,12 @@ test "a LIMIT that Redis has left in an exact trim is ignored" {
     expect [$client call XLEN s] is 1
 }
 
+test "the last deadline counts in an MSETEX that Redis has logged with two" {
+    set client [loaded {{MSETEX 1 a 1 EX 10 NX PXAT 4102444800000}}]
+    expect [$client call PEXPIRETIME a] is 4102444800000
+    expect [$client refusal MSETEX 1 a 1 EX 10 PXAT 4102444800000] is "ERR syntax error"
+}
+
 test "a command with a long reply is replayed" {
     set items [names item 5000]
     set client [loaded [list [list SADD s {*}$items] [list RPUSH l {*}$items] {LPOP l 4999} \
@@ -150,6 +156,32 @@ test "none of a torn batch is applied, and a second tail is kept beside the firs
     expect [llength [glob [$server path $INCREMENT.tail-*]]] is 2
 }
 
+test "a torn batch that Redis has cut and appended to loads as Redis had it" {
+    set server [new_server {*}[with_log ""]]
+    [$server connect] pipeline [list {RPUSH l a} MULTI {RPUSH l b} {RPUSH l c} EXEC \
+        [list RPUSH l [string repeat d 300]]]
+    $server stop KILL
+    set bytes [read_file [$server path $INCREMENT]]
+    foreach {lost kept} {{RPUSH l a} {} {RPUSH l c} a {RPUSH l ddd} {a b c}} {
+        set cut [string last * $bytes [string first \n[lindex $lost end] $bytes]]
+        foreach {theirs items} [list \
+            [encode_all {{SELECT 0} {RPUSH l x}}] x \
+            #TS:1\r\n[encode_all [list MULTI {SELECT 0} {*}[lrepeat 30 {RPUSH l x}] EXEC]] [lrepeat 30 x]] {
+            set server [new_server {*}[with_log [string range $bytes 0 $cut-1]$theirs]]
+            [$server connect] call RPUSH l y
+            $server stop KILL
+            expect [[[$server restart] connect] call LRANGE l 0 -1] is [concat $kept $items y]
+        }
+    }
+}
+
+test "if Redis's first write there is torn too, the whole batch is cut" {
+    set bytes [batches [list {SET a 1} [list SET b [string repeat x 300]]]]
+    set remains [string range $bytes 0 [string last * $bytes]-1]
+    set server [new_server {*}[with_log $remains[encode_all {MULTI {SELECT 0} {SET c 3}}]]]
+    expect [file size [$server path $INCREMENT]] is [last_batch_at $bytes]
+}
+
 test "a hole among unsynced batches is cut off, but not once a shutdown has synced them" {
     set server [new_server {*}[with_log "" --appendfsync no]]
     set client [$server connect]
@@ -203,10 +235,14 @@ test "a missing file, a spoiled base and a bad manifest each stop the start" {
     }
 }
 
-test "files that have lost their manifest are named in a warning, and left alone" {
-    set server [new_server -options $LOG_ON -files [list $INCREMENT $whole]]
-    expect [$server log] contains "$INCREMENT is not loaded"
-    expect [read_file [$server path $INCREMENT]] is $whole
+test "files that have lost their manifest stop the start, and the remedy works" {
+    foreach name [list $INCREMENT appendonlydir/appendonly.aof.7.base.aof appendonlydir/appendonly.aof] {
+        set server [launch_server -options $LOG_ON -files [list $name $whole]]
+        expect [$server wait_for_exit] is 1
+        expect [$server log] contains "$MANIFEST is missing, but files of its log are there: [file tail $name]."
+        write_file [$server path $MANIFEST] "file [file tail $name] seq 1 type b\n"
+        expect [[[$server restart] connect] call GET a] is 1
+    }
 }
 
 # ---- Redis 6's single file

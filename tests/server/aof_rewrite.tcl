@@ -140,16 +140,32 @@ test "BGREWRITEAOF with the log off leaves a base, which a later log goes on fro
     expect [[after_crash $server] call MGET a b] is {1 2}
 }
 
-test "a new log does not overwrite files that no manifest lists" {
-    start --appendonly no
-    write_file [$server path appendonlydir/appendonly.aof.1.incr.aof] precious
-    $client call CONFIG SET appendonly yes
-    wait_for_rewrite $client
-    expect [read_file [$server path appendonlydir/appendonly.aof.1.incr.aof]] is precious
-    expect [llength [log_data_files $server]] is 4
+test "no rewrite overwrites files that no manifest lists, and each start names them" {
+    set strays {appendonly.aof.1.incr.aof appendonly.aof.2.base.rdb appendonly.aof.3.incr.aof}
+    set files [concat {*}[lmap name $strays { list appendonlydir/$name precious }]]
+    set server [new_server -options {--appendonly no} -files $files]
+    set client [$server connect]
+    foreach command {{CONFIG SET appendonly yes} BGREWRITEAOF BGREWRITEAOF} {
+        $client pipeline [list {INCR n} $command]
+        wait_for_rewrite $client
+    }
+    dict for {name bytes} $files { expect [read_file [$server path $name]] is $bytes }
+    expect [llength [log_data_files $server]] is 6
+    set next [$server restart -options {--appendonly yes}]
+    foreach log [list [$server log] [$next log]] { expect $log contains "alone: [join $strays {, }]" }
+    expect [[$next connect] call GET n] is 3
 }
 
 # ---- CONFIG SET
+
+test "a rewrite that has been given up does not have BGSAVE refused" {
+    start
+    $client call SET a 1
+    begin_paused_rewrite $client
+    set replies [$client pipeline {{CONFIG SET appendonly no rdb-key-save-delay 0} BGSAVE}]
+    expect [lindex $replies 1] matches "Background saving s*"
+    wait_until {[$client info rdb_changes_since_last_save] == 0}
+}
 
 test "switching the log on begins it from the data" {
     start --appendonly no

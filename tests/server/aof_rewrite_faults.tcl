@@ -21,7 +21,7 @@ foreach {action calls} {EIO {pwrite pwritev} short {pwrite pwritev} ENOSPC fallo
     }
 }
 
-foreach {calls path} {fsync *.base* rename *.base.rdb fsync *.manifest.* rename *.manifest unlink *.rdb} {
+foreach {calls path} {fsync *.base* rename *.base.rdb fsync *.manifest.* rename *.aof.manifest unlink *.rdb} {
     test "clients are served while a rewrite hangs in $calls of $path" {
         start_on_faulty_disk --appendfsync always
         $disk inject hang $calls $path
@@ -37,7 +37,7 @@ foreach {calls path} {fsync *.base* rename *.base.rdb fsync *.manifest.* rename 
 test "a manifest that may not be synced stops writes, and keeps the old files, until the next" {
     start_on_faulty_disk
     $client call INCR n
-    $disk inject hang rename *.manifest
+    $disk inject hang rename *.aof.manifest
     $client call BGREWRITEAOF
     $disk wait_for_hit
     $disk inject EIO fsync */appendonlydir
@@ -67,4 +67,19 @@ test "automatic rewrites that fail back off, and do not stop writes" {
     $client call CONFIG SET auto-aof-rewrite-percentage 0
     wait_for_rewrite $client
     expect [llength [log_data_files $server]] is 3
+}
+
+test "what a crash leaves just before the manifest is no stray, and is deleted" {
+    foreach first {yes no} {
+        start_on_faulty_disk --appendonly $first
+        $client pipeline {{INCR n} SAVE}
+        $disk inject kill rename *.aof.manifest
+        $client send {*}[dict get {yes BGREWRITEAOF no {CONFIG SET appendonly yes}} $first]
+        $server wait_for_exit
+        $disk heal
+        set server [$server restart -options {--appendonly yes}]
+        expect [[$server connect] call GET n] is 1
+        expect [$server log] lacks "left alone"
+        wait_until {[llength [log_data_files $server]] == 3}
+    }
 }

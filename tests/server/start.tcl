@@ -99,6 +99,21 @@ test "a log with nothing newer than the dump may be off" {
     expect [value [[$server restart] restart {*}$OFF]] is saved
 }
 
+test "a rewrite does not make the log newer than the dump, but a write after it does" {
+    foreach commands {{SAVE BGREWRITEAOF} {BGSAVE BGREWRITEAOF}} {
+        set server [new_server]
+        run $server {SET k saved} {*}$commands
+        wait_for_rewrite [$server connect]
+        expect [value [[crash $server] restart {*}$OFF]] is saved
+    }
+    foreach commands {{{SET k logged} BGREWRITEAOF} {BGREWRITEAOF {SET k logged}}} {
+        set server [new_server]
+        run $server {SET k saved} SAVE {*}$commands
+        wait_for_rewrite [$server connect]
+        expect [refused [crash $server] {*}$OFF] contains "holds newer data"
+    }
+}
+
 test "a server that keeps no files still records a dump that it is told to save" {
     set server [[new_server] restart -options {--save ""}]
     run $server {SET k saved} SAVE
@@ -290,6 +305,16 @@ test "a folder in which Redis has since written both files starts as it is" {
 
     write_file [[crash $server] path dump.rdb] [dump_with restored]
     expect [refused $server] contains "is not the dump"
+}
+
+test "so does one in which Redis has cut a torn batch, and written less than was lost" {
+    set server [new_server]
+    run $server SAVE [list SET k [string repeat x 1000]]
+    set path [increment_path [crash $server]]
+    set bytes [read_file $path]
+    write_file $path [string range $bytes 0 [string last * $bytes]-1][encode_all {{SELECT 0} {SET k theirs}}]
+    write_file [$server path dump.rdb] [dump_with theirs]
+    expect [value [$server restart]] is theirs
 }
 
 test "so does one in which Redis has rewritten the log" {

@@ -57,6 +57,8 @@ static void a_faulty_manifest_is_refused_with_its_line(UNUSED void **state) {
         {STR("file \"a\\x2fb\" seq 1 type i"), "plain name"},
         {STR("file \"a\\x00b\" seq 1 type i"), "plain name"},
         {STR("file a seq 1 type b\n\0\0\0\0"), "line 2 is invalid: it is not text"},
+        {STR("file a seq 1 type b file b seq 1 type i"), "two files"},
+        {STR("# base\rfile a seq 1 type b\nfile b seq 1 type i"), "CR with no LF"},
         {STR("file a seq 1 type b\nfile b seq 2 type b"), "base file already"},
         {STR("file a seq 2 type i\nfile b seq 2 type i"), "not above"},
         {STR("file a seq 1 type b\nfile a seq 1 type h"), "twice"},
@@ -73,8 +75,10 @@ static void a_faulty_manifest_is_refused_with_its_line(UNUSED void **state) {
 
 static void new_names_count_on_and_pass_over_listed_ones(UNUSED void **state) {
     Manifest manifest = parsed(STR("file s seq 1 type b\nfile s.2.incr.aof seq 1 type i\n"));
-    assert_string_equal(manifest_add_increment(&manifest, "s"), "s.3.incr.aof");
-    assert_string_equal(manifest_replace_base(&manifest, "s", 1), "s.2.base.rdb");
+    assert_string_equal(manifest_add_increment(&manifest, (ManifestNaming){.stem = "s"}),
+                        "s.3.incr.aof");
+    assert_string_equal(manifest_replace_base(&manifest, (ManifestNaming){.stem = "s"}, 1),
+                        "s.2.base.rdb");
     expect_text(manifest_copy(&manifest), "file s.2.base.rdb seq 2 type b\n"
                                           "file s seq 1 type h\n"
                                           "file s.2.incr.aof seq 1 type h\n"
