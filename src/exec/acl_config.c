@@ -69,7 +69,8 @@ static bool parse(const Str *words, size_t count, Rules *rules, Buf *error) {
     RuleError fault;
     if (acl_rules_apply(rules, words + 1, count - 1, &fault)) return true;
     if (!fault.cause) buf_append(error, STR("Unmatched parenthesis in selector definition"));
-    else if (strcmp(fault.cause, ACL_UNKNOWN_NAME_ERROR) != 0) buf_printf(error, "%s", fault.cause);
+    else if (strcmp(fault.cause, ACL_UNKNOWN_NAME_ERROR) != 0)
+        buf_printf(error, "%s, at word %zu after the name", fault.cause, fault.position);
     else
         buf_printf(error, "Error in applying operation '%s': %s", buf_cstr(&fault.rule),
                    fault.cause);

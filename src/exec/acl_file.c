@@ -83,7 +83,12 @@ bool acl_file_load(Buf *error) {
     Buf text = {0};
     UserTable table = {0};
     bool ok = read_file(&text, error) && read_lines(&table, buf_str(&text), error);
+    bool omits_default = !acl_table_find(&table, STR(ACL_DEFAULT_USER));
     if (ok) acl_config_install(&table);
+    if (ok && omits_default && !acl_requires_login())
+        log_warning("%s does not define the default user, which may therefore do everything "
+                    "without a password",
+                    path.ptr);
     acl_table_free(&table);
     buf_free(&text);
     return ok;

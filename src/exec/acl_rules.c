@@ -189,8 +189,8 @@ static const char *apply(Rules *rules, Str rule) {
 }
 
 /* Shows the rule up to where a password might begin. */
-static bool blame(RuleError *error, Str rule, const char *cause) {
-    *error = (RuleError){.cause = cause};
+static bool blame(RuleError *error, size_t index, Str rule, const char *cause) {
+    *error = (RuleError){.cause = cause, .position = index + 1};
     rule = str_head(rule, RULE_ECHO_MAX);
     for (size_t i = 0; i < rule.len; i++) {
         buf_append_char(&error->rule, rule.ptr[i]);
@@ -212,18 +212,20 @@ static size_t end_of_rule(const Str *words, size_t count, size_t first) {
 
 bool acl_rules_apply(Rules *rules, const Str *words, size_t count, RuleError *error) {
     for (size_t first = 0, end; first < count; first = end)
-        if (!(end = end_of_rule(words, count, first))) return blame(error, words[first], NULL);
+        if (!(end = end_of_rule(words, count, first)))
+            return blame(error, first, words[first], NULL);
 
     Buf rule = {0};
     bool ok = true;
     for (size_t at = 0; ok && at < count;) {
+        size_t first = at;
         rule.len = 0;
         for (size_t end = end_of_rule(words, count, at); at < end; at++) {
             if (rule.len > 0) buf_append_char(&rule, ' ');
             buf_append(&rule, words[at]);
         }
         const char *cause = apply(rules, buf_str(&rule));
-        ok = !cause || blame(error, buf_str(&rule), cause);
+        ok = !cause || blame(error, first, buf_str(&rule), cause);
     }
     buf_free(&rule);
     return ok;

@@ -31,6 +31,7 @@ void acl_rules_free(Rules *rules);
 typedef struct {
     const char *cause; /* NULL if a parenthesis was left open */
     Buf rule;          /* the one at fault, with any password masked. The caller frees it. */
+    size_t position;   /* of its first word, from 1 */
 } RuleError;
 
 /* A failure leaves the rules half changed. */

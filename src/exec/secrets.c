@@ -24,9 +24,7 @@ static bool is_secret(Str name, const Str *argv, size_t index) {
     if (index < 2) return false;
     if (str_is(name, "acl"))
         return str_is(argv[1], "setuser") || str_is(argv[1], "getuser") ||
-               str_is(argv[1], "deluser") ||
-               (str_is(argv[1], "dryrun") && index > 3 &&
-                (str_is(argv[3], "auth") || str_is(argv[3], "hello")));
+               str_is(argv[1], "deluser");
     return str_is(name, "config") && str_is(argv[1], "set") && index % 2 &&
            may_be_secret_setting(argv[index - 1]);
 }
@@ -34,5 +32,9 @@ static bool is_secret(Str name, const Str *argv, size_t index) {
 Str secrets_screen(const Command *command, const Str *argv, size_t argc, size_t index) {
     ASSERT(index < argc);
     Str name = command ? str_from(command_top(command)->row.name) : argv[0];
-    return index > 0 && is_secret(name, argv, index) ? STR(SECRET_MASK) : argv[index];
+    /* ACL DRYRUN holds another request. */
+    size_t start = index > 3 && str_is(name, "acl") && str_is(argv[1], "dryrun") ? 3 : 0;
+    if (start) name = argv[start];
+    return index > 0 && is_secret(name, argv + start, index - start) ? STR(SECRET_MASK)
+                                                                     : argv[index];
 }

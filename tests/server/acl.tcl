@@ -17,7 +17,8 @@ proc one_by_one {client commands} {
 test "the default user may do everything, and a new one nothing" {
     start
     $admin call ACL SETUSER ann
-    expect [$admin call ACL LIST] is {{user ann off sanitize-payload resetchannels -@all} {user default on nopass sanitize-payload ~* &* +@all}}
+    expect [$admin call ACL LIST] is [list "user ann off sanitize-payload resetchannels -@all" \
+        "user default on nopass sanitize-payload ~* &* +@all"]
     expect [$admin call ACL USERS] is {ann default}
     expect [$admin call ACL WHOAMI] is default
     expect [$admin call ACL GETUSER nobody] is (nil)
@@ -165,7 +166,8 @@ test "passwords reach neither SLOWLOG, MONITOR, ACL LOG nor the server's log" {
     $monitor call MONITOR
     one_by_one $admin {
         {ACL SETUSER ann on >hunter2 +@all} {AUTH ann hunter2x} {AUTH ann hunter2}
-        {HELLO 2 AUTH ann hunter2} {CONFIG SET hz 11 requirepass hunter2} {ECHO end}
+        {HELLO 2 AUTH ann hunter2} {CONFIG SET hz 11 requirepass hunter2}
+        {ACL DRYRUN ann CONFIG SET requirepass hunter2} {ECHO end}
     }
     while {![string match *end* [set line [$monitor read]]]} { expect $line lacks hunter2 }
     set slow [$admin call SLOWLOG GET -1]

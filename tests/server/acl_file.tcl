@@ -2,7 +2,9 @@
 
 source [project_file tests/harness/acl.tcl]
 
-proc with_file {text args} { list -options [list --aclfile users.acl {*}$args] -files [list users.acl $text] }
+proc with_file {text args} {
+    list -options [list --aclfile users.acl {*}$args] -files [list users.acl $text]
+}
 
 proc rewritten {} {
     $::admin call CONFIG REWRITE
@@ -32,7 +34,9 @@ test "SAVE writes what LIST shows, and LOAD and the next start read it back" {
 
 test "SAVE and LOAD work in a transaction" {
     start {*}[with_file "user ann"]
-    set replies [$admin pipeline {MULTI {ACL SETUSER bob} {ACL SAVE} {ACL DELUSER bob} {ACL LOAD} EXEC}]
+    set replies [$admin pipeline {
+        MULTI {ACL SETUSER bob} {ACL SAVE} {ACL DELUSER bob} {ACL LOAD} EXEC
+    }]
     expect [lindex $replies end] is {OK OK 1 OK}
     expect [$admin call ACL USERS] is {ann bob default}
 }
@@ -91,7 +95,8 @@ test "without a file, LOAD and SAVE say so" {
 }
 
 test "Shrike does not start with users that it cannot make" {
-    expect [failed_start {*}[with_file "user ann junk"]] contains "users.acl:1: Syntax error"
+    expect [failed_start {*}[with_file "user ann on junk"]] contains \
+        "users.acl:1: Syntax error, at word 2 after the name"
     expect [failed_start {*}[with_file "\xff\xfeu\0s\0"]] contains UTF-16
     expect [failed_start -options {--aclfile gone}] contains "'gone': No such file"
     expect [failed_start {*}[with_file "" --user ann]] contains "keep one or the other"
@@ -102,14 +107,17 @@ test "Shrike does not start with users that it cannot make" {
 }
 
 test "Shrike reads a file as editors leave it" {
-    start {*}[with_file "\xEF\xBB\xBF# staff\r\n\r\n  USER\tann  on >it's +ping # note\r\nuser bob\ruser cy"]
+    start {*}[with_file \
+        "\xEF\xBB\xBF# staff\r\n\r\n  USER\tann  on >it's +ping # note\r\nuser bob\ruser cy"]
     expect [$admin call ACL USERS] is {ann bob cy default}
     expect [[$server connect] pipeline {{AUTH ann it's} PING}] is {OK PONG}
 }
 
 test "Shrike loads rules about features that it lacks, keeps them, and grants nothing for them" {
-    set rules "+@json +@search -@timeseries +@bloom +json.get +ft.search +ft.config|get +cluster|slots +vadd"
-    start {*}[with_file "user ann on nopass alldbs ~* $rules\nuser bob on ~* +@all -cluster -@topk -keys"]
+    set rules "+@json +@search -@timeseries +@bloom +json.get +ft.search"
+    append rules " +ft.config|get +cluster|slots +vadd"
+    start {*}[with_file \
+        "user ann on nopass alldbs ~* $rules\nuser bob on ~* +@all -cluster -@topk -keys"]
     expect [dict get [$admin call ACL GETUSER ann] commands] is "-@all $rules"
     expect [$admin call ACL DRYRUN ann GET a] contains "no permissions"
     expect [$admin call ACL DRYRUN bob GET a] is OK
@@ -126,10 +134,16 @@ test "Shrike lets no file lift requirepass" {
     }
 }
 
+test "Shrike warns of a file that leaves the default user open by saying nothing" {
+    start {*}[with_file "user ann" --logfile log]
+    expect [read_file [$server path log]] contains "users.acl does not define the default user"
+}
+
 # ---- `user` lines
 
 test "user lines define users, and the default's password overrides requirepass" {
-    start -config "user ann on >one (+get ~a) \"(+set ~b)\"\nuser default on >two +@all\nrequirepass one"
+    start -config \
+        "user ann on >one (+get ~a) \"(+set ~b)\"\nuser default on >two +@all\nrequirepass one"
     expect [$admin refusal AUTH one] matches WRONGPASS*
     $admin call AUTH two
     expect [llength [dict get [$admin call ACL GETUSER ann] selectors]] is 2

@@ -3,7 +3,9 @@
 source [project_file tests/harness/acl.tcl]
 source [project_file tests/harness/log_files.tcl]
 
-set RENAMES {--rename-command SET put --rename-command KEYS "" --rename-command xgroup a-longer-name}
+set RENAMES {
+    --rename-command SET put --rename-command KEYS "" --rename-command xgroup a-longer-name
+}
 
 test "a command answers to its new name alone, from a client or a script" {
     start -options $RENAMES
@@ -13,7 +15,7 @@ test "a command answers to its new name alone, from a client or a script" {
         expect [$admin refusal $name a 1] matches "ERR unknown command*"
     }
     expect [$admin call EVAL "return redis.call('put', 'a', 2)" 0] is OK
-    expect [$admin refusal EVAL "return redis.call('set', 'a', 3)" 0] contains "Unknown Redis command"
+    expect [$admin refusal EVAL "return redis.call('set', 'a', 3)" 0] contains "Unknown Redis"
 }
 
 test "rules, errors, statistics and COMMAND keep to its own name" {
@@ -46,7 +48,9 @@ test "Shrike's log is replayed whatever the renames were, or are" {
         {PUT a 1} {a-longer-name CREATE s g 0 MKSTREAM} {RPUSH l x} {shift l m LEFT LEFT 0}
         {EVAL "redis.call('put', 'b', 2)" 0}
     } {*}$RENAMES --rename-command BLMOVE shift]
-    foreach renames {{} {--rename-command SET "" --rename-command DEL set --rename-command SELECT ""}} {
+    foreach renames {
+        {} {--rename-command SET "" --rename-command DEL set --rename-command SELECT ""}
+    } {
         start {*}[with_log $log {*}$renames]
         expect [$admin call MGET a b] is {1 2}
         expect [$admin call EXISTS s m] is 2
