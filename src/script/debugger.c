@@ -79,7 +79,7 @@ static void on_command(const Str *argv, size_t argc, Str values) {
         buf_append(&line, capture_take(&values).text);
     } else {
         buf_append(&line, STR("<reply> "));
-        depict_reply(&line, session->max_len, values);
+        depict_reply(&line, session->max_len, values, run_current()->resp3);
     }
     console_add(&session->console, &line);
 }

@@ -10,6 +10,7 @@ enum { MAX_DEPTH = 10, SLOTS_PER_TABLE = 2 };
 typedef struct {
     Buf *line;
     size_t max_len;
+    bool resp3;
 } Picture;
 
 static bool is_full(Picture picture) { return picture.line->len > picture.max_len; }
@@ -78,7 +79,7 @@ static void put_value(Picture picture, lua_State *lua, int index, int depth) {
 }
 
 void depict_value(Buf *line, size_t max_len, lua_State *lua, int index) {
-    Picture picture = {line, max_len};
+    Picture picture = {.line = line, .max_len = max_len};
     put_value(picture, lua, index < 0 ? lua_gettop(lua) + 1 + index : index, 0);
     finish(picture);
 }
@@ -115,7 +116,7 @@ static void put_reply(Picture picture, Str *values) {
     case CAPTURED_BIG_NUMBER: put_quoted(picture, value.text); break;
     case CAPTURED_STATUS: put_marked(picture, '+', value.text); break;
     case CAPTURED_ERROR: put_marked(picture, '-', value.text); break;
-    case CAPTURED_NULL: put(picture, "NULL"); break;
+    case CAPTURED_NULL: put(picture, picture.resp3 ? "(null)" : "NULL"); break;
     case CAPTURED_INTEGER: buf_printf(picture.line, "%lld", (long long)value.integer); break;
     case CAPTURED_BOOLEAN: put(picture, value.integer ? "#true" : "#false"); break;
     case CAPTURED_DOUBLE:
@@ -127,8 +128,8 @@ static void put_reply(Picture picture, Str *values) {
     }
 }
 
-void depict_reply(Buf *line, size_t max_len, Str values) {
-    Picture picture = {line, max_len};
+void depict_reply(Buf *line, size_t max_len, Str values, bool resp3) {
+    Picture picture = {line, max_len, resp3};
     put_reply(picture, &values);
     finish(picture);
 }

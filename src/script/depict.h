@@ -9,4 +9,4 @@
 void depict_value(Buf *line, size_t max_len, lua_State *lua, int index);
 
 /* `values` are those of a capture. */
-void depict_reply(Buf *line, size_t max_len, Str values);
+void depict_reply(Buf *line, size_t max_len, Str values, bool resp3);

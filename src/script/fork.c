@@ -11,8 +11,10 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/stats.h"
 #include "base/worker.h"
 #include "event/cron.h"
+#include "event/latency.h"
 #include "exec/traffic.h"
 
 enum { MAX_CHILDREN = 8 };
@@ -25,6 +27,7 @@ typedef struct {
 
 static Child children[MAX_CHILDREN];
 static pid_t server_pid;
+static uint64_t fork_count, latest_fork_us;
 
 /* ---- In the server ---- */
 
@@ -57,7 +60,12 @@ void fork_stop(void) {
 
 void fork_register(void) {
     static CronJob job = {.run = reap_all, .period_ms = CRON_EVERY_TICK};
+    static const Stat rows[] = {
+        {"Stats", "latest_fork_usec", .counter = &latest_fork_us},
+        {"Stats", "total_forks", .counter = &fork_count},
+    };
     cron_register(&job);
+    stats_register(rows, COUNT_OF(rows));
 }
 
 static Child *find_free_place(void) {
@@ -115,6 +123,7 @@ ForkResult fork_for(Call *call) {
     sigset_t all, previous;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
+    int64_t began_us = clock_monotonic_us();
     pid_t pid = fork();
     int cause = errno;
     if (pid == 0) cut_ties(call->client->connection.fd);
@@ -122,6 +131,9 @@ ForkResult fork_for(Call *call) {
 
     if (pid < 0) return fail(call, strerror(cause));
     if (pid == 0) return FORK_IN_CHILD;
+    fork_count++;
+    latest_fork_us = (uint64_t)(clock_monotonic_us() - began_us);
+    latency_report("fork", (int64_t)latest_fork_us);
     hand_over(call->client, child, pid);
     return FORK_IN_SERVER;
 }

@@ -68,10 +68,6 @@ static const Stat stats[] = {
     {"Stats", "io_threaded_writes_processed", .gauge = none},
     {"Stats", "io_threaded_total_prefetch_batches", .gauge = none},
     {"Stats", "io_threaded_total_prefetch_entries", .gauge = none},
-
-    /* No data is saved by a child. Dashboards plot these all the same. */
-    {"Stats", "latest_fork_usec", .gauge = none},
-    {"Stats", "total_forks", .gauge = none},
 };
 
 void alone_register(void) { stats_register(stats, COUNT_OF(stats)); }

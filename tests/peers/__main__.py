@@ -28,7 +28,9 @@ def parse_options(families):
     add("--scenarios", type=int, default=60, help="for each family and protocol (%(default)s)")
     add("--replays", type=int, default=15, help="logged scenarios for each family (%(default)s)")
     add(
-        "--only", choices=[*families, "table", "transfer", "logs", "ldb"], help="one family or other check"
+        "--only",
+        choices=[*families, "table", "transfer", "logs", "ldb"],
+        help="one family or other check",
     )
     add("--without", action="append", default=[], metavar="NAME", help="skip a command or family")
     add("--observed", type=float, default=0.1, help="share that compares effects (%(default)s)")
@@ -57,7 +59,7 @@ def run_checks(options, families, shrike, redis):
     if options.only in (None, "logs"):
         yield from check_logs(options.shrike, peers)
     if options.only in (None, "ldb"):
-        yield from check_debugger(options.shrike, options.redis)
+        yield from check_debugger(options.shrike, peers)
 
     seeds = range(options.seed, options.seed + options.scenarios)
     without = set(options.without) | (theirs.keys() - ours.keys())

@@ -7,6 +7,7 @@ from manners import (
     pairs,
     same_instants,
     same_time,
+    tidied,
 )
 from resp import Connection, Reply
 from steps import Command
@@ -36,6 +37,19 @@ VALUE_READERS = {
 }
 
 
+def sort_libraries(reply: Reply) -> Reply:
+    """Sorts the list of libraries, and each one's list of functions."""
+    if not isinstance(reply.value, tuple):
+        return reply
+    items = tuple(map(sort_libraries, reply.value))
+    is_list = all(isinstance(item.value, tuple) for item in items)
+    return Reply(reply.kind, tuple(sorted(items, key=str)) if is_list else items)
+
+
+ask_for_libraries = tidied(sort_libraries)
+LIBRARY_READER = Command((b"FUNCTION", b"LIST", b"WITHCODE"), ask_for_libraries)
+
+
 def ask_every_database(connection: Connection, words) -> Reply:
     commands = (command for n in range(DATABASES) for command in (["SELECT", n], words))
     return Reply("*", tuple(map(ask_unordered.tidy, connection.pipeline(*commands)[1::2])))
@@ -44,6 +58,7 @@ def ask_every_database(connection: Connection, words) -> Reply:
 def final_checks(reference: Connection, readers=VALUE_READERS):
     """Commands that read all the data, as one list for each thing that could differ."""
     listing = Command((b"KEYS", b"*"), ask_every_database)
+    yield [LIBRARY_READER]
     yield [listing]
     for database, keys in enumerate(listing.run(reference).plain()):
         if not keys:

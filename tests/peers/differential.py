@@ -74,6 +74,7 @@ class Comparison:
 
             for connection in (shrike, redis):
                 connection.call("FLUSHALL")
+                connection.call("FUNCTION", "FLUSH")
                 forget_users(connection)
                 configure({**DEFAULT_LIMITS, "notify-keyspace-events": ""}).run(connection)
                 connection.call("HELLO", self.resp)

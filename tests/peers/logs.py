@@ -58,6 +58,9 @@ def write_more(server: Server, stop: int):
             ("XADD", "events", "MAXLEN", "~", 1, "LIMIT", 10, "*", "stop", stop),
         ):
             run(connection, *words)
+        code = f"#!lua name=stop{stop}\nredis.register_function('stop{stop}', function() end)"
+        run(connection, "FUNCTION", "LOAD", code)
+        run(connection, "FUNCTION", "RESTORE", run(connection, "FUNCTION", "DUMP"), "REPLACE")
 
 
 def rewrite(server: Server, preamble: str):
@@ -111,9 +114,29 @@ def travel(name: str, preamble, shrike: Path, peer: Path):
         verify(peer.with_name("redis-check-aof"), max(folder_of(ours).glob("*.incr.aof")))
 
 
+def mend_tear(shrike: Path, peer: Path):
+    """The peer gets a log that ends in the middle of a batch, and writes to it."""
+    with Server(peer, *LOG_ON) as theirs, Server(shrike, *LOG_ON) as ours:
+        with ours.connect() as connection:
+            wait_until_loaded(connection)
+            connection.pipeline(["RPUSH", "stops", "kept"], ["SET", "torn", "x" * 200])
+        ours.stop()
+        increment = max(folder_of(ours).glob("*.incr.aof"))
+        text = increment.read_bytes()
+        increment.write_bytes(text[: text.index(b"xxx")])
+        for stop, (source, target) in enumerate([(ours, theirs), (theirs, ours)] * 2):
+            expected = without_seen_times(read_everything(source)) if stop else None
+            hand_over(source, target)
+            if stop and (problem := difference(expected, read_everything(target), "At")):
+                raise Mismatch(problem)
+            write_more(target, stop)
+
+
 def check_logs(shrike: Path, peers: dict):
     """Yields each check's name and its problems."""
     for name, preamble in TRIPS:
         if peers[name]:
             problems = problems_of(travel, name, preamble, shrike, peers[name])
             yield f"{name}'s log as {FORMS[preamble]}", problems
+    for name in filter(peers.get, EXTRAS):
+        yield f"a torn log that {name} has mended", problems_of(mend_tear, shrike, peers[name])

@@ -11,7 +11,7 @@ import shutil
 import time
 from pathlib import Path
 
-from contents import VALUE_READERS, final_checks
+from contents import LIBRARY_READER, VALUE_READERS, final_checks
 from differential import Comparison, Difference, choose_generators, configure
 from draw import Draw
 from effects import vary
@@ -85,7 +85,7 @@ def copy_log(original: Server, copy: Server):
 def difference_in_data(live: Connection, copy: Connection, is_shrike: bool):
     """Returns the commands that show one and their two replies, or None."""
     digest = words("DEBUG", "FULL-DIGEST")
-    if is_shrike and digest.run(live) == digest.run(copy):
+    if is_shrike and all(check.run(live) == check.run(copy) for check in (digest, LIBRARY_READER)):
         return None
     # Each check must run before the next is made, since that goes by the selected database.
     for checks in itertools.chain(final_checks(live, READERS), [[digest]] if is_shrike else []):

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
-from contents import DATABASES, VALUE_READERS
+from contents import DATABASES, LIBRARY_READER, VALUE_READERS
 from manners import FIXED_DEADLINES_MS
 from resp import Connection
 from server import Server
@@ -88,6 +88,16 @@ def other_databases(_rng):
     yield from (("SELECT", 15), ("SET", "far", "away"), ("SELECT", 0))
 
 
+def libraries(_rng):
+    for name, padding in (("gone", 0), ("short", 0), ("long", 5000)):
+        code = f"""#!lua name={name}
+            redis.register_function('{name}', function(keys) return keys end)
+            redis.register_function{{function_name = '{name}_too', callback = function() end,
+                description = 'Does nothing', flags = {{'no-writes', 'allow-stale'}}}}"""
+        yield "FUNCTION", "LOAD", code + " " * padding
+    yield "FUNCTION", "DELETE", "gone"
+
+
 def disputed_lengths(_rng):
     """Redis 7.0 encodes these otherwise than the later servers, and they cannot read each other."""
     for length in (16_378, 2_097_146):
@@ -114,7 +124,7 @@ def released_entries(_rng):
     yield "XNACK", "stream:large", "first", "FAIL", "IDS", len(ids), *ids
 
 
-ORDINARY = (strings, collections, streams, other_databases)
+ORDINARY = (strings, collections, streams, other_databases, libraries)
 
 
 class Journey(NamedTuple):
@@ -173,7 +183,7 @@ def read_value(connection: Connection, key: bytes):
 def read_everything(server: Server) -> dict:
     with server.connect() as connection:
         run(connection, "HELLO", 3)
-        return {
+        return {"libraries": LIBRARY_READER.run(connection).plain()} | {
             (database, key): [read_value(connection, key), run(connection, "PEXPIRETIME", key)]
             for database, key in every_key(connection)
         }
@@ -218,6 +228,7 @@ def carry_file(source: Server, target: Server):
 
 def carry_payloads(source: Server, target: Server):
     with source.connect() as giver, target.connect() as taker:
+        run(taker, "FUNCTION", "RESTORE", run(giver, "FUNCTION", "DUMP"))
         for database, key in every_key(giver):
             deadline = max(int(run(giver, "PEXPIRETIME", key)), 0)
             run(taker, "SELECT", database)

@@ -219,6 +219,7 @@ test "YES: there are at most eight sessions" {
     $late call SCRIPT DEBUG YES
     expect [$late call EVAL {return 1} 0] is <endsession>
     expect [$late read] matches "(error) ERR Fork() failed: *too many debugging sessions"
+    expect [[$server connect] info total_forks] is 8
     finish [lindex $sessions 0]
     $server wait_for_log "*debugging session in process * is over*"
     expect [finish [begin [$server connect] YES {return 2}]] is 2
