@@ -2,29 +2,33 @@
 
 source [project_file tests/harness/disk.tcl]
 
-proc watched_server {} {
-    [new_server -options {--enable-debug-command yes --latency-monitor-threshold 20}] connect
+proc debuggable {} { [new_server -options {--enable-debug-command yes}] connect }
+
+# On a busy machine any command may be a spike, so the monitor is off afterwards.
+proc sleep_watched {client args} {
+    $client pipeline [list {CONFIG SET latency-monitor-threshold 20} \
+        {*}[lmap seconds $args {list DEBUG SLEEP $seconds}] {CONFIG SET latency-monitor-threshold 0}]
 }
 
 proc latest {client event} { lsearch -inline -index 0 [$client call LATENCY LATEST] $event }
 
 test "nothing is recorded until there is a threshold" {
-    set client [[new_server -options {--enable-debug-command yes}] connect]
+    set client [debuggable]
     $client call DEBUG SLEEP 0.03
     expect [$client call LATENCY LATEST] is {}
     expect [$client call LATENCY HISTORY command] is {}
     expect [$client refusal LATENCY GRAPH command] is "ERR No samples available for event 'command'"
     expect [$client call LATENCY DOCTOR] contains latency-monitor-threshold
-    $client pipeline {{CONFIG SET latency-monitor-threshold 20} {DEBUG SLEEP 0.03}}
+    sleep_watched $client 0.03
     expect [lindex [latest $client command] 2] >= 29
 }
 
 test "a second keeps its worst spike, and an event its worst ever" {
-    set client [watched_server]
-    $client pipeline {{DEBUG SLEEP 0.03} {DEBUG SLEEP 0.2} {DEBUG SLEEP 0.03}}
+    set client [debuggable]
+    sleep_watched $client 0.03 0.2 0.03
     set first [lindex [latest $client command] 1]
     wait_until {[clock seconds] > $first}
-    $client call DEBUG SLEEP 0.03
+    sleep_watched $client 0.03
     set history [$client call LATENCY HISTORY command]
     expect $history is [lsort -unique -integer -index 0 $history]
     expect [llength $history] >= 2
@@ -37,11 +41,11 @@ test "a second keeps its worst spike, and an event its worst ever" {
 }
 
 test "RESET drops the named events, or all" {
-    set client [watched_server]
-    $client call DEBUG SLEEP 0.03
+    set client [debuggable]
+    sleep_watched $client 0.03
     expect [$client call LATENCY RESET nothing] is 0
     expect [$client call LATENCY RESET nothing COMMAND] is 1
-    $client call DEBUG SLEEP 0.03
+    sleep_watched $client 0.03
     expect [$client call LATENCY RESET] >= 1
     expect [latest $client command] is {}
 }
@@ -57,7 +61,7 @@ test "a slow disk is an event" {
 }
 
 test "a histogram counts every call, by powers of two" {
-    set client [watched_server]
+    set client [debuggable]
     $client pipeline [list {DEBUG SLEEP 0.02} {*}[lrepeat 100 {GET a}] MULTI {GET a} EXEC GET]
     set histograms [$client call LATENCY HISTOGRAM get nothing DEBUG set]
     expect [dict keys $histograms] is {get debug}
@@ -75,7 +79,7 @@ test "a container's histograms are its subcommands', until RESETSTAT" {
 }
 
 test "latencystats gives the percentiles that are asked for" {
-    set client [watched_server]
+    set client [debuggable]
     $client pipeline [list {DEBUG SLEEP 0.05} {*}[lrepeat 9 {DEBUG SLEEP 0}]]
     set field latency_percentiles_usec_debug
     expect [scan [$client info $field] p50=%f,p99=%f,p99.9=%f median high highest] is 3
