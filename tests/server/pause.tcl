@@ -149,13 +149,14 @@ test "a blocked client takes nothing until the pause is over" {
 }
 
 test "a paused client does not time out, and cannot be unblocked" {
-    start --timeout 1
+    start
+    $::admin pipeline {{HELLO 3} {SUBSCRIBE never-idle}}
     pause_writes
     set waiter [detained {CLIENT ID} {SET k 1}]
     set id [$waiter read]
     set idle [$::server connect]
-    set idle_id [$idle call CLIENT ID]
-    wait_until {[$::admin call CLIENT LIST ID $idle_id] eq ""}
+    $idle call CONFIG SET timeout 1
+    expect [$idle rest] is ""
     expect [$::admin call CLIENT UNBLOCK $id] is 0
     $::admin call CLIENT UNPAUSE
     expect [$waiter read] is OK

@@ -158,12 +158,12 @@ test "CACHING covers the next command, or a whole transaction" {
 test "BCAST gives one message for each prefix, with each key once" {
     set some [tracker BCAST PREFIX a: PREFIX bb:]
     set all [tracker BCAST]
-    expect [info_field tracking_total_prefixes] is 3
+    wait_until {[info_field tracking_total_prefixes] == 3}
     call MSET a:2 1 bb: 1 a:1 1 a 1 bb 1 a:2 2
     expect [pushes $some] is {{invalidate {a:1 a:2}} {invalidate bb:}}
     expect [pushes $all] is {{invalidate {a a:1 a:2 bb bb:}}}
     $some call GET a:1
-    expect [info_field tracking_total_keys] is 0
+    wait_until {[info_field tracking_total_keys] == 0}
     $some call CLIENT TRACKING OFF
     $all close
     wait_until {[info_field tracking_total_prefixes] == 0}
