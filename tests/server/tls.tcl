@@ -35,7 +35,7 @@ test "values of every size around a record's arrive whole, alone and in a pipeli
 test "a long pipeline of short commands is answered in order, and counted as plain text" {
     set client [[tls_server] connect]
     expect [$client pipeline [lrepeat 30000 {INCR n}]] is [lrange [names "" 30001] 1 end]
-    set bytes [expr {30000 * [string length [encode INCR n]] + [string length [encode CLIENT INFO]]}]
+    set bytes [string length [string repeat [encode INCR n] 30000][encode CLIENT INFO]]
     expect [$client call CLIENT INFO] contains " tot-net-in=$bytes "
 }
 

@@ -54,7 +54,8 @@ test "the two ports can trade places, and both follow bind" {
     set admin [$server connect]
     $admin call CONFIG SET port $port tls-port [$server port]
     $admin call CONFIG SET bind 127.0.0.1
-    expect [[$server connect -via tls] info listener2] is name=tls,bind=127.0.0.1,port=[$server port]
+    set client [$server connect -via tls]
+    expect [$client info listener2] is name=tls,bind=127.0.0.1,port=[$server port]
     expect [[open_client [list tcp 127.0.0.1 $port] 2] call PING] is PONG
 }
 
