@@ -143,21 +143,14 @@ IoResult connection_send(Connection *connection, Output *output, size_t most_byt
     return output_is_empty(output) ? IO_DONE : IO_BLOCKED;
 }
 
-static void drop_tls(Connection *connection, bool says_goodbye) {
-    total_buffer_bytes -= tls_stream_unsent_bytes(connection->tls);
-    if (says_goodbye) tls_stream_end(connection->tls);
-    tls_stream_free(connection->tls);
-    connection->tls = NULL;
-}
-
-void connection_disown(Connection *connection) {
-    if (connection->tls) drop_tls(connection, false);
-    connection_close(connection);
-}
-
 void connection_close(Connection *connection) {
-    if (connection->tls) drop_tls(connection, true);
-    if (connection->fd >= 0) close(connection->fd);
+    if (connection->tls) {
+        total_buffer_bytes -= tls_stream_unsent_bytes(connection->tls);
+        tls_stream_end(connection->tls);
+        tls_stream_free(connection->tls);
+        connection->tls = NULL;
+    }
+    close(connection->fd);
     connection->fd = -1;
 }
 

@@ -37,8 +37,6 @@ IoResult connection_send(Connection *connection, Output *output, size_t most_byt
 /* The input stays valid until connection_free, since a running command may point into it. */
 void connection_close(Connection *connection);
 void connection_free(Connection *connection);
-/* Closes it without a word to the peer, which a forked process goes on talking to. */
-void connection_disown(Connection *connection);
 
 /* The memory held for input and for encrypted output: by one connection, and by all. */
 size_t connection_buffer_bytes(const Connection *connection);
