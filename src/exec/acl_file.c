@@ -120,10 +120,11 @@ static void answer(Task *task) {
     Client *client = save->client;
     if (save->cause) log_warning("ACL SAVE cannot replace %s: %s", path.ptr, strerror(save->cause));
     if (client && client->parking) client_resume(client);
-    if (client && !save->cause) reply_ok(&client->reply);
+    if (client && !save->cause) reply_ok(client_reply(client));
     else if (client)
-        reply_error(&client->reply, "ERR There was an error trying to save the ACLs. Please check "
-                                    "the server logs for more information");
+        reply_error(client_reply(client),
+                    "ERR There was an error trying to save the ACLs. Please check "
+                    "the server logs for more information");
     buf_free(&save->text);
     mem_free(save);
 }

@@ -18,7 +18,7 @@ bool acl_password_parse_digest(Str hex, PasswordDigest *digest) {
     *digest = (PasswordDigest){0};
     if (hex.len != PASSWORD_HEX_LEN) return false;
     for (size_t i = 0; i < hex.len; i++) {
-        const char *digit = memchr(hex_digits, hex.ptr[i], strlen(hex_digits));
+        const char *digit = hex.ptr[i] ? strchr(hex_digits, hex.ptr[i]) : NULL;
         if (!digit) return false;
         digest->bytes[i / 2] = (uint8_t)(digest->bytes[i / 2] << 4 | (digit - hex_digits));
     }

@@ -43,6 +43,7 @@ def run_checks(options, families, shrike, redis):
     ours, theirs = tables = command_table.read_table(shrike), command_table.read_table(redis)
     if options.only in (None, "table"):
         yield "every command is built or listed as missing", command_table.check_missing(*tables)
+        yield "rules may name every command", command_table.check_rules(shrike, theirs)
         yield "COMMAND INFO agrees", command_table.check_info(*tables)
         yield "every command on keys has a generator", command_table.check_generators(*tables)
         yield (

@@ -64,6 +64,15 @@ def check_info(ours: dict, theirs: dict) -> list[str]:
     ]
 
 
+def check_rules(shrike: Server, theirs: dict) -> list[str]:
+    """A user's rules from Redis must load, whether or not their commands are built."""
+    rules = [f"-{name.replace(' ', '|')}" for name in sorted(theirs)]
+    with shrike.connect() as connection:
+        replies = connection.pipeline(*(["ACL", "SETUSER", "ann", rule] for rule in rules))
+        connection.call("ACL", "DELUSER", "ann")
+    return [str(reply) for reply in replies if reply.kind == "-"]
+
+
 def check_generators(ours: dict, _theirs: dict) -> list[str]:
     generated = {generator.name for generator in GENERATORS}
     names = sorted(name for name in ours if ours[name]["key specs"] and name not in generated)
