@@ -26,8 +26,9 @@ typedef enum { CLAIM_PASSED, CLAIM_TAKEN, CLAIM_GONE } Outcome;
 
 /* An entry that has been deleted stops being pending. */
 static Outcome claim_one(const Claim *claim, StreamId id) {
-    if (!stream_find(as_stream(&claim->edit.value), id, NULL))
-        return pending_remove(claim->group, id) ? CLAIM_GONE : CLAIM_PASSED;
+    Stream *stream = as_stream(&claim->edit.value);
+    if (!stream_find(stream, id, NULL))
+        return pending_remove(stream, claim->group, id) ? CLAIM_GONE : CLAIM_PASSED;
     static const Pending forced = {.deliveries = 1};
     const Pending *pending = pending_find(claim->group, id);
     if (!pending && claim->forces) pending = &forced;
@@ -35,7 +36,7 @@ static Outcome claim_one(const Claim *claim, StreamId id) {
     int64_t deliveries = claim->deliveries >= 0 ? claim->deliveries
                          : claim->ids_only      ? pending->deliveries
                                                 : pending_next_delivery(pending);
-    pending_assign(claim->group, id, claim->consumer, claim->delivered_ms, deliveries);
+    pending_assign(stream, claim->group, id, claim->consumer, claim->delivered_ms, deliveries);
     claim->consumer->active_ms = clock_now_ms();
     return CLAIM_TAKEN;
 }

@@ -102,7 +102,7 @@ static void note_references(const Edit *edit, StreamId id, Outcome *outcome) {
 /* With a group, only what it has pending counts, and counts even if it is gone already. */
 static int delete_one(Edit *edit, Group *group, RefPolicy refs, StreamId id, Outcome *outcome) {
     Stream *stream = as_stream(&edit->value);
-    if (group && !pending_remove(group, id)) return FATE_MISSING;
+    if (group && !pending_remove(stream, group, id)) return FATE_MISSING;
     if (group) id_list_add(&outcome->acknowledged, id);
     if (refs == REFS_DELETE) note_references(edit, id, outcome);
     if (!groups_let_go(stream, refs, id)) return FATE_SPARED;

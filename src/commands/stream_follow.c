@@ -174,7 +174,7 @@ static void serve_alone(Follow *follow, size_t key, StreamId after) {
 
 typedef struct {
     size_t key;
-    const Stream *stream;
+    Stream *stream;
     Group *group;
     Consumer *consumer;
     IdList again;     /* the pending entries to deliver once more */
@@ -208,7 +208,7 @@ static void find_idle(Follow *follow, Share *share) {
 }
 
 static void hand_over(Share *share, StreamId id, int64_t deliveries) {
-    pending_assign(share->group, id, share->consumer, clock_now_ms(), deliveries);
+    pending_assign(share->stream, share->group, id, share->consumer, clock_now_ms(), deliveries);
     share->has_changed = true;
     if (effects_are_wanted()) id_list_add(&share->delivered, id);
 }

@@ -128,7 +128,7 @@ static void delconsumer(Call *call) {
     Consumer *consumer = consumer_edit(group, call->argv[LAST_ARGUMENT]);
     reply_integer(call->reply, consumer ? (int64_t)consumer->pending.count : 0);
     if (!consumer) return;
-    consumer_delete(group, consumer);
+    consumer_delete(as_stream(&edit.value), group, consumer);
     commit(&edit, "xgroup-delconsumer");
 }
 

@@ -11,7 +11,8 @@ static void xack(Call *call) {
     IdList list;
     if (!call_parse_id_list(call, call->argv + 3, group ? call->argc - 3 : 0, &list)) return;
     int64_t acknowledged = 0;
-    for (size_t i = 0; i < list.count; i++) acknowledged += pending_remove(group, list.ids[i]);
+    for (size_t i = 0; i < list.count; i++)
+        acknowledged += pending_remove(as_stream(&edit.value), group, list.ids[i]);
     id_list_free(&list);
     reply_integer(call->reply, acknowledged);
     if (acknowledged) announce_bookkeeping(&edit, NULL);
@@ -93,7 +94,7 @@ static void xnack(Call *call) {
         const Pending *pending = pending_find(group, *id);
         if (!pending && !(release.forces && stream_find(as_stream(&edit.value), *id, NULL)))
             continue;
-        pending_assign(group, *id, NULL, 0,
+        pending_assign(as_stream(&edit.value), group, *id, NULL, 0,
                        deliveries_after(&release, pending ? pending->deliveries : 0));
         released++;
     }

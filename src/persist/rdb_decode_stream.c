@@ -10,8 +10,10 @@
 #include "persist/rdb_decode.h"
 #include "types/stream_group.h"
 
-/* Entries may share names that Shrike has to repeat, so they could ask for any amount of memory. */
-enum { NODE_MAX_EXPANSION = 256 };
+/* Entries may share names that Shrike has to repeat, so they could ask for any amount of memory.
+ * Shrike's own nodes stay below 365: an entry takes at least 10 bytes there, and 5 in a block,
+ * whose 16 KiB must also have room for the names twice. */
+enum { NODE_MAX_EXPANSION = 512 };
 
 enum { RAW_ID_LEN = 16 };
 
@@ -55,6 +57,7 @@ static int64_t read_time(RdbInput *in, int64_t least) {
     return MAX(time_ms, least);
 }
 
+/* It is left room to grow, since one that had wrapped around could not be loaded again. */
 static uint64_t read_counter(RdbInput *in) {
     uint64_t count = input_length(in);
     return MIN(count, INT64_MAX);
@@ -135,7 +138,7 @@ static void read_entries(StreamLoad *load) {
 
     read_id(in); /* the first, which the entries have given */
     stream->max_deleted = read_id(in);
-    stream->added = input_length(in);
+    stream->added = read_counter(in);
     check(load, stream->added >= stream->length, "a stream has more entries than were added");
 }
 
@@ -199,7 +202,7 @@ static void read_consumer(StreamLoad *load, Group *group) {
 static void read_released(StreamLoad *load, Group *group) {
     for (uint64_t left = input_length(load->in); has_next(load, &left);) {
         const Claim *claim = take_claim(load);
-        if (claim) pending_assign(group, claim->id, NULL, 0, claim->deliveries);
+        if (claim) pending_assign(load->stream, group, claim->id, NULL, 0, claim->deliveries);
     }
 }
 
@@ -207,7 +210,8 @@ static void assign_claims(StreamLoad *load, Group *group) {
     const Claim *claims = (const Claim *)load->claims.ptr;
     for (size_t i = 0; i < claim_count(load); i++)
         if (claims[i].owner)
-            pending_assign(group, claims[i].id, consumer_edit(group, cow_name_at(claims[i].owner)),
+            pending_assign(load->stream, group, claims[i].id,
+                           consumer_edit(group, cow_name_at(claims[i].owner)),
                            claims[i].delivered_ms, claims[i].deliveries);
     check(load, group->pending.count == claim_count(load), "a pending entry has no consumer");
 }

@@ -45,13 +45,6 @@ uint64_t rdb_omission_count(void) { return omissions; }
 
 /* ---- The type ---- */
 
-static bool has_released(const Stream *stream) {
-    CowCursor cursor;
-    COW_EACH (Group, group, &cursor, &stream->groups)
-        if (group->released) return true;
-    return false;
-}
-
 /* Whether a reader, here or elsewhere, would come to the same state without being told. */
 static bool goes_without_saying(const Producers *producers) {
     return !producers->by_name.count && !producers->added && !producers->duplicates &&
@@ -62,7 +55,7 @@ static bool goes_without_saying(const Producers *producers) {
 }
 
 static RdbType oldest_type(const Stream *stream) {
-    if (has_released(stream)) return RDB_TYPE_STREAM_5;
+    if (stream->released) return RDB_TYPE_STREAM_5;
     return goes_without_saying(&stream->producers) ? RDB_TYPE_STREAM_2 : RDB_TYPE_STREAM_4;
 }
 
@@ -230,7 +223,7 @@ static void find_owner_for_released(StreamWriter *writer) {
     if (!consumer_edit(group, STR(""))) consumer_create(group, STR(""), clock_now_ms());
     for (size_t i = 0; i < STAGE_ITEMS / 4 && group->released; i++) {
         StreamId id = ((const Delivery *)cow_first(&group->deliveries))->id;
-        pending_assign(group, id, consumer_edit(group, STR("")), 0,
+        pending_assign(writer->copy, group, id, consumer_edit(group, STR("")), 0,
                        pending_find(group, id)->deliveries);
     }
     if (!group->released) writer->stage = write_pending;
@@ -275,6 +268,12 @@ static void add_entry(ListpackDraft *listpack, StreamEntry entry, StreamEntry fi
     listpack_add_integer(listpack, (int64_t)(listpack->count - count_before));
 }
 
+static void put_node(StreamWriter *writer, StreamId base) {
+    rdb_put_length(writer->out, sizeof base);
+    put_raw_id(writer->out, base);
+    rdb_put_string(writer->out, listpack_finish(&writer->listpack));
+}
+
 /* The listpack begins with the counts of live and deleted entries, and the first's names. */
 static void put_block(StreamWriter *writer, StreamReader *reader) {
     ListpackDraft *listpack = &writer->listpack;
@@ -289,9 +288,19 @@ static void put_block(StreamWriter *writer, StreamReader *reader) {
 
     add_entry(listpack, first, first);
     while (reader->left) add_entry(listpack, stream_next(reader), first);
-    rdb_put_length(writer->out, sizeof first.id);
-    put_raw_id(writer->out, first.id);
-    rdb_put_string(writer->out, listpack_finish(listpack));
+    put_node(writer, first.id);
+}
+
+/* Trimming can leave a block with deleted entries alone. One of those stands for them all. */
+static void put_spent_block(StreamWriter *writer, StreamId last) {
+    enum { FLAGS = RDB_ENTRY_DELETED | RDB_ENTRY_SAME_NAMES };
+    static const int64_t items[] = {
+        0,     1, 1, 0, 0, /* none live, one deleted, the one name "0", the end of the names */
+        FLAGS, 0, 0, 0, 4, /* the base's own id, the value "0", the count of those items */
+    };
+    listpack_begin(&writer->listpack);
+    for (size_t i = 0; i < COUNT_OF(items); i++) listpack_add_integer(&writer->listpack, items[i]);
+    put_node(writer, last);
 }
 
 static void write_summary(StreamWriter *writer) {
@@ -305,13 +314,14 @@ static void write_summary(StreamWriter *writer) {
     writer->stage = write_group;
 }
 
-/* The tree of blocks has each under its last id, and holds none without an entry. */
+/* The tree of blocks has each under its last id. */
 static void write_block(StreamWriter *writer) {
     CowCursor cursor;
     const StreamId *last = cow_seek(&cursor, &writer->stream->blocks, COW_ID(writer->from));
     StreamReader reader;
     stream_read(&reader, writer->stream, (IdRange){writer->from, *last}, SIZE_MAX);
-    put_block(writer, &reader);
+    if (reader.left) put_block(writer, &reader);
+    else put_spent_block(writer, *last);
     bool has_more = cow_next(&cursor);
     writer->from = has_more ? id_after(*last) : ID_MIN;
     if (!has_more) writer->stage = write_summary;

@@ -60,16 +60,17 @@ static uint64_t finished_count;
 
 static bool is_slowed(void) { return pace.delay_us > 0 && !run.is_hurried && !lanes_have_failed(); }
 
+/* A new delay counts from now, whatever was granted or taken under the old one. */
+static void restart_pace(void) {
+    pace.granted = pace.taken;
+    pace.since_us = clock_monotonic_us();
+}
+
 static void grant_turns(void) {
-    int64_t now_us = clock_monotonic_us();
-    if (is_slowed()) {
-        int64_t turns = (now_us - pace.since_us) / pace.delay_us;
-        pace.granted += (size_t)turns;
-        pace.since_us += turns * pace.delay_us;
-    } else {
-        pace.granted = pace.taken;
-        pace.since_us = now_us;
-    }
+    if (!is_slowed()) return;
+    int64_t turns = (clock_monotonic_us() - pace.since_us) / pace.delay_us;
+    pace.granted += (size_t)turns;
+    pace.since_us += turns * pace.delay_us;
 }
 
 static bool must_wait_for_turn(size_t turn) { return UNLIKELY(is_slowed()) && turn > pace.granted; }
@@ -249,8 +250,8 @@ Snapshot *snapshot_running(void) { return run.snapshot; }
 void snapshot_begin(Snapshot *snapshot) {
     ASSERT(!run.snapshot);
     run.snapshot = snapshot;
-    pace.granted = pace.taken = 0;
-    pace.since_us = clock_monotonic_us();
+    pace.taken = 0;
+    restart_pace();
     bool writes_back = snapshot->is_log_base ? base_writes_back : dump_writes_back;
     lanes_open(snapshot, (LaneOptions){writes_back, has_checksum, wake, on_closed});
     run.records.out = rdb_output(snapshot->dialect);
@@ -280,6 +281,7 @@ void snapshot_finish(void) {
 /* ---- Settings and statistics ---- */
 
 static bool apply_delay(UNUSED Buf *error) {
+    restart_pace();
     if (run.snapshot) wake();
     return true;
 }
@@ -311,7 +313,9 @@ void snapshot_register(void) {
          .initial = "yes", .summary = "Sends a log's base to the disk every 4 MiB, likewise."},
         {"rdb-key-save-delay", .type = SETTING_INTEGER, .value = &pace.delay_us, .initial = "0",
          .min = INT32_MIN, .max = INT32_MAX, .apply = apply_delay,
-         .summary = "For tests: microseconds that a background snapshot takes over each key."},
+         .summary =
+             "For tests: microseconds that a snapshot takes over each key, and over each piece "
+             "of a large value. Below 1 there is no delay."},
     };
     static const Stat stats[] = {
         {"Persistence", "current_cow_peak", .gauge = peak_memory},

@@ -22,6 +22,7 @@ typedef struct {
     StreamId last_id;     /* new ids must be above it */
     StreamId max_deleted; /* trimming does not count */
     Cow groups;           /* of Group */
+    uint64_t released;    /* pending entries without a consumer, in all groups */
     Producers producers;
     uint8_t compact_stage;
 } Stream;

@@ -6,7 +6,8 @@
  *     id, relative to the block's first | [size of names, pairs, names] | values
  *
  * and leaves out its names if they are those of the block's first entry. Deleting one only marks it
- * in the directory. A block is freed when it has no entry left. */
+ * in the directory. A block is freed when it has no entry left, unless trimming by id has emptied
+ * it and stopped short of its last id. Redis keeps that node too. */
 #pragma once
 
 #include "types/stream.h"

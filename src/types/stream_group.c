@@ -62,6 +62,8 @@ Group *group_create(Stream *stream, Str name) {
 }
 
 bool group_destroy(Stream *stream, Str name) {
+    const Group *group = group_find(stream, name);
+    if (group) stream->released -= group->released;
     return cow_remove(&stream->groups, COW_NAME(name), NULL);
 }
 
@@ -113,7 +115,7 @@ static void groups_forget(Stream *stream, StreamId id) {
     COW_EACH (Group, group, &cursor, &stream->groups) {
         if (!pending_find(group, id)) continue;
         Str name = group->name;
-        pending_remove(group_edit(stream, name), id);
+        pending_remove(stream, group_edit(stream, name), id);
         cow_seek(&cursor, &stream->groups, COW_NAME(name)); /* editing may have copied the path */
     }
 }
@@ -154,12 +156,13 @@ Consumer *consumer_create(Group *group, Str name, int64_t now_ms) {
     return consumer;
 }
 
-void consumer_delete(Group *group, Consumer *consumer) {
+void consumer_delete(Stream *stream, Group *group, Consumer *consumer) {
     if (consumer->pending.count == group->pending.count) {
         cow_clear(&group->pending);
         cow_clear(&group->deliveries);
     } else {
-        for (const StreamId *id; (id = cow_first(&consumer->pending));) pending_remove(group, *id);
+        for (const StreamId *id; (id = cow_first(&consumer->pending));)
+            pending_remove(stream, group, *id);
     }
     group->name_bytes -= consumer->name.len;
     cow_remove(&group->consumers, COW_NAME(consumer->name), NULL);
@@ -172,21 +175,26 @@ static CowKey delivery_rank(const Pending *pending) {
         .id = {pending->owner ? (uint64_t)pending->delivered_ms + 1 : 0, pending->serial}};
 }
 
-static void disown(Group *group, const Pending *pending) {
-    if (!pending->owner) group->released--;
+static void count_released(Stream *stream, Group *group, int change) {
+    stream->released += (uint64_t)change;
+    group->released += (uint64_t)change;
+}
+
+static void disown(Stream *stream, Group *group, const Pending *pending) {
+    if (!pending->owner) count_released(stream, group, -1);
     else
         cow_remove(&consumer_edit(group, pending_owner(pending))->pending, COW_ID(pending->id),
                    NULL);
 }
 
-void pending_assign(Group *group, StreamId id, Consumer *consumer, int64_t delivered_ms,
-                    int64_t deliveries) {
+void pending_assign(Stream *stream, Group *group, StreamId id, Consumer *consumer,
+                    int64_t delivered_ms, int64_t deliveries) {
     const char *owner = consumer ? consumer->name.ptr : NULL;
     Pending *pending = cow_edit(&group->pending, COW_ID(id));
     bool changes_hands = !pending || pending->owner != owner;
     if (pending) {
         cow_remove(&group->deliveries, delivery_rank(pending), NULL);
-        if (changes_hands) disown(group, pending);
+        if (changes_hands) disown(stream, group, pending);
     } else {
         pending = cow_insert(&group->pending, COW_ID(id));
     }
@@ -194,13 +202,13 @@ void pending_assign(Group *group, StreamId id, Consumer *consumer, int64_t deliv
     ((Delivery *)cow_insert(&group->deliveries, delivery_rank(pending)))->id = id;
     if (!changes_hands) return;
     if (consumer) cow_insert(&consumer->pending, COW_ID(id));
-    else group->released++;
+    else count_released(stream, group, 1);
 }
 
-bool pending_remove(Group *group, StreamId id) {
+bool pending_remove(Stream *stream, Group *group, StreamId id) {
     Pending pending;
     if (!cow_remove(&group->pending, COW_ID(id), &pending)) return false;
     cow_remove(&group->deliveries, delivery_rank(&pending), NULL);
-    disown(group, &pending);
+    disown(stream, group, &pending);
     return true;
 }

@@ -82,7 +82,7 @@ static inline Consumer *consumer_edit(Group *group, Str name) {
 /* The name must be new. */
 Consumer *consumer_create(Group *group, Str name, int64_t now_ms);
 /* Its pending entries go with it, one by one. */
-void consumer_delete(Group *group, Consumer *consumer);
+void consumer_delete(Stream *stream, Group *group, Consumer *consumer);
 
 /* ---- Pending entries ---- */
 
@@ -91,7 +91,7 @@ static inline const Pending *pending_find(const Group *group, StreamId id) {
 }
 
 /* Makes an id pending, whether or not it was. Without a consumer it is released: free for any. */
-void pending_assign(Group *group, StreamId id, Consumer *consumer, int64_t delivered_ms,
-                    int64_t deliveries);
+void pending_assign(Stream *stream, Group *group, StreamId id, Consumer *consumer,
+                    int64_t delivered_ms, int64_t deliveries);
 /* Returns whether it was pending. */
-bool pending_remove(Group *group, StreamId id);
+bool pending_remove(Stream *stream, Group *group, StreamId id);

@@ -64,6 +64,10 @@ def streams(rng):
         yield "XADD", "stream:varied", f"{number}-{1000 - number}", "a", text, text, "b"
     yield "XADD", "stream:huge", "1-0", "a", b"z" * (1 << 21)
     yield "XADD", "stream:wide", "1-1", *range(66_000)  # More than a listpack can count.
+    for key, count in (("stream:spent", 3), ("stream:spent-first", 150)):
+        yield from (("XADD", key, f"{number}-0", "a", 1) for number in range(1, count + 1))
+        last = min(count, 100)  # Of the first node, which is left with deleted entries alone.
+        yield from (("XDEL", key, f"{last}-0"), ("XTRIM", key, "MINID", last))
     top = (1 << 64) - 1
     for entry in ("0-1", f"0-{top}", f"{top}-0", f"{top}-{top}"):
         yield "XADD", "stream:ends", entry, "a", 1

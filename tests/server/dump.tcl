@@ -89,6 +89,14 @@ test "a stream's version rises for producers and released entries, and not for a
     expect [version_of [call DUMP s]] is 14
     call XACK s g 1-1
     expect [version_of [call DUMP s]] is 10
+    foreach ending {{XCLAIM s g ada 0 2-1} {XDELEX s DELREF IDS 1 2-1}} {
+        call XNACK s g FAIL IDS 1 2-1
+        call {*}$ending
+        expect [version_of [call DUMP s]] is 10
+    }
+    expect [call XNACK s g FAIL IDS 1 1-1 FORCE] is 1
+    call XGROUP DESTROY s g
+    expect [version_of [call DUMP s]] is 10
     call XADD s IDMP p m * a 1
     expect [version_of [call DUMP s]] is 13
 
@@ -146,5 +154,65 @@ test "a file holds idle times or frequencies only under a policy that goes by th
         $client call SAVE
         expect [binary encode hex [read_file [$server path dump.rdb]]] matches \
             "*${before}00016b0176ff*"
+    }
+}
+
+# ---- What is written can be read
+
+proc debug_client {args} {
+    [new_server -options [list --appendonly no --save "" --enable-debug-command yes {*}$args]] connect
+}
+
+proc expect_round_trip {client key} {
+    $client call RESTORE copy 0 [$client call DUMP $key] REPLACE
+    lassign [$client call DEBUG FULL-DIGEST-VALUE $key copy] original copy
+    expect $copy is $original
+}
+
+test "a stream is saved although trimming has left a block with no entry" {
+    set client [debug_client --stream-node-max-entries 3]
+    foreach key {alone first} count {3 5} {
+        for {set id 1} {$id <= $count} {incr id} { $client call XADD $key $id a b }
+        $client pipeline [list "XDEL $key 3" "XTRIM $key MINID 3"]
+        expect_round_trip $client $key
+    }
+    set digest [$client call DEBUG FULL-DIGEST]
+    $client call DEBUG RELOAD
+    expect [$client call DEBUG FULL-DIGEST] is $digest
+}
+
+test "a stream of long names is read back, however large its blocks may be" {
+    set client [debug_client --stream-node-max-entries 0 --stream-node-max-bytes 0]
+    foreach len {4000 5500 7000} {
+        $client pipeline [lrepeat 1700 [list XADD $len 1-* [string repeat n $len] ""]]
+        expect_round_trip $client $len
+    }
+}
+
+test "a stream is read back after any commands" {
+    expr {srand(1)}
+    set client [debug_client --stream-node-max-entries 4]
+    proc pick {args} { lindex $args [expr {int(rand() * [llength $args])}] }
+    proc near {} { expr {max($::top - [pick 0 0 1 2 3 5 8], 0)} }
+    proc refs {} { pick KEEPREF DELREF ACKED }
+    set commands {
+        {XADD s [incr ::top] [pick a b ""] [pick 1 text ""]} {XADD s [incr ::top] a 1}
+        {XADD s [incr ::top] a 1 b 2} {XADD s [near]-* a 1} {XDEL s [near]} {XDEL s [near] [near]}
+        {XTRIM s MINID [pick = ~] [near] [refs]} {XTRIM s MAXLEN [pick = ~] [pick 0 5 9] [refs]}
+        {XSETID s [near] ENTRIESADDED [pick 9 99] MAXDELETEDID [pick 0-1 [near]]}
+        {XGROUP CREATE s $g [near]} {XGROUP SETID s $g [near] ENTRIESREAD [pick -1 0 99]}
+        {XGROUP [pick CREATECONSUMER DELCONSUMER] s $g $c} {XGROUP DESTROY s [pick g x y z]}
+        {XREADGROUP GROUP $g $c COUNT 3 STREAMS s [pick > > 0]} {XACK s $g [near]}
+        {XCLAIM s $g $c 0 [near] FORCE} {XNACK s $g FAIL IDS 2 [near] [near] FORCE}
+        {XACKDEL s $g [refs] IDS 1 [near]} {XAUTOCLAIM s $g $c 0 0 COUNT 2}
+    }
+    set ::top 0
+    $client pipeline {{XGROUP CREATE s g 0 MKSTREAM} {XCFGSET s IDMP-MAXSIZE 2}}
+    for {set round 0} {$round < 1000} {incr round} {
+        $client pipeline [lmap _ {1 2 3 4} {
+            lassign [list [pick g ""] [pick c d ""]] g c
+            eval list [pick {*}$commands]
+        }]
+        expect_round_trip $client s
     }
 }

@@ -264,6 +264,12 @@ test "RESTORE refuses a stream that would repeat long names without bound" {
     expect [refusal RESTORE k 0 [rdb::payload $value]] is $::DAMAGED
 }
 
+test "A restored stream's count of entries added cannot wrap around" {
+    call RESTORE k 0 [rdb::payload [rdb::stream 5 [list history [rdb::lengths 5 1 0 0 -1]]]]
+    call XADD k * a 1
+    expect [call RESTORE copy 0 [call DUMP k]] is OK
+}
+
 test "Redis's own types mean nothing in Valkey's payloads" {
     expect [refusal RESTORE k 0 [rdb::payload [rdb::stream 5] 80]] is $::DAMAGED
 }

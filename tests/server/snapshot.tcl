@@ -31,6 +31,17 @@ test "rdb-key-save-delay holds a snapshot open even when every key has been chan
     wait_for_snapshot $client
 }
 
+test "a new rdb-key-save-delay takes no account of the time under the old one" {
+    set client [[snapshot_server] connect]
+    $client call DEBUG POPULATE 1000
+    begin_held_snapshot $client
+    wait_for_ticks $client 100
+    set start_ms [clock milliseconds]
+    $client call CONFIG SET rdb-key-save-delay 10000
+    wait_until {[set saved [$client info current_save_keys_processed]] > 0}
+    expect $saved <= [expr {([clock milliseconds] - $start_ms) / 10 + 1}]
+}
+
 test "a huge string is saved as it was, and only its changed pieces are copied" {
     set server [snapshot_server]
     set client [$server connect]

@@ -82,7 +82,8 @@ static Stream *crowded_stream(void) {
         StreamId id = {number, 0};
         stream_append(stream, id, (Str[]){STR("name"), name}, 1);
         consumer_create(group, name, 1);
-        pending_assign(group, id, number % 2 ? consumer_edit(group, STR("busy")) : NULL, 0, 1);
+        pending_assign(stream, group, id, number % 2 ? consumer_edit(group, STR("busy")) : NULL, 0,
+                       1);
         producers_remember(&stream->producers, number % 2 ? STR("busy") : name, name, id);
     }
     return stream;
@@ -106,7 +107,7 @@ static void a_stream_is_written_in_short_steps_as_it_first_was(UNUSED void **sta
         for (bool has_more = true; has_more; rdb_output_clear(&piece)) {
             StreamId id = {1 + random_below(ENTRIES), 0};
             stream_delete(stream, id);
-            pending_remove(group_edit(stream, STR("g")), id);
+            pending_remove(stream, group_edit(stream, STR("g")), id);
             if (random_below(200) == 0) compact_all();
             has_more = rdb_stream_step(writer);
             assert_in_range(piece.bytes.len, 0, 64 * KIB);

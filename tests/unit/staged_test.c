@@ -123,6 +123,16 @@ static void a_long_string_is_one_lzf_stream_or_plain(UNUSED void **state) {
     buf_free(&scratch);
 }
 
+static void a_string_too_long_for_liblzf_is_plain(UNUSED void **state) {
+    static const char zeros[PART_BYTES];
+    LongString string = {.len = UINT32_MAX, .compresses = true};
+    Buf scratch = {0};
+    begin("file");
+    long_string_append(&string, &staged, (Str){zeros, sizeof zeros}, &scratch);
+    assert_memory_equal(publish("file").ptr, "\x80\xff\xff\xff\xff", 5);
+    buf_free(&scratch);
+}
+
 int main(void) {
     random_seed(1);
     const struct CMUnitTest tests[] = {
@@ -132,6 +142,7 @@ int main(void) {
         cmocka_unit_test(a_leftover_is_replaced_by_a_private_file),
         cmocka_unit_test(a_change_of_directory_moves_nothing),
         cmocka_unit_test(a_long_string_is_one_lzf_stream_or_plain),
+        cmocka_unit_test(a_string_too_long_for_liblzf_is_plain),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }

@@ -149,7 +149,7 @@ static void change_group(Model *model) {
     Consumer *consumer = owner == RELEASED ? NULL : consumer_edit(group, names[owner]);
     Claim *claims = model->claims[index];
     if (consumer && random_below(10) == 0) {
-        consumer_delete(group, consumer);
+        consumer_delete(model->stream, group, consumer);
         consumer_create(group, names[owner], 0);
         for (size_t n = 0; n < model->end; n++) claims[n].is_pending &= claims[n].owner != owner;
         return;
@@ -157,10 +157,12 @@ static void change_group(Model *model) {
     bool acknowledges = random_below(2);
     size_t n = random_below(model->end + 1), end = MIN(n + 400, model->end);
     for (; n < end; n += 1 + random_below(2)) {
-        if (acknowledges) assert_int_equal(pending_remove(group, id_at(n)), claims[n].is_pending);
+        if (acknowledges)
+            assert_int_equal(pending_remove(model->stream, group, id_at(n)), claims[n].is_pending);
         claims[n] = (Claim){!acknowledges, owner, consumer ? (int64_t)random_below(4) : 0, ++order};
         if (!acknowledges)
-            pending_assign(group, id_at(n), consumer, claims[n].time, (int64_t)order);
+            pending_assign(model->stream, group, id_at(n), consumer, claims[n].time,
+                           (int64_t)order);
     }
     group->last_id = id_at(model->read[index] = end);
 }
@@ -214,7 +216,7 @@ static void rewind_ids(Model *model) {
     while (model->end && !model->is_live[model->end - 1]) {
         model->end--;
         for (size_t i = 0; i < GROUPS; i++) {
-            pending_remove(group_edit(model->stream, names[i]), id_at(model->end));
+            pending_remove(model->stream, group_edit(model->stream, names[i]), id_at(model->end));
             model->claims[i][model->end].is_pending = false;
         }
     }
@@ -337,7 +339,7 @@ static void no_step_frees_much_of_a_long_stream(UNUSED void **state) {
     Consumer *consumer = consumer_create(group, names[0], 0);
     for (size_t n = 0; n < 100000; n++) {
         stream_append(stream, id_at(n), names, 1);
-        pending_assign(group, id_at(n), consumer, 0, 1);
+        pending_assign(stream, group, id_at(n), consumer, 0, 1);
     }
     size_t full = heap_used();
     assert_in_range(stream->large.kind->memory(&stream->large), full / 10 * 9, full);
