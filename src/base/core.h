@@ -26,6 +26,18 @@
 
 enum { KIB = 1 << 10, MIB = 1 << 20, GIB = 1 << 30, CACHE_LINE = 64 };
 
+/* Prefetching. The empty statement counts as an effect: without it gcc takes a function that only
+ * prefetches for a pure one, and drops its calls. */
+ALWAYS_INLINE void cache_load(const void *address) {
+    __builtin_prefetch(address);
+    __asm__ volatile("");
+}
+
+ALWAYS_INLINE void cache_load_to_write(const void *address) {
+    __builtin_prefetch(address, 1);
+    __asm__ volatile("");
+}
+
 /* Logs the message and aborts. For broken invariants, never for bad input. */
 _Noreturn COLD PRINTF_LIKE(1) void panic(const char *format, ...);
 

@@ -176,7 +176,7 @@ void *heap_alloc(size_t size) {
     char *block = slab->start + (reuses ? slab->first_free : slab->live * size);
     ASAN_UNPOISON_MEMORY_REGION(block, size);
     if (reuses) memcpy(&slab->first_free, block, sizeof slab->first_free);
-    if (slab->first_free != NO_BLOCK) __builtin_prefetch(slab->start + slab->first_free);
+    if (slab->first_free != NO_BLOCK) cache_load(slab->start + slab->first_free);
     if (++slab->live == slab->capacity) chain_remove(class, &slab->link);
 
     chunk_of(block)->live_bytes += size;

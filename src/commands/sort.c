@@ -245,7 +245,7 @@ static void emit_all(Call *call, const Options *options, const Items *items, Val
         Str *batch = items->all + done;
         count = MIN(step, items->count - done);
         for (size_t i = count; i < MIN(2 * step, items->count - done); i++)
-            __builtin_prefetch(batch[i].ptr);
+            cache_load(batch[i].ptr);
         if (fetched) sort_pattern_follow(call->db, options->gets, width, batch, count, fetched);
         emit(call->reply, list, fetched ? fetched : batch, count * width);
     }

@@ -70,7 +70,7 @@ static void reply_items(Reply *reply, const ZsetItem *items, size_t count, ZsetS
     enum { AHEAD = 16 };
     zset_reply_header(reply, count, shape);
     for (size_t i = 0; i < count; i++) {
-        if (i + AHEAD < count) __builtin_prefetch(items[i + AHEAD].name.ptr);
+        if (i + AHEAD < count) cache_load(items[i + AHEAD].name.ptr);
         zset_reply_item(reply, items[i], shape);
     }
 }

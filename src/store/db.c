@@ -115,8 +115,8 @@ void db_prefetch_finish(TablePrefetch *prefetches, size_t count) {
             if (!prefetches[i].bucket) continue;
             const char *record = table_prefetch_step(&prefetches[i]);
             if (record) {
-                __builtin_prefetch(record);
-                __builtin_prefetch(record + CACHE_LINE - 1);
+                cache_load(record);
+                cache_load(record + CACHE_LINE - 1);
                 if (found < RECORDS_MAX) records[found++] = (const Record *)record;
             } else {
                 prefetches[unfinished++] = prefetches[i];

@@ -183,7 +183,7 @@ void record_prefetch_rest(const Record *record) {
     if (LIKELY(size <= CACHE_LINE)) return;
     size = MIN(size, PREFETCH_MAX_BYTES);
     for (size_t at = (size_t)2 * CACHE_LINE; at < size + CACHE_LINE - 1; at += CACHE_LINE)
-        __builtin_prefetch(start + MIN(at, size - 1));
+        cache_load(start + MIN(at, size - 1));
 }
 
 Str record_item_key(const void *item) { return record_key(item); }

@@ -111,7 +111,7 @@ static void visit_batch(WalkSource *source) {
 /* The table has loaded only the record's first bytes. */
 static void gather(void *record, void *source) {
     if (walk.is_step_over || record_is_marked(record)) return;
-    __builtin_prefetch((char *)record + CACHE_LINE - 1);
+    cache_load((char *)record + CACHE_LINE - 1);
     record_prefetch_rest(record);
     walk.batch[walk.batched++] = record;
     if (walk.batched == BATCH_SIZE) visit_batch(source);

@@ -278,7 +278,7 @@ static void draw_distinct(const Dict *dict, size_t count, const Member **members
         while (drawn[at] && drawn[at] != member) at = at + 1 == slots ? 0 : at + 1;
         if (drawn[at]) continue;
         drawn[at] = members[--count] = member;
-        __builtin_prefetch(member);
+        cache_load(member);
     }
     mem_free(drawn);
 }
@@ -291,8 +291,8 @@ void dict_sample(const Dict *dict, size_t count, const Member **members) {
 static const void *prefetch_member(TablePrefetch *probe) {
     const char *member = probe->bucket ? table_prefetch_step(probe) : NULL;
     if (member) {
-        __builtin_prefetch(member);
-        __builtin_prefetch(member + CACHE_LINE / 2);
+        cache_load(member);
+        cache_load(member + CACHE_LINE / 2);
     }
     return member;
 }

@@ -38,8 +38,8 @@ static inline size_t dict_count(const Dict *dict) { return dict->table.count; }
 
 /* Members begin anywhere, so even a short one may reach into a second line. */
 static inline void member_prefetch(const Member *member) {
-    __builtin_prefetch(member);
-    __builtin_prefetch((const char *)member + CACHE_LINE / 2);
+    cache_load(member);
+    cache_load((const char *)member + CACHE_LINE / 2);
 }
 
 Str member_name(const Member *member);

@@ -32,11 +32,10 @@ IndexNode *index_first(const Index *index, uint64_t hash) {
 
 static void prefetch_along(IndexNode *const *link, int step) {
     for (; step > 0 && *link; step--) link = &(*link)->next;
-    __builtin_prefetch(link);
+    cache_load(link);
 }
 
 void index_prefetch(const Index *index, uint64_t hash, int step) {
-    __asm__ volatile(""); /* or gcc drops the call, as having no effect */
     if (index->count == 0) return;
     prefetch_along(bucket_for(index, hash), step);
     prefetch_along(&index->buckets[index->count - top_bit(index->count)], step); /* to be split */

@@ -20,7 +20,7 @@ ALWAYS_INLINE bool find(Integers integers, int64_t value, size_t *index) {
     enum { PREFETCHED_BYTES = 2 * KIB }; /* or else each step would wait for a line of its own */
     if (integers.count * integers.width <= PREFETCHED_BYTES)
         for (size_t at = CACHE_LINE; at < integers.count * integers.width; at += CACHE_LINE)
-            __builtin_prefetch(integers.bytes + at);
+            cache_load(integers.bytes + at);
     size_t first = 0;
     for (size_t left = integers.count; left > 1; left -= left / 2)
         first = narrow(integers, first, left, value);

@@ -285,7 +285,7 @@ void large_list_remove(LargeList *list, size_t start, const RunMatches *matches,
 /* ---- Prefetching and saving ---- */
 
 static void prefetch_bytes(const void *start, size_t len) {
-    for (size_t at = 0; at < len; at += CACHE_LINE) __builtin_prefetch((const char *)start + at);
+    for (size_t at = 0; at < len; at += CACHE_LINE) cache_load((const char *)start + at);
 }
 
 /* Each stage goes down one piece. The last two are for the chunk's sizes and for the item. */

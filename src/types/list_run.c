@@ -109,7 +109,7 @@ void run_read(Run run, size_t start, size_t count, Str *items) {
     for (size_t i = 0; i < count; i++) {
         uint8_t size = run.sizes[start + i];
         items[i] = item_at(at, size);
-        __builtin_prefetch(items[i].ptr);
+        cache_load(items[i].ptr);
         at += stored_len(size);
     }
 }

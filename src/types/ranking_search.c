@@ -117,7 +117,7 @@ size_t ranking_count_below_name(const Ranking *ranking, Str name, bool or_equal)
 
 ALWAYS_INLINE void prefetch_lines(const Node *leaf, size_t from, size_t to) {
 #pragma GCC unroll 16
-    for (; from < to; from += CACHE_LINE) __builtin_prefetch((const char *)leaf + from);
+    for (; from < to; from += CACHE_LINE) cache_load((const char *)leaf + from);
 }
 
 void ranking_prefetch(const Ranking *ranking, double score, bool with_references) {

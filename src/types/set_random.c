@@ -43,7 +43,7 @@ static void sample_dict(const Dict *dict, size_t count, Feed *feed) {
     if (count > COUNT_OF(room)) members = mem_resize_array(NULL, count, sizeof(Member *));
     dict_sample(dict, count, members);
     for (size_t i = 0; i < count; i++) {
-        if (i + AHEAD < count) __builtin_prefetch(members[i + AHEAD]);
+        if (i + AHEAD < count) cache_load(members[i + AHEAD]);
         feed_add(feed, member_name(members[i]));
     }
     feed_flush(feed);

@@ -158,7 +158,7 @@ static void put_entry(Span *span, const Addition *entry, bool own_names) {
     block->used = (uint32_t)(at - block->bytes);
     span->last = entry->id;
     span->live++;
-    __builtin_prefetch(at + (size_t)4 * CACHE_LINE, 1);
+    cache_load_to_write(at + (size_t)4 * CACHE_LINE);
 }
 
 void stream_append(Stream *stream, StreamId id, const Str *fields, size_t pairs) {

@@ -85,8 +85,8 @@ static NOINLINE void enter_next_block(StreamReader *reader) {
     reader->span = forward ? cow_next(&reader->spans) : cow_previous(&reader->spans);
     reader->index = forward ? 0 : reader->span->count - 1;
     for (size_t at = 0; at < READ_AHEAD_BYTES && at < reader->span->size; at += CACHE_LINE) {
-        __builtin_prefetch((char *)reader->span->block + at);
-        __builtin_prefetch((char *)span_mark(reader->span, 0) - at);
+        cache_load((char *)reader->span->block + at);
+        cache_load((char *)span_mark(reader->span, 0) - at);
     }
 }
 
@@ -98,8 +98,8 @@ StreamEntry stream_next(StreamReader *reader) {
         size_t index = (size_t)reader->index;
         reader->index += reader->direction;
         if (!span_is_live(reader->span, index)) continue;
-        __builtin_prefetch(span_bytes(reader->span, index) +
-                           (ptrdiff_t)reader->direction * READ_AHEAD_BYTES);
+        cache_load(span_bytes(reader->span, index) +
+                   (ptrdiff_t)reader->direction * READ_AHEAD_BYTES);
         return decode(reader->span, index);
     }
 }
@@ -140,10 +140,10 @@ bool stream_prefetch(Prefetch *prefetch, StreamId id) {
         state[MS] = id.ms;
         state[SEQ] = id.seq;
         state[LEN] = span->count - 1U;
-        __builtin_prefetch(span->block);
+        cache_load(span->block);
         for (size_t i = 0; i < span->count; i += CACHE_LINE / sizeof(uint16_t))
-            __builtin_prefetch(span_mark(span, i));
-        __builtin_prefetch(span_mark(span, span->count - 1U));
+            cache_load(span_mark(span, i));
+        cache_load(span_mark(span, span->count - 1U));
         return true;
     }
     if (prefetch->stage > 1) {
@@ -153,10 +153,10 @@ bool stream_prefetch(Prefetch *prefetch, StreamId id) {
         state[LEN] -= half;
     }
     if (state[LEN] > 8) {
-        __builtin_prefetch(span_bytes(span, state[LOW] + state[LEN] / 2));
+        cache_load(span_bytes(span, state[LOW] + state[LEN] / 2));
         return true;
     }
     for (size_t at = 0; at < 2 * (size_t)READ_AHEAD_BYTES; at += CACHE_LINE)
-        __builtin_prefetch(span_bytes(span, state[LOW]) + at);
+        cache_load(span_bytes(span, state[LOW]) + at);
     return false;
 }

@@ -65,7 +65,7 @@ TablePrefetch table_prefetch(const Table *table, uint64_t hash) {
     const Segment *segment = table_node(table, table_leaf(table, hash));
     if (!segment->buckets) return (TablePrefetch){0};
     const Bucket *bucket = &segment->buckets[segment_home(segment, hash_offset(hash))];
-    __builtin_prefetch(bucket);
+    cache_load(bucket);
     return (TablePrefetch){bucket, &segment->buckets[segment->bucket_count - 1], hash};
 }
 
@@ -79,7 +79,7 @@ const void *table_prefetch_step(TablePrefetch *prefetch) {
     if (bucket != prefetch->last &&
         (bucket->spilled[hash_lane(prefetch->hash)] || !bucket_match(bucket, 0))) {
         prefetch->bucket = bucket + 1;
-        __builtin_prefetch(bucket + 1);
+        cache_load(bucket + 1);
     }
     return NULL;
 }
@@ -98,10 +98,9 @@ void table_prefetch_room(const Table *table, uint64_t hash) {
     const Segment *segment = table_node(table, table_leaf(table, hash));
     if (!segment->buckets) return;
     size_t home = segment_home(segment, hash_offset(hash));
-    __builtin_prefetch(&segment->buckets[home], 1);
-    __builtin_prefetch(&segment->buckets[home + 1]);
-    if (segment->deadlines) __builtin_prefetch(&segment->deadlines[home], 1);
-    __asm__ volatile(""); /* gcc drops the calls of a function that does nothing but prefetch */
+    cache_load_to_write(&segment->buckets[home]);
+    cache_load(&segment->buckets[home + 1]);
+    if (segment->deadlines) cache_load_to_write(&segment->deadlines[home]);
 }
 
 /* ---- Segments ---- */

@@ -113,8 +113,8 @@ static inline void bucket_set_item(Bucket *bucket, unsigned slots, const void *i
 
 /* Items begin anywhere, so even a short key may reach into a second line. */
 static inline void item_prefetch(const void *item) {
-    __builtin_prefetch(item);
-    __builtin_prefetch((const char *)item + CACHE_LINE / 2);
+    cache_load(item);
+    cache_load((const char *)item + CACHE_LINE / 2);
 }
 
 static inline void bucket_prefetch_items(const Bucket *bucket) {

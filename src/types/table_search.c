@@ -34,7 +34,7 @@ static uint64_t take_ticket(const Table *table) {
     uint64_t ticket = lottery.tickets[next];
     unsigned slot;
     lottery.tickets[next] = random_next();
-    __builtin_prefetch(ticket_bucket(table, lottery.tickets[next], &slot));
+    cache_load(ticket_bucket(table, lottery.tickets[next], &slot));
     const Bucket *bucket =
         ticket_bucket(table, lottery.tickets[(next + TICKETS / 2) % TICKETS], &slot);
     if (bucket) item_prefetch(bucket_item(bucket, 1U << slot));
@@ -128,7 +128,7 @@ static size_t sample_any(const Table *table, void **items) {
             count += bucket->tags[slot] != 0;
         }
     }
-    for (size_t i = 0; i < count; i++) __builtin_prefetch(items[i]);
+    for (size_t i = 0; i < count; i++) cache_load(items[i]);
     return count;
 }
 
@@ -147,7 +147,7 @@ size_t table_find_due(Table *table, Deadline now, void *items[TABLE_DUE_MAX]) {
     size_t due[TABLE_DUE_MAX / BUCKET_SLOTS], due_count = 0, count = 0;
     for (size_t i = 0; i < segment->bucket_count && due_count < COUNT_OF(due); i++) {
         if (segment->deadlines[i] >= now) continue;
-        __builtin_prefetch(&segment->buckets[i]);
+        cache_load(&segment->buckets[i]);
         due[due_count++] = i;
     }
     for (size_t i = 0; i < due_count; i++) bucket_prefetch_items(&segment->buckets[due[i]]);

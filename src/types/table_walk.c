@@ -77,7 +77,7 @@ size_t table_read(const Table *table, TableReader *reader, void **items, size_t 
         for (; reader->bucket < segment->bucket_count; reader->bucket++) {
             if (count + BUCKET_SLOTS > capacity) return count;
             const Bucket *bucket = &segment->buckets[reader->bucket];
-            __builtin_prefetch(bucket + 8);
+            cache_load(bucket + 8);
             EACH_SLOT (slots, bucket_occupied(bucket)) {
                 items[count] = bucket_item(bucket, slots);
                 item_prefetch(items[count++]);

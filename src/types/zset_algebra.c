@@ -203,7 +203,7 @@ static void reserve_slots(Work *work, size_t count) {
 static void prepare_keys(const Work *work, const Str *names, size_t count, Key *keys) {
     for (size_t i = 0; i < count; i++) {
         keys[i] = key_named(names[i]);
-        __builtin_prefetch(&work->slots[keys[i].hash & work->slot_mask]);
+        cache_load(&work->slots[keys[i].hash & work->slot_mask]);
     }
     if (work->slot_mask < 16 * KIB) return;
     const ZsetItem *likely[BATCH];
@@ -211,9 +211,9 @@ static void prepare_keys(const Work *work, const Str *names, size_t count, Key *
     for (size_t i = 0; i < count; i++) {
         uint64_t slot = work->slots[keys[i].hash & work->slot_mask];
         if (slot && (slot ^ keys[i].hash) >> INDEX_BITS == 0)
-            __builtin_prefetch(likely[found++] = item_in(work, slot));
+            cache_load(likely[found++] = item_in(work, slot));
     }
-    for (size_t i = 0; i < found; i++) __builtin_prefetch(likely[i]->name.ptr);
+    for (size_t i = 0; i < found; i++) cache_load(likely[i]->name.ptr);
 }
 
 static bool unite(Work *work, Str *names, double *scores, size_t count) {

@@ -61,7 +61,7 @@ static LargeZset *begin_loading(DictLoad *load, size_t count) {
 static void load_batch(LargeZset *zset, DictLoad *load, const ZsetItem *items, size_t count) {
     double scores[ZSET_READER_BATCH];
     const Member *members[ZSET_READER_BATCH];
-    for (size_t i = 0; i < count; i++) __builtin_prefetch(items[i].name.ptr);
+    for (size_t i = 0; i < count; i++) cache_load(items[i].name.ptr);
     for (size_t i = 0; i < count; i++) {
         scores[i] = items[i].score + 0.0;
         dict_load(load, items[i].name, score_as_value(&scores[i]), NO_DEADLINE);

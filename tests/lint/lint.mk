@@ -14,6 +14,8 @@ lint:
 lint-text: ruff
 	@clang-format --dry-run --Werror $(C_FILES)
 	@awk -f tests/lint/layers.awk $(filter src/%,$(C_FILES))
+	@! grep -n __builtin_prefetch $(filter-out src/base/core.h,$(C_FILES)) || \
+	    { echo 'Use cache_load, whose calls gcc cannot drop'; false; }
 	@shellcheck $(SHELL_SCRIPTS)
 	@for file in tests/clients/node/*.js; do node --check $$file || exit; done
 	@for file in tests/clients/ruby/*.rb; do ruby -wc $$file >/dev/null || exit; done
