@@ -24,7 +24,7 @@ static COLD void reject(Blob *blob) {
     static const char *const names[] = {
         [BLOB_LISTPACK] = "listpack", [BLOB_ZIPLIST] = "ziplist", [BLOB_ZIPMAP] = "zipmap"};
     input_fail(blob->in, "a %s is damaged", names[blob->kind]);
-    blob->items.at = blob->items.end;
+    blob->items = cursor_over(STR(""));
     blob->left = 0;
 }
 
@@ -169,12 +169,12 @@ ALWAYS_INLINE Item next_item(Blob *blob) {
     return item;
 }
 
-Str blob_string(Blob *blob) {
+NOINLINE Str blob_any_string(Blob *blob) {
     Item item = next_item(blob);
     return item.text.ptr ? item.text : input_digits(blob->in, item.number);
 }
 
-int64_t blob_integer(Blob *blob) {
+NOINLINE int64_t blob_any_integer(Blob *blob) {
     Item item = next_item(blob);
     if (UNLIKELY(item.text.ptr) && !number_parse(item.text, &item.number)) reject(blob);
     return item.number;

@@ -23,9 +23,33 @@ typedef struct {
 Blob blob_read(RdbInput *in, BlobKind kind);
 
 /* Each takes the next item. It is a failure if there is none, or if it is not of that kind. */
-Str blob_string(Blob *blob);
-int64_t blob_integer(Blob *blob);
+Str blob_any_string(Blob *blob);
+int64_t blob_any_integer(Blob *blob);
 double blob_score(Blob *blob);
+
+/* Most items are short, and in a listpack. Takes one of `size` bytes, if that is the size that
+ * follows it and it is not the last. Any other is left to the functions above. */
+ALWAYS_INLINE bool blob_take_short(Blob *blob, size_t size) {
+    if (blob->kind != BLOB_LISTPACK || blob->left <= 1 || cursor_left(blob->items) <= size + 1 ||
+        blob->items.at[size] != size)
+        return false;
+    blob->items.at += size + 1;
+    blob->left--;
+    return true;
+}
+
+/* These two may look at the byte after the items, which is always there. */
+ALWAYS_INLINE Str blob_string(Blob *blob) {
+    enum { SHORT_TEXT = 0x80, SHORT_TEXT_MAX = 63 };
+    Str text = {(const char *)blob->items.at + 1, *blob->items.at ^ SHORT_TEXT};
+    if (LIKELY(text.len <= SHORT_TEXT_MAX && blob_take_short(blob, 1 + text.len))) return text;
+    return blob_any_string(blob);
+}
+
+ALWAYS_INLINE int64_t blob_integer(Blob *blob) {
+    uint8_t number = *blob->items.at;
+    return LIKELY(number <= INT8_MAX && blob_take_short(blob, 1)) ? number : blob_any_integer(blob);
+}
 
 /* A score that is written as text. NaN is a failure. */
 double input_parse_score(RdbInput *in, Str text);

@@ -51,7 +51,7 @@ static size_t more_to_come(const Members *members) {
     return MAX(input_credit(members->in, members->left, MEMBER_MIN_BYTES), 1);
 }
 
-static size_t gather_strings(Members *members, Str strings[BULK_BATCH]) {
+ALWAYS_INLINE size_t gather_strings(Members *members, Str strings[BULK_BATCH]) {
     size_t count = 0;
     while (next_member(members, count)) strings[count++] = next_string(members);
     return count;

@@ -108,7 +108,7 @@ static void read_entry(StreamLoad *load, Node *node) {
         stream_append(load->stream, id, fields, pairs);
 }
 
-static void read_node(StreamLoad *load) {
+static FLATTEN void read_node(StreamLoad *load) {
     Node node = {.base = parse_raw_id(load, input_string(load->in))};
     node.blob = blob_read(load->in, BLOB_LISTPACK);
     node.allowance = NODE_MAX_EXPANSION * cursor_left(node.blob.items);

@@ -2,7 +2,8 @@
  *
  * Collections are written in the plain types, as a count and then the items, whatever form they
  * have here. Every version reads those and packs them as it sees fit, and they can be written in
- * any order and in pieces. */
+ * any order and in pieces. Only a small set of integers goes as it is, which every version reads
+ * too, and without the detour through digits. */
 #include <stdio.h>
 
 #include "base/mem.h"
@@ -105,6 +106,7 @@ static Encoding put_type(RdbOutput *out, ValueType type, const Value *value) {
                          type == TYPE_HASH ? earliest_in_hash(value) : NO_DEADLINE};
     if (type == TYPE_STREAM)
         encoding.type = rdb_stream_type((const Stream *)value->large, out->dialect);
+    else if (type == TYPE_SET && set_integers(value).count > 0) encoding.type = RDB_TYPE_SET_INTSET;
     else if (encoding.earliest != NO_DEADLINE)
         encoding.type =
             out->dialect == DIALECT_REDIS ? RDB_TYPE_HASH_TIMED : RDB_TYPE_VALKEY_HASH_TIMED;
@@ -152,6 +154,20 @@ static void put_list(const Encoding *encoding, const Value *list) {
     }
 }
 
+static void put_set(const Encoding *encoding, const Value *set) {
+    RdbOutput *out = encoding->out;
+    if (encoding->type == RDB_TYPE_SET) {
+        put_count(encoding, set_count(set));
+        set_visit(set, put_items, out);
+        return;
+    }
+    Integers integers = set_integers(set);
+    Str values = {integers.bytes, integers.count * integers.width};
+    rdb_put_length(out, sizeof(uint64_t) + values.len);
+    rdb_put_word(out, integers.width | integers.count << 32);
+    buf_append(&out->bytes, values);
+}
+
 static void put_zset(Encoding *encoding, const Value *zset) {
     put_count(encoding, zset_count(zset));
     ZsetReader reader;
@@ -177,7 +193,7 @@ static NOINLINE void put_collection(RdbOutput *out, const Record *record, const 
     case TYPE_ZSET: put_zset(&encoding, &value); break;
     case TYPE_HASH: put_hash(&encoding, &value); break;
     case TYPE_STREAM: rdb_stream_write(out, (const Stream *)value.large, encoding.type); break;
-    default: put_count(&encoding, set_count(&value)); set_visit(&value, put_items, out);
+    default: put_set(&encoding, &value);
     }
 }
 

@@ -7,6 +7,10 @@ size_t set_count(const Value *set) {
     return set->large ? dict_count(set_dict(set)) : small_of(set).count;
 }
 
+Integers set_integers(const Value *set) {
+    return set_is_integers(set) ? small_integers(small_of(set)) : (Integers){0};
+}
+
 /* ---- Visiting ---- */
 
 void set_visit_integers(Integers integers, SetVisitor *visit, void *context) {

@@ -3,10 +3,13 @@
 #pragma once
 
 #include "types/dict.h"
+#include "types/integers.h"
 
 extern const ValueClass set_class;
 
 size_t set_count(const Value *set);
+/* The members, if the set is kept as integers, and otherwise none. */
+Integers set_integers(const Value *set);
 bool set_contains(const Value *set, Str member);
 
 /* Takes up to SET_BATCH members, and returns false to end the visit. It must not change the set. */

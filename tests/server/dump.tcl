@@ -43,6 +43,14 @@ test "collections are written in the plain types" {
         {01020161c001 02010161 040101610162 0501016100000000000000c0}
 }
 
+test "a small set of integers is written as an array of them" {
+    call SADD s 2 -1
+    expect [body_of [call DUMP s]] is 0b0c0200000002000000ffff0200
+    call SADD s 70000 5000000000
+    call RESTORE copy 0 [call DUMP s]
+    expect [call SMEMBERS copy] is {-1 2 70000 5000000000}
+}
+
 test "rdbcompression shrinks long strings, wherever they lie" {
     set text [string repeat abc 1000]
     client pipeline [list "SET a $text" "RPUSH b x $text y $text" "XADD c 1-1 f $text"]
