@@ -42,7 +42,7 @@ static int64_t run_waiting_jobs(UNUSED Loop *loop, UNUSED void *context) {
 
 void cron_start(CronJob *job) {
     if (!chain_is_linked(&job->waiting)) chain_append(&cron.waiting, &job->waiting);
-    if (cron.timer_is_set) return;
+    if (cron.timer_is_set || !cron.loop) return;
     cron.timer_is_set = true;
     cron.paused_cpu_us = clock_thread_cpu_us();
     loop_add_timer(cron.loop, 0, run_waiting_jobs, NULL, NULL);

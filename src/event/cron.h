@@ -33,5 +33,5 @@ void cron_register(CronJob *job);
 /* Starts the jobs whose period has passed. */
 void cron_tick(void);
 
-/* Starts a job in the next loop pass, whatever its period. */
+/* Starts a job in the next loop pass, whatever its period. A tool has no loop, and runs none. */
 void cron_start(CronJob *job);

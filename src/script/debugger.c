@@ -175,7 +175,7 @@ static void split_source(Session *session, Str source) {
 static void hold_session(Run *run, Str source) {
     static const Observer observer = {on_line, on_command, on_end};
     Client *client = run->call->client;
-    Session session = {.console = {client, keeps_waiting},
+    Session session = {.console = {.client = client, .keeps_waiting = keeps_waiting},
                        .max_len = DEFAULT_MAX_LEN,
                        .stop_reason = DEBUGGER_STEP_REASON};
     split_source(&session, source);

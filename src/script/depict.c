@@ -27,6 +27,8 @@ static void finish(Picture picture) {
     put(picture, " ...");
 }
 
+// NOLINTBEGIN(misc-no-recursion): MAX_DEPTH bounds values, and replies nest only a little
+
 /* ---- Lua values ---- */
 
 static void put_value(Picture picture, lua_State *lua, int index, int depth);
@@ -133,3 +135,5 @@ void depict_reply(Buf *line, size_t max_len, Str values, bool resp3) {
     put_reply(picture, &values);
     finish(picture);
 }
+
+// NOLINTEND(misc-no-recursion)
