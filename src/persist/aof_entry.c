@@ -160,7 +160,8 @@ uint64_t aof_entry_find_seam(Str commands, uint64_t length) {
         if (str_equal(str_head(str_skip(commands, cursor.at), THEIR_SELECT.len), THEIR_SELECT))
             return seam;
         bool is_line = next_byte(&cursor) == '#';
-        if (is_line ? !pass_line(&cursor, &(AofLineKind){0}, &(AofBatch){0})
+        AofLineKind kind;
+        if (is_line ? !pass_line(&cursor, &kind, &(AofBatch){0}) || kind == LINE_BATCH
                     : !pass_command(&cursor, &word))
             break;
         if (!is_line && !str_is(word, "multi")) seam = cursor.at;

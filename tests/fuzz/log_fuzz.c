@@ -59,6 +59,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Str annotation = {line, aof_batch_annotate(line, input, 0)};
     AofFlaw flaw = read_log(annotation, input);
     ASSERT(flaw == FLAW_NONE || flaw == FLAW_COMMAND);
-    ASSERT(size == 0 || read_log(annotation, str_head(input, size / 2)) == FLAW_TORN);
+    flaw = read_log(annotation, str_head(input, size / 2));
+    /* No batch has that word, which is taken for where Redis has appended. */
+    ASSERT(flaw == FLAW_TORN || size == 0 || memmem(data, size, "SELECT", strlen("SELECT")));
     return 0;
 }

@@ -73,7 +73,7 @@ test "what a crash leaves just before the manifest is no stray, and is deleted" 
     foreach first {yes no} {
         start_on_faulty_disk --appendonly $first
         $client pipeline {{INCR n} SAVE}
-        $disk inject kill rename *.aof.manifest
+        $disk inject kill rename *.incr.aof
         $client send {*}[dict get {yes BGREWRITEAOF no {CONFIG SET appendonly yes}} $first]
         $server wait_for_exit
         $disk heal
