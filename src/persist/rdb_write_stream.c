@@ -275,7 +275,7 @@ static void put_node(StreamWriter *writer, StreamId base) {
 }
 
 /* The listpack begins with the counts of live and deleted entries, and the first's names. */
-static void put_block(StreamWriter *writer, StreamReader *reader) {
+static FLATTEN void put_block(StreamWriter *writer, StreamReader *reader) {
     ListpackDraft *listpack = &writer->listpack;
     listpack_begin(listpack);
     listpack_add_integer(listpack, (int64_t)reader->left);

@@ -70,6 +70,7 @@ def wait_until_quiet(server: Server):
     """Until neither a rewrite nor a client that was left waiting can change the log."""
     busy = re.compile(rb"aof_rewrite_(in_progress|scheduled):1|connected_clients:(?!1\r)")
     with server.connect() as connection:
+        connection.call("CONFIG", "SET", "rdb-key-save-delay", 0)
         while busy.search(connection.call("INFO").value):
             time.sleep(0.002)
 
@@ -110,7 +111,7 @@ class Replay(Comparison):
             for generator in choose_generators(draw, family, without | WAITS_FOR_EXPIRY):
                 if family == "hashes" and draw.chance(0.02):
                     yield from hide_fields(draw)
-                if draw.chance(0.004):
+                if draw.chance(0.01):
                     yield words("BGREWRITEAOF")
                 step = generator.make(draw)
                 if not makes_producers_forget(step):
@@ -123,6 +124,8 @@ class Replay(Comparison):
             played = []
             with server.connect() as live:
                 wait_until_loaded(live)
+                # A rewrite stands still to the end, so all later changes must pass the write gate.
+                live.call("CONFIG", "SET", "rdb-key-save-delay", 2_000_000_000)
                 for step in make_steps(live):
                     played.append(step)
                     step.run(live)

@@ -78,9 +78,9 @@ test "POPULATE spares the keys that exist, sizes the values, and outlasts a cras
     expect [$client call MGET key:0 key:1 short:0 long:0] is [list value:0 mine val value:0\0\0]
     expect [$client refusal DEBUG POPULATE -1] is "ERR value is out of range, must be positive"
     expect [$client refusal DEBUG POPULATE 1 huge 9999999999] matches "ERR string exceeds *"
-    set digest [$client call DEBUG DIGEST]
+    set digest [$client call DEBUG FULL-DIGEST]
     $server stop KILL
-    expect [[[$server restart] connect] call DEBUG DIGEST] is $digest
+    expect [[[$server restart] connect] call DEBUG FULL-DIGEST] is $digest
 }
 
 test "SLEEP takes at least as long as it is told" {
