@@ -4,6 +4,7 @@
 #include "base/mem.h"
 #include "config/config.h"
 #include "event/cron.h"
+#include "script/interning.h"
 #include "script/libraries.h"
 #include "script/pool.h"
 #include "script/sandbox.h"
@@ -237,6 +238,7 @@ static int note_error_place(lua_State *lua) {
 Str engine_error_place(const Engine *engine) { return buf_str(&engine->error_place); }
 
 Outcome engine_call(Engine *engine, int argc) {
+    engine->error_place.len = 0;
     impose_bound(engine);
     int status = lua_pcall(engine->lua, argc, 1, SLOT_HANDLER);
     lift_bound(engine);
@@ -257,6 +259,7 @@ Engine *engine_create(void (*extend)(lua_State *lua)) {
     *engine = (Engine){.pool.max_bytes = SIZE_MAX};
     lua_State *lua = engine->lua = lua_newstate(pool_resize, &engine->pool);
     lua_atpanic(lua, on_panic);
+    interning_check(lua);
     lua_gc(lua, LUA_GCSETSTEPMUL, STEP_MULTIPLIER);
 
     sandbox_open(lua, extend);
