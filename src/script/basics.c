@@ -7,12 +7,9 @@
 #include "script/libraries.h"
 #include "script/run.h"
 #include "script/sandbox.h"
+#include "script/watchdog.h"
 
-enum {
-    MAX_PATTERN_DEPTH = 8192, /* which takes about 1 MiB of stack */
-    DEFAULT_GC_SETTING = 200,
-    MAX_HEX_DIGITS = 8,
-};
+enum { DEFAULT_GC_SETTING = 200, MAX_HEX_DIGITS = 8 };
 
 /* ---- Errors ---- */
 
@@ -72,6 +69,7 @@ static int join_pieces(lua_State *lua) {
             luaL_error(lua, "reader function must return a string");
         if (stack_text(lua, -1).len == 0) break;
         luaL_addvalue(&source);
+        watchdog_poll(lua); /* the reader may be in C */
     }
     lua_pop(lua, 1);
     luaL_pushresult(&source);
@@ -146,29 +144,7 @@ void basics_amend(lua_State *lua) {
     sandbox_guard(lua, guards);
 }
 
-/* ---- Strings and bits ---- */
-
-/* The matcher recurses for each of these characters, with no limit of its own. */
-static int guard_pattern(lua_State *lua) {
-    Str pattern = stack_text(lua, 2);
-    if (LIKELY(pattern.len <= MAX_PATTERN_DEPTH)) return sandbox_pass(lua);
-    size_t depth = 0;
-    for (const char *at = pattern.ptr; (at = strpbrk(at, "?*+-")); at++) depth++;
-    return depth <= MAX_PATTERN_DEPTH ? sandbox_pass(lua) : luaL_error(lua, "pattern too complex");
-}
-
-static int guard_find(lua_State *lua) {
-    bool is_plain = lua_toboolean(lua, 4);
-    return is_plain ? sandbox_pass(lua) : guard_pattern(lua);
-}
-
-void basics_amend_strings(lua_State *lua) {
-    static const luaL_Reg guards[] = {
-        {"find", guard_find},     {"match", guard_pattern}, {"gmatch", guard_pattern},
-        {"gfind", guard_pattern}, {"gsub", guard_pattern},  {0},
-    };
-    sandbox_guard(lua, guards);
-}
+/* ---- Bits ---- */
 
 /* The library negates a negative width, which the lowest int survives (CVE-2024-31449). It reads a
  * number as the low bits of its sum with this constant. */

@@ -10,10 +10,10 @@ void msgpack_open(lua_State *lua);
 void packing_open(lua_State *lua);
 
 void basics_amend(lua_State *lua);
-void basics_amend_strings(lua_State *lua);
 void basics_amend_bits(lua_State *lua);
 void coroutines_amend(lua_State *lua);
 void chance_amend(lua_State *lua);
+void searching_amend(lua_State *lua);
 
 /* After a script, these undo what it has set, and free what it has left. */
 void api_reset(void);

@@ -124,7 +124,7 @@ static void open_table(lua_State *lua) {
 
 static void open_string(lua_State *lua) {
     open_standard(lua, luaopen_string);
-    basics_amend_strings(lua);
+    searching_amend(lua);
 }
 
 static void open_math(lua_State *lua) {

@@ -43,6 +43,12 @@ static NOINLINE void start_timer(void) {
     setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_usec = TICK_US}, NULL);
 }
 
+void watchdog_poll(lua_State *lua) {
+    if (LIKELY(is_timing && !insists)) return;
+    if (!is_timing) start_timer();
+    watcher.on_tick(lua);
+}
+
 /* A thread may also have kept its hook from an earlier script, or got it from its parent. */
 static void hook(lua_State *lua, lua_Debug *frame) {
     if (frame->event == LUA_HOOKLINE && watcher.on_line) {
@@ -50,9 +56,7 @@ static void hook(lua_State *lua, lua_Debug *frame) {
         return;
     }
     set_hook(lua, insists);
-    if (is_timing && !insists) return;
-    if (!is_timing) start_timer();
-    watcher.on_tick(lua);
+    watchdog_poll(lua);
 }
 
 void watchdog_follow(lua_State *lua) {

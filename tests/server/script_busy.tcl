@@ -30,6 +30,11 @@ test "SCRIPT KILL ends a script, whatever it does to go on" {
         {local f = coroutine.wrap(function() while true do coroutine.yield() end end)
          while true do pcall(f) end}
         {while true do load(function() while true do end end) end}
+        {load(collectgarbage)}
+        {while true do pcall(string.find, ('a'):rep(100), ('a*'):rep(100) .. 'b') end}
+        {return ('a'):rep(1e5):match('(.-)(.-)(.-)b')}
+        {for _ in ('('):rep(1e7):gmatch('%b()') do end}
+        {return ('collect'):rep(1e6):gsub('collect', collectgarbage)}
         {table.sort({1, 2, 3}, function() while true do redis.pcall('GET', 'k') end end)}
     } {
         $runner send EVAL $source 0

@@ -64,6 +64,21 @@ def packing(draw) -> str:
     return draw.among(packed, f"struct.size('{form}')", f"struct.unpack('{form}', {packed})")
 
 
+def searching(draw) -> str:
+    pieces = [*"aab1.*+-?()[]^$%", "()", "(.)", "(a*)", "%a", "%D", "%z", "%1", "%b()", "%f[%w]"]
+    pieces += ["[a-c]", "[^a]", "[]%d-]", r"\0"]
+    pattern = "".join(draw.choices(pieces, k=draw.randint(0, 6)))
+    subject = "".join(draw.choices([*"aaabb1 ()]-^%", r"\0"], k=draw.randint(0, 9)))
+    both, position = f"'{subject}', '{pattern}'", draw.among("nil", "nil", 0, 3, -2, 20)
+    replacement = draw.among("''", "'<%0%1>'", "'%2%'", "7", "{a = 'A', b = {}}", "type", "nil")
+    return draw.among(
+        f"string.find({both}, {position}, {draw.among('nil', 'nil', 'true')})",
+        f"string.match({both}, {position})",
+        f"string.gsub({both}, {replacement}, {position})",
+        f"(function(f) return {{f()}}, {{f()}}, {{f()}} end)(string.gmatch({both}))",
+    )
+
+
 def library_call(draw) -> str:
     functions = "tonumber tostring bit.tohex bit.bxor redis.sha1hex redis.error_reply"
     functions += " redis.status_reply redis.setresp redis.set_repl cjson.decode cmsgpack.unpack"
@@ -86,6 +101,7 @@ def source(draw) -> str:
         f"redis.setresp(3) return {value(draw, 3)}",
         f"return {{{library_call(draw)}}}",
         f"return {{{library_call(draw)}}}",
+        f"return {{{searching(draw)}}}",
         f"\nerror({value(draw, 1)})",
         f"local ok, error = pcall(error, {value(draw, 1)}) return {{ok, error}}",
         "return {KEYS, ARGV}",
