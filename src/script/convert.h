@@ -13,5 +13,6 @@ void convert_push_error(lua_State *lua, Str text, bool is_counted);
 bool convert_is_counted(lua_State *lua, int index);
 
 /* Pops a value, and replies with it. `has_booleans` if the script has chosen RESP3. No Lua code
- * runs, and no error is raised. */
-void convert_to_reply(lua_State *lua, Reply *reply, bool has_booleans);
+ * runs, and no error is raised. Returns false, with the reply unfinished, if it is over twice
+ * lua-max-memory, which takes a value that holds the same parts many times. */
+MUST_USE bool convert_to_reply(lua_State *lua, Reply *reply, bool has_booleans);

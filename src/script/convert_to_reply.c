@@ -1,27 +1,39 @@
 /* Lua values as replies. A table may hold itself, or the same table a great many times, so the
- * work ends once the client's limits have broken its output. */
+ * work ends at a bound, or once the client's limits have broken its output. */
 #include "resp/reply_double.h"
 #include "script/convert.h"
+#include "script/engine.h"
 
-enum { SLOTS_NEEDED = 6 };
+enum { SLOTS_NEEDED = 6, ENTRY_BYTES = 8 };
 
 typedef struct {
     lua_State *lua;
     Reply *reply;
     bool has_booleans;
+    size_t max_output_bytes;
+    size_t entries_seen; /* which take time even if they are not written */
 } Writer;
 
-// NOLINTBEGIN(misc-no-recursion): Lua's stack limit bounds the depth
-static void write_value(const Writer *writer, int index);
+static bool is_too_large(const Writer *writer) {
+    return output_size(&writer->reply->output) + writer->entries_seen * ENTRY_BYTES >
+           writer->max_output_bytes;
+}
 
-static void write_popped(const Writer *writer) {
+static bool goes_on(const Writer *writer) {
+    return !writer->reply->output.broken && !is_too_large(writer);
+}
+
+// NOLINTBEGIN(misc-no-recursion): Lua's stack limit bounds the depth
+static void write_value(Writer *writer, int index);
+
+static void write_popped(Writer *writer) {
     write_value(writer, lua_gettop(writer->lua));
     lua_pop(writer->lua, 1);
 }
 
 /* ---- Tables that stand for something else. Each finds its one field at the top. ---- */
 
-static bool write_error(const Writer *writer, int table) {
+static bool write_error(Writer *writer, int table) {
     Str text = str_from(lua_tostring(writer->lua, -1));
     while (text.len > 0 && strchr("\r\n", text.ptr[text.len - 1])) text.len--;
     if (convert_is_counted(writer->lua, table)) reply_error_again(writer->reply, text);
@@ -29,22 +41,22 @@ static bool write_error(const Writer *writer, int table) {
     return true;
 }
 
-static bool write_status(const Writer *writer, UNUSED int table) {
+static bool write_status(Writer *writer, UNUSED int table) {
     reply_status(writer->reply, lua_tostring(writer->lua, -1));
     return true;
 }
 
-static bool write_double(const Writer *writer, UNUSED int table) {
+static bool write_double(Writer *writer, UNUSED int table) {
     reply_double(writer->reply, lua_tonumber(writer->lua, -1));
     return true;
 }
 
-static bool write_big_number(const Writer *writer, UNUSED int table) {
+static bool write_big_number(Writer *writer, UNUSED int table) {
     reply_big_number(writer->reply, stack_text(writer->lua, -1));
     return true;
 }
 
-static bool write_verbatim(const Writer *writer, UNUSED int table) {
+static bool write_verbatim(Writer *writer, UNUSED int table) {
     lua_State *lua = writer->lua;
     int parts = lua_gettop(lua);
     if (stack_push_field(lua, parts, STR("format")) != LUA_TSTRING ||
@@ -54,28 +66,29 @@ static bool write_verbatim(const Writer *writer, UNUSED int table) {
     return true;
 }
 
-static bool write_keyed(const Writer *writer, bool has_values) {
+static bool write_keyed(Writer *writer, bool has_values) {
     lua_State *lua = writer->lua;
     int entries = lua_gettop(lua);
     size_t count = 0;
     for (lua_pushnil(lua); lua_next(lua, entries); lua_pop(lua, 1)) count++;
+    writer->entries_seen += count;
     (has_values ? reply_map : reply_set)(writer->reply, count);
-    for (lua_pushnil(lua); lua_next(lua, entries); lua_pop(lua, 1)) {
+    for (lua_pushnil(lua); goes_on(writer) && lua_next(lua, entries); lua_pop(lua, 1)) {
         write_value(writer, entries + 1);
         if (has_values) write_value(writer, entries + 2);
     }
     return true;
 }
 
-static bool write_map(const Writer *writer, UNUSED int table) { return write_keyed(writer, true); }
+static bool write_map(Writer *writer, UNUSED int table) { return write_keyed(writer, true); }
 
-static bool write_set(const Writer *writer, UNUSED int table) { return write_keyed(writer, false); }
+static bool write_set(Writer *writer, UNUSED int table) { return write_keyed(writer, false); }
 
-static bool write_special(const Writer *writer, int table) {
+static bool write_special(Writer *writer, int table) {
     static const struct {
         const char *field;
         int type;
-        bool (*write)(const Writer *writer, int table);
+        bool (*write)(Writer *writer, int table);
     } forms[] = {
         {"err", LUA_TSTRING, write_error},
         {"ok", LUA_TSTRING, write_status},
@@ -117,26 +130,27 @@ static int count_up_to_nil(lua_State *lua, int table) {
     }
 }
 
-static void write_table(const Writer *writer, int table) {
+static void write_table(Writer *writer, int table) {
     lua_State *lua = writer->lua;
-    if (writer->reply->output.broken) return;
     if (!lua_checkstack(lua, SLOTS_NEEDED)) { /* CVE-2021-32626 */
         reply_error(writer->reply, "ERR reached lua stack limit");
         return;
     }
     int count;
-    if (!is_sequence(lua, table, &count)) {
+    bool is_plain = is_sequence(lua, table, &count);
+    writer->entries_seen += (size_t)count;
+    if (!is_plain) {
         if (write_special(writer, table)) return;
         count = count_up_to_nil(lua, table);
     }
     reply_array(writer->reply, (size_t)count);
-    for (int i = 1; i <= count; i++) {
+    for (int i = 1; i <= count && goes_on(writer); i++) {
         lua_rawgeti(lua, table, i);
         write_popped(writer);
     }
 }
 
-static void write_value(const Writer *writer, int index) {
+static void write_value(Writer *writer, int index) {
     lua_State *lua = writer->lua;
     Reply *reply = writer->reply;
     switch (lua_type(lua, index)) {
@@ -153,6 +167,9 @@ static void write_value(const Writer *writer, int index) {
 }
 // NOLINTEND(misc-no-recursion)
 
-void convert_to_reply(lua_State *lua, Reply *reply, bool has_booleans) {
-    write_popped(&(Writer){lua, reply, has_booleans});
+bool convert_to_reply(lua_State *lua, Reply *reply, bool has_booleans) {
+    Writer writer = {lua, reply, has_booleans,
+                     .max_output_bytes = output_size(&reply->output) + 2 * engine_max_bytes()};
+    write_popped(&writer);
+    return !is_too_large(&writer);
 }

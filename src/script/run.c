@@ -206,6 +206,12 @@ static COLD void reply_failure(const Run *run, Outcome outcome) {
     buf_free(&text);
 }
 
+static COLD void abandon_reply(const Run *run) {
+    log_warning("Closed a client: the result of the script %.*s is over twice lua-max-memory",
+                STR_ARG(run->name));
+    client_close(run->call->client);
+}
+
 void run_and_reply(Run *run, int argc) {
     Call *call = run->call;
     lua_State *lua = engine_lua(run->engine);
@@ -218,6 +224,6 @@ void run_and_reply(Run *run, int argc) {
     call->client->db = db;
     if (UNLIKELY(run->observer)) run->observer->on_end();
     if (UNLIKELY(is_replayed(run))) lua_pop(lua, 1); /* it may have failed the first time too */
-    else if (LIKELY(outcome == OUTCOME_RETURNED)) convert_to_reply(lua, call->reply, run->resp3);
-    else reply_failure(run, outcome);
+    else if (UNLIKELY(outcome != OUTCOME_RETURNED)) reply_failure(run, outcome);
+    else if (UNLIKELY(!convert_to_reply(lua, call->reply, run->resp3))) abandon_reply(run);
 }

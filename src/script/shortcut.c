@@ -17,6 +17,13 @@ typedef struct {
     Str rest;
 } Reader;
 
+typedef struct {
+    Str code;
+    Str *constants;
+    size_t constant_count;
+    int *new_locals;
+} Body;
+
 static unsigned opcode_of(uint32_t instruction) { return instruction & 0x3f; }
 static unsigned target_of(uint32_t instruction) { return instruction >> 6 & 0xff; }
 static unsigned table_of(uint32_t instruction) { return instruction >> 23; }
@@ -47,11 +54,14 @@ static Str take_constant(Reader *reader) {
     return STR("");
 }
 
-static void skip_debugging(Reader *reader) {
+/* Adds to `new_locals` how many variables come into scope at each instruction, less those that go.
+ */
+static void take_debugging(Reader *reader, int *new_locals) {
     take(reader, take_count(reader) * sizeof(int));
     for (size_t locals = take_count(reader); locals > 0; locals--) {
         take_string(reader);
-        take(reader, 2 * sizeof(int));
+        new_locals[take_count(reader)]++;
+        new_locals[take_count(reader)]--;
     }
     for (size_t upvalues = take_count(reader); upvalues > 0; upvalues--) take_string(reader);
 }
@@ -66,25 +76,34 @@ static bool is_library(const Reader *reader, Str name) {
     return is_view;
 }
 
-/* A library must be overwritten with one of its fields by the very next instruction. */
-static bool reads_safely(const Reader *reader, Str name, uint32_t read, uint32_t next) {
-    /* These lead to the usual globals, which have some other script's KEYS and ARGV. */
-    if (str_equal(name, STR("_G")) || str_equal(name, STR("load")) ||
-        str_equal(name, STR("loadstring")))
-        return false;
-    return (opcode_of(next) == OP_GETTABLE && table_of(next) == target_of(read) &&
-            target_of(next) == target_of(read)) ||
-           !is_library(reader, name);
+/* A library must be overwritten with one of its fields by the very next instruction. It must not be
+ * in a variable even that long, since a hook can fail between the two, and a closure would keep it.
+ * Variables have the lowest registers. */
+static bool is_only_indexed(uint32_t read, uint32_t next, int local_count) {
+    unsigned target = target_of(read);
+    return opcode_of(next) == OP_GETTABLE && table_of(next) == target &&
+           target_of(next) == target && (int)target >= local_count;
+}
+
+/* The usual globals have some other script's KEYS and ARGV. */
+static bool leads_to_globals(Str name) {
+    return str_equal(name, STR("_G")) || str_equal(name, STR("load")) ||
+           str_equal(name, STR("loadstring"));
 }
 
 /* The last instruction is a return. A word of data among them can at worst be taken for unsafe. */
-static bool is_safe_code(const Reader *reader, Str code, const Str *constants, size_t count) {
-    for (; code.len > INSTRUCTION_BYTES; code = str_skip(code, INSTRUCTION_BYTES)) {
-        uint32_t instruction = load_u32(code.ptr), next = load_u32(code.ptr + INSTRUCTION_BYTES);
+static bool is_safe_body(const Reader *reader, const Body *body) {
+    int local_count = body->new_locals[0];
+    for (size_t i = 1; i < body->code.len / INSTRUCTION_BYTES; i++) {
+        const char *at = body->code.ptr + i * INSTRUCTION_BYTES;
+        uint32_t instruction = load_u32(at - INSTRUCTION_BYTES), next = load_u32(at);
+        local_count += body->new_locals[i];
         if (opcode_of(instruction) == OP_SETGLOBAL) return false;
         if (opcode_of(instruction) != OP_GETGLOBAL) continue;
-        size_t name = constant_of(instruction);
-        if (name >= count || !reads_safely(reader, constants[name], instruction, next))
+        if (constant_of(instruction) >= body->constant_count) return false;
+        Str name = body->constants[constant_of(instruction)];
+        if (leads_to_globals(name) ||
+            (!is_only_indexed(instruction, next, local_count) && is_library(reader, name)))
             return false;
     }
     return true;
@@ -94,15 +113,19 @@ static bool is_safe_code(const Reader *reader, Str code, const Str *constants, s
 static bool take_safe_function(Reader *reader) {
     take_string(reader);
     take(reader, FUNCTION_HEAD_BYTES);
-    Str code = take(reader, take_count(reader) * INSTRUCTION_BYTES);
-    size_t count = take_count(reader);
-    Str *constants = mem_resize_array(NULL, count, sizeof(Str));
-    for (size_t i = 0; i < count; i++) constants[i] = take_constant(reader);
-    bool is_safe = is_safe_code(reader, code, constants, count);
-    mem_free(constants);
-    for (size_t inner = take_count(reader); is_safe && inner > 0; inner--)
-        is_safe = take_safe_function(reader);
-    if (is_safe) skip_debugging(reader);
+    size_t instruction_count = take_count(reader);
+    Body body = {.code = take(reader, instruction_count * INSTRUCTION_BYTES)};
+    body.constant_count = take_count(reader);
+    body.constants = mem_resize_array(NULL, body.constant_count, sizeof(Str));
+    for (size_t i = 0; i < body.constant_count; i++) body.constants[i] = take_constant(reader);
+    bool is_safe = true;
+    for (size_t inner = take_count(reader); inner > 0; inner--)
+        is_safe &= take_safe_function(reader);
+    body.new_locals = mem_zalloc((instruction_count + 1) * sizeof(int));
+    take_debugging(reader, body.new_locals);
+    is_safe = is_safe && is_safe_body(reader, &body);
+    mem_free(body.new_locals);
+    mem_free(body.constants);
     return is_safe;
 }
 

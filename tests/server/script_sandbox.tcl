@@ -149,7 +149,6 @@ test "extreme numbers and counts are harmless" {
         2018-11218 {cmsgpack.unpack(('\145'):rep(1e5))} {mp_decode_to_lua_array)}
         2022-24834 {cmsgpack.unpack('\221\255\255\255\255')} {Missing bytes in input.}
         2022-24834 {cmsgpack.unpack('\219\255\255\255\255')} {Missing bytes in input.}
-        none {('a'):rep(3e5):find(('a?'):rep(3e5))} {pattern too complex}
         none {cjson.decode(('\91'):rep(1e5))} {at character 1001}
     } {
         expect [lua_error $source] matches "*$error"
@@ -161,7 +160,7 @@ test "extreme numbers and counts are harmless" {
     set parameters [join [names p 150] ,]
     expect [lua "return coroutine.wrap(function() return (function($parameters, ...)
         return 1 end)() end)()"] is 1
-    expect [lua {return ('a'):rep(8192):find(('a?'):rep(8192))}] is 1
+    expect [lua {return {('a'):rep(3e5):find(('a?'):rep(3e5))}}] is {1 300000}
 }
 
 test "a result that holds itself ends in an error (CVE-2021-32626)" {
@@ -175,6 +174,45 @@ test "an endless result closes its client" {
     set greedy [connect]
     expect [write_until_closed $greedy [encode EVAL {local t = {} t[1] = t t[2] = t return t} 0]] is ""
     expect [call PING] is PONG
+}
+
+test "an endless result closes even a client that has no limit" {
+    configure lua-max-memory 8mb
+    foreach source {
+        {local t = {} t[1] = t t[2] = t return t}
+        {local t = {} t.map = {[t] = t} return t}
+        {local s, t = ('x'):rep(1e5), {} for i = 1, 1e5 do t[i] = s end return t}
+        {local t = {ok = ''} for i = 1, 1e5 do t[i] = 1 end
+         local all = {} for i = 1, 1e5 do all[i] = t end return all}
+    } {
+        set greedy [connect]
+        $greedy call CLIENT NO-EVICT on
+        expect [write_until_closed $greedy [encode EVAL $source 0]] is ""
+    }
+    expect [call PING] is PONG
+}
+
+# A tick needs room on the thread's stack, and fails if that has to grow while memory is full.
+test "an error between two instructions does not leave a library in a variable" {
+    configure lua-max-memory 8mb
+    expect [lua [string map [list UNUSED [join [names v 30] ,]] {
+        local peek, hoard
+        local function fill() while true do hoard = {hoard} end end
+        local function spin()
+            local held
+            peek = function() return held end
+            pcall(fill)
+            local UNUSED
+            while true do held = math held = held.pi end
+        end
+        for attempt = 1, 20 do
+            coroutine.resume(coroutine.create(spin))
+            hoard = nil
+            collectgarbage()
+            if pcall(function() peek().pi = 3 end) then break end
+        end
+        return math.pi == 3
+    }]] is (nil)
 }
 
 test "a script's text cannot break a reply's line or the log's (CVE-2025-67733)" {
