@@ -133,7 +133,9 @@ static void on_line(lua_State *lua, lua_Debug *frame) {
     Session *session = state.session;
     if (state.is_deserted || run_is_stopped()) return;
     bool is_overdue = has_run_too_long(session);
-    lua_getinfo(lua, "S", frame);
+    /* Asking for the line has Lua note the position in the frame. An `eval` that fails to compile
+     * goes back to that note, which is otherwise stale or unset within a hook. */
+    lua_getinfo(lua, "Sl", frame);
     if (session->is_stopped) {
         if (is_overdue) run_stop("ERR The debugger's eval took too long");
         return;

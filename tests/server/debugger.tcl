@@ -69,6 +69,13 @@ foreach mode {YES SYNC} {
         expect [$session read] matches "(error) ERR The debugger's eval took too long*"
     }
 
+    test "$mode: an eval that does not compile leaves the script where it was" {
+        set session [begin [connect] $mode "local a = type(1)\nlocal b = 2\nlocal c = 3"]
+        $session call step
+        $session call eval )
+        expect [finish $session abort] matches "(error) ERR script aborted for user request *:2."
+    }
+
     test "$mode: a user's rules hold for the debugger's commands" {
         set server [new_server -config "user ann on nopass ~k +@all -del"]
         set session [$server connect]
