@@ -58,6 +58,25 @@ void batch_free(Batch *batch) {
     mem_free(batch);
 }
 
+ALWAYS_INLINE TablePrefetch start_key(Batch *batch, const Request *request, size_t index) {
+    size_t at = request->first + index;
+    batch->hashes[at] = key_named(batch->arguments.items[at]).hash;
+    return db_prefetch_start(request->client->db, batch->hashes[at]);
+}
+
+/* Takes and returns the count of prefetches, and leaves room for one for each request. */
+static NOINLINE FLATTEN size_t start_keys(Batch *batch, const Request *request, size_t count) {
+    const Str *argv = batch->arguments.items + request->first;
+    const KeySpec *specs = request->command->row.keys;
+    for (const KeySpec *spec = specs; spec < specs + COMMAND_MAX_KEY_SPECS && spec->first; spec++) {
+        KeyRange keys = command_key_range(spec, argv, request->argc);
+        for (size_t i = keys.first; i < keys.end && count < MAX_PREFETCHES - MAX_REQUESTS;
+             i += keys.step)
+            batch->prefetches[count++] = start_key(batch, request, i);
+    }
+    return count;
+}
+
 static FLATTEN void prefetch_keys(Batch *batch) {
     if (UNLIKELY(batch->hash_capacity < batch->arguments.capacity)) {
         batch->hash_capacity = batch->arguments.capacity;
@@ -69,18 +88,11 @@ static FLATTEN void prefetch_keys(Batch *batch) {
     size_t count = 0;
     for (const Request *request = batch->requests; request < batch->requests + batch->count;
          request++) {
-        if (UNLIKELY(!request->command)) continue;
-        const Str *argv = batch->arguments.items + request->first;
+        if (UNLIKELY(!request->command || request->argc < 2)) continue;
         batch->looks_into_values |= request->command->row.prefetch != NULL;
-        const KeySpec *specs = request->command->row.keys;
-        for (const KeySpec *spec = specs; spec < specs + COMMAND_MAX_KEY_SPECS && spec->first;
-             spec++) {
-            KeyRange keys = command_key_range(spec, argv, request->argc);
-            for (size_t i = keys.first; i < keys.end && count < MAX_PREFETCHES; i += keys.step) {
-                uint64_t hash = batch->hashes[request->first + i] = key_named(argv[i]).hash;
-                batch->prefetches[count++] = db_prefetch_start(request->client->db, hash);
-            }
-        }
+        if (LIKELY(request->command->has_sole_key))
+            batch->prefetches[count++] = start_key(batch, request, 1);
+        else count = start_keys(batch, request, count);
     }
     db_prefetch_finish(batch->prefetches, count);
 }

@@ -117,6 +117,9 @@ static void add(const char *group, const CommandRow *row) {
     ASSERT(table.count < COMMAND_MAX_COUNT);
     table.by_id[table.count++] = command;
     command->row.categories |= implied_categories(row);
+    const KeySpec *keys = row->keys;
+    command->has_sole_key = keys[0].kind == SPEC_RANGE && keys[0].first == 1 && keys[0].last == 1 &&
+                            keys[1].kind == SPEC_UNUSED;
     if (row->flags & CMD_PUBSUB && row->flags & CMD_NOSCRIPT)
         command->row.flags |= CMD_FOR_SUBSCRIBERS;
 

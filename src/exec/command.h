@@ -160,7 +160,8 @@ typedef struct {
 typedef struct Command {
     CommandRow row;
     CommandStats stats;
-    size_t id; /* commands and subcommands are numbered together, from 0 */
+    bool has_sole_key; /* its first argument, as with most */
+    size_t id;         /* commands and subcommands are numbered together, from 0 */
     /* What requests must call it, or its container, if not by its own name. */
     const char *new_name;
     const char *group;
