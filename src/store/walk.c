@@ -156,7 +156,7 @@ void walk_begin(const Walker *walker) {
         Keyspace *keyspace = db_at(i)->keyspace;
         if (keyspace->count == 0) continue;
         keyspace->source = &walk.sources[walk.source_count++];
-        *keyspace->source = (WalkSource){.db = {i, keyspace->count, keyspace->timed_count},
+        *keyspace->source = (WalkSource){.db = {i, keyspace->count, keyspace->timed_count, false},
                                          .keyspace = keyspace,
                                          .unmarked = keyspace->count};
         walk.total += keyspace->count;
