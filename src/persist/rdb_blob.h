@@ -27,27 +27,30 @@ Str blob_any_string(Blob *blob);
 int64_t blob_any_integer(Blob *blob);
 double blob_score(Blob *blob);
 
-/* Most items are short, and in a listpack. Takes one of `size` bytes, if that is the size that
- * follows it and it is not the last. Any other is left to the functions above. */
+/* Most items are short, and in a listpack. This is the first byte of a listpack's next item, or
+ * of what follows its last. For the other kinds it is one that begins no short item. */
+ALWAYS_INLINE uint8_t blob_peek(const Blob *blob) {
+    return blob->kind == BLOB_LISTPACK ? *blob->items.at : UINT8_MAX;
+}
+
+/* Takes an item of `size` bytes, if that is the size that follows it and it is not the last. */
 ALWAYS_INLINE bool blob_take_short(Blob *blob, size_t size) {
-    if (blob->kind != BLOB_LISTPACK || blob->left <= 1 || cursor_left(blob->items) <= size + 1 ||
-        blob->items.at[size] != size)
+    if (blob->left <= 1 || cursor_left(blob->items) <= size + 1 || blob->items.at[size] != size)
         return false;
     blob->items.at += size + 1;
     blob->left--;
     return true;
 }
 
-/* These two may look at the byte after the items, which is always there. */
 ALWAYS_INLINE Str blob_string(Blob *blob) {
     enum { SHORT_TEXT = 0x80, SHORT_TEXT_MAX = 63 };
-    Str text = {(const char *)blob->items.at + 1, *blob->items.at ^ SHORT_TEXT};
+    Str text = {(const char *)blob->items.at + 1, blob_peek(blob) ^ SHORT_TEXT};
     if (LIKELY(text.len <= SHORT_TEXT_MAX && blob_take_short(blob, 1 + text.len))) return text;
     return blob_any_string(blob);
 }
 
 ALWAYS_INLINE int64_t blob_integer(Blob *blob) {
-    uint8_t number = *blob->items.at;
+    uint8_t number = blob_peek(blob);
     return LIKELY(number <= INT8_MAX && blob_take_short(blob, 1)) ? number : blob_any_integer(blob);
 }
 
