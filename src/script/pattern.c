@@ -133,13 +133,17 @@ ALWAYS_INLINE bool class_has(uint8_t name, uint8_t byte) {
     return has == (name >= 'a');
 }
 
-static bool set_has(Str set, uint8_t byte) {
+ALWAYS_INLINE bool set_has(Str set, uint8_t byte) {
     const uint8_t *members = (const uint8_t *)set.ptr;
     bool is_negated = members[0] == '^', has = false;
-    for (size_t i = is_negated, len; i < set.len && !has; i += len) {
-        len = members[i] == '%' ? 2 : i + 2 < set.len && members[i + 1] == '-' ? 3 : 1;
-        has = len == 2 ? class_has(members[i + 1], byte)
-                       : members[i] <= byte && byte <= members[i + len - 1];
+    for (size_t i = is_negated; i < set.len && !has; i++) {
+        uint8_t first = members[i];
+        if (i + 2 < set.len && members[i + 1] == '-' && first != '%') {
+            i += 2;
+            has = first <= byte && byte <= members[i];
+        } else {
+            has = first == '%' ? class_has(members[++i], byte) : first == byte;
+        }
     }
     return has != is_negated;
 }

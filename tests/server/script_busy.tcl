@@ -34,7 +34,8 @@ test "SCRIPT KILL ends a script, whatever it does to go on" {
         {while true do pcall(string.find, ('a'):rep(100), ('a*'):rep(100) .. 'b') end}
         {return ('a'):rep(1e5):match('(.-)(.-)(.-)b')}
         {for _ in ('('):rep(1e7):gmatch('%b()') do end}
-        {return ('collect'):rep(1e6):gsub('collect', collectgarbage)}
+        {local live = {} for i = 1, 1e4 do live[i] = {} end
+         return ('collect'):rep(1e6):gsub('collect', collectgarbage)}
         {table.sort({1, 2, 3}, function() while true do redis.pcall('GET', 'k') end end)}
     } {
         $runner send EVAL $source 0
