@@ -108,6 +108,4 @@ void expire_register(void) {
     stats_register(stats, COUNT_OF(stats));
 }
 
-void expire_start(void) {
-    cron_register(&job);
-}
+void expire_start(void) { cron_register(&job); }
