@@ -3,7 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "base/mem.h"
+#include "base/random.h"
 #include "base/version.h"
 #include "config/load.h"
 #include "server/manual.h"
@@ -55,10 +57,18 @@ static bool is_named_as_checker(const char *path) {
     return str_is(name, "redis-check-aof") || str_is(name, "redis-check-rdb");
 }
 
+static void seed_randomness(void) {
+    uint64_t seed;
+    random_secret(&seed, sizeof seed);
+    random_seed(seed);
+    hash_init();
+}
+
 int main(int argc, char **argv) {
     Str first = str_from(argc > 1 ? argv[1] : "");
     if (str_is(first, "--version") || str_is(first, "-v")) return print(write_version);
 
+    seed_randomness();
     server_register();
     if (argc > 0 && is_named_as_checker(argv[0])) return check_main(argc - 1, argv + 1);
     if (str_is(first, "check")) return check_main(argc - 2, argv + 2);

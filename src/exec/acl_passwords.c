@@ -61,8 +61,9 @@ void acl_passwords_reset(Passwords *passwords, bool takes_any) {
 }
 
 Passwords acl_passwords_copy(const Passwords *passwords) {
-    Passwords copy = {.takes_any = passwords->takes_any};
-    for (size_t i = 0; i < passwords->count; i++) acl_passwords_add(&copy, passwords->all[i]);
+    Passwords copy = *passwords;
+    copy.all = copy.count > 0 ? mem_resize_array(NULL, copy.count, sizeof *copy.all) : NULL;
+    for (size_t i = 0; i < copy.count; i++) copy.all[i] = passwords->all[i];
     return copy;
 }
 

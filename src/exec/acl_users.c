@@ -2,6 +2,9 @@
  * takes time for those alone. */
 #include "exec/acl_users.h"
 
+#include <stdlib.h>
+
+#include "base/hash.h"
 #include "base/mem.h"
 #include "exec/dispatch.h"
 #include "exec/pubsub.h"
@@ -11,46 +14,60 @@ static User *default_user;
 
 /* For a client that is being closed, and may have the rest of a transaction still to run. */
 static Selector nothing;
-static User nobody = {{"(none)", 6}, {.selectors = &nothing, .selector_count = 1}, {0}};
+static User nobody = {.name = {"(none)", 6}, .rules = {.selectors = &nothing, .selector_count = 1}};
 
 /* ---- Tables ---- */
 
-/* Where the name is, or belongs. */
-static size_t place_of(const UserTable *table, Str name) {
-    size_t low = 0;
-    for (size_t high = table->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (str_compare(table->all[middle]->name, name) < 0) low = middle + 1;
-        else high = middle;
+User *acl_table_find(const UserTable *table, Str name) {
+    for (IndexNode *node = index_first(&table->by_name, hash_bytes(name)); node;
+         node = node->next) {
+        User *user = CONTAINER_OF(node, User, by_name);
+        if (str_equal(user->name, name)) return user;
     }
-    return low;
+    return NULL;
 }
 
-User *acl_table_find(const UserTable *table, Str name) {
-    size_t at = place_of(table, name);
-    return at < table->count && str_equal(table->all[at]->name, name) ? table->all[at] : NULL;
+static void put(UserTable *table, size_t place, User *user) {
+    table->all[place] = user;
+    user->place = place;
+    table->is_sorted = false;
 }
 
 User *acl_table_add(UserTable *table, Str name, Rules rules) {
-    size_t at = place_of(table, name);
-    table->all = mem_resize_array(table->all, table->count + 1, sizeof(User *));
-    memmove(table->all + at + 1, table->all + at, (table->count++ - at) * sizeof(User *));
-    User *user = table->all[at] = mem_alloc(sizeof *user);
+    size_t count = table->count++;
+    if ((count & (count - 1)) == 0)
+        table->all = mem_resize_array(table->all, MAX(2 * count, 1), sizeof(User *));
+    User *user = mem_alloc(sizeof *user);
     *user = (User){.name = {mem_strdup(name), name.len}, .rules = rules};
+    index_add(&table->by_name, &user->by_name, hash_bytes(name));
+    put(table, count, user);
     return user;
 }
 
-static void free_user(User *user) {
+/* The last user takes its place. */
+static void free_user(UserTable *table, User *user) {
     ASSERT(!user->clients.first);
+    index_remove(&table->by_name, &user->by_name);
+    put(table, user->place, table->all[--table->count]);
     acl_rules_free(&user->rules);
     mem_free((char *)user->name.ptr);
     mem_free(user);
 }
 
 void acl_table_free(UserTable *table) {
-    for (size_t i = 0; i < table->count; i++) free_user(table->all[i]);
+    while (table->count > 0) free_user(table, table->all[table->count - 1]);
     mem_free(table->all);
     *table = (UserTable){0};
+}
+
+static int compare_names(const void *a, const void *b) {
+    return str_compare((*(User *const *)a)->name, (*(User *const *)b)->name);
+}
+
+static void sort(UserTable *table) {
+    qsort(table->all, table->count, sizeof(User *), compare_names);
+    for (size_t i = 0; i < table->count; i++) table->all[i]->place = i;
+    table->is_sorted = true;
 }
 
 /* ---- The users in force ---- */
@@ -59,7 +76,10 @@ void acl_users_init(void) {
     default_user = acl_table_add(&users, STR(ACL_DEFAULT_USER), acl_rules_open());
 }
 
-const UserTable *acl_users(void) { return &users; }
+const UserTable *acl_users(void) {
+    if (!users.is_sorted) sort(&users);
+    return &users;
+}
 
 User *acl_default_user(void) { return default_user; }
 
@@ -121,9 +141,7 @@ void acl_users_set(Str name, Rules rules) {
 void acl_users_delete(User *user) {
     ASSERT(user != default_user);
     CHAIN_EACH (Client, client, &user->clients, of_user) dismiss(client);
-    size_t at = place_of(&users, user->name);
-    memmove(users.all + at, users.all + at + 1, (--users.count - at) * sizeof(User *));
-    free_user(user);
+    free_user(&users, user);
 }
 
 void acl_users_replace(UserTable *table) {

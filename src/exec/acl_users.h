@@ -3,6 +3,7 @@
 
 #include "exec/acl.h"
 #include "exec/acl_rules.h"
+#include "types/index.h"
 
 #define ACL_USERNAME_ERROR "Usernames can't contain spaces or null characters"
 
@@ -10,12 +11,16 @@ struct User {
     Str name; /* owned */
     Rules rules;
     Chain clients; /* linked by `of_user` */
+    IndexNode by_name;
+    size_t place; /* in its table's `all` */
 };
 
-/* Users in the order of their names. A zeroed UserTable is empty and ready. */
+/* A zeroed UserTable is empty and ready. */
 typedef struct {
     User **all;
     size_t count;
+    Index by_name;
+    bool is_sorted;
 } UserTable;
 
 /* NULL if there is none. */
@@ -27,7 +32,7 @@ void acl_table_free(UserTable *table);
 
 /* Makes the default user, which is always there. */
 void acl_users_init(void);
-/* The users in force. */
+/* The users in force, in the order of their names. */
 const UserTable *acl_users(void);
 User *acl_default_user(void);
 

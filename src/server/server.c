@@ -4,10 +4,8 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "base/hash.h"
 #include "base/log.h"
 #include "base/mem.h"
-#include "base/random.h"
 #include "base/version.h"
 #include "commands/commands.h"
 #include "config/load.h"
@@ -113,15 +111,7 @@ static bool configure(int argc, char **argv) {
     return ok;
 }
 
-static void seed_randomness(void) {
-    uint64_t seed;
-    random_secret(&seed, sizeof seed);
-    random_seed(seed);
-    hash_init();
-}
-
 static bool start(void) {
-    seed_randomness();
     clock_advance();
     process_start();
     cron_init(loop);

@@ -3,7 +3,8 @@
 
 #include "base/core.h"
 
-/* Has every subsystem declare its settings, statistics and commands. Starts nothing. */
+/* Has every subsystem declare its settings, statistics and commands. Starts nothing. The hash must
+ * have its key by now. */
 void server_register(void);
 
 /* Reads the configuration from the arguments after the program's name, and serves until it is told

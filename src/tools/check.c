@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
-#include "base/hash.h"
 #include "base/number.h"
 #include "persist/aof.h"
 #include "persist/lock.h"
@@ -242,7 +241,6 @@ int check_main(int argc, char **argv) {
         fputs(usage, is_asked ? stdout : stderr);
         return is_asked ? STATUS_SOUND : STATUS_NOT_DONE;
     }
-    hash_init();
     clock_advance();
     Status status = find_log(&check);
     if (status == STATUS_SOUND) status = examine_under_lock(&check);

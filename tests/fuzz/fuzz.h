@@ -19,9 +19,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static inline Loop *fuzz_start(void) {
     static Loop *loop;
     log_set_level(LEVEL_NOTHING);
+    hash_init_seeded(1);
     server_register();
     random_seed(1);
-    hash_init_seeded(1);
     clock_advance();
     cron_init(loop = loop_create(1));
     store_start();

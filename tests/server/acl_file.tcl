@@ -1,6 +1,7 @@
 # Users that outlast the process: the ACL file, `user` lines, and CONFIG REWRITE.
 
 source [project_file tests/harness/acl.tcl]
+source [project_file tests/harness/disk.tcl]
 
 proc with_file {text args} {
     list -options [list --aclfile users.acl {*}$args] -files [list users.acl $text]
@@ -56,6 +57,47 @@ test "a failed SAVE is reported" {
     file delete -force [$server path folder]
     expect [$admin refusal ACL SAVE] contains "error trying to save the ACLs"
     expect [$admin refusal ACL LOAD] contains "No such file or directory"
+}
+
+test "a SAVE that the disk fails leaves the old file, and no other" {
+    set disk [Disk new]
+    start -wrapper [$disk wrapper] {*}[with_file "user ann on\n" --appendonly no]
+    $admin call ACL SETUSER bob
+    set files [glob [$server path]/*]
+    foreach {action calls} {ENOSPC {write pwrite pwritev} EIO fsync EIO rename} {
+        $disk inject $action $calls *.acl*
+        expect [$admin refusal ACL SAVE] contains "error trying to save the ACLs"
+        expect [read_file [$server path users.acl]] is "user ann on\n"
+        expect [glob [$server path]/*] has_items $files
+    }
+}
+
+test "a SAVE that hangs holds up nobody else, and outlasts its client" {
+    set disk [Disk new]
+    start -wrapper [$disk wrapper] {*}[with_file "" --appendonly no]
+    defer $disk heal
+    set saver [log_in +@all]
+    $disk inject hang fsync *.acl*
+    $saver send ACL SAVE
+    $disk wait_for_hit
+    expect [$admin call ACL DELUSER ann] is 1
+    expect [$saver rest] is ""
+    $disk heal
+    wait_until {[string match "user ann *" [read_file [$server path users.acl]]]}
+}
+
+proc lines_for {names} { join [lmap name $names {list user $name}] \n }
+
+test "many users are found, listed in order and replaced, whatever their order in the file" {
+    set names [names user 20000]
+    start {*}[with_file [lines_for [lreverse $names]]]
+    expect [$admin call ACL USERS] is [lsort [list default {*}$names]]
+    set kept [lmap {name _} $names {set name}]
+    write_file [$server path users.acl] [lines_for [list {*}$kept ann]]
+    $admin call ACL LOAD
+    expect [$admin call ACL USERS] is [lsort [list default ann {*}$kept]]
+    expect [$admin call ACL DELUSER {*}$names] is 10000
+    expect [$admin call ACL USERS] is {ann default}
 }
 
 test "LOAD changes nothing if any line is wrong, and says which" {
