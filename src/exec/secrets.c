@@ -29,12 +29,19 @@ static bool is_secret(Str name, const Str *argv, size_t index) {
            may_be_secret_setting(argv[index - 1]);
 }
 
+/* Where a request that is held in another begins, or 0. */
+static size_t inner_start(Str name, Str subcommand) {
+    if (str_is(name, "acl")) return str_is(subcommand, "dryrun") ? 3 : 0;
+    bool finds_keys = str_is(subcommand, "getkeys") || str_is(subcommand, "getkeysandflags");
+    return str_is(name, "command") && finds_keys ? 2 : 0;
+}
+
 Str secrets_screen(const Command *command, const Str *argv, size_t argc, size_t index) {
     ASSERT(index < argc);
     Str name = command ? str_from(command_top(command)->row.name) : argv[0];
-    /* ACL DRYRUN holds another request. */
-    size_t start = index > 3 && str_is(name, "acl") && str_is(argv[1], "dryrun") ? 3 : 0;
+    if (index == 0) return argv[0];
+    size_t start = inner_start(name, argv[1]);
+    if (index <= start) return argv[index];
     if (start) name = argv[start];
-    return index > 0 && is_secret(name, argv + start, index - start) ? STR(SECRET_MASK)
-                                                                     : argv[index];
+    return is_secret(name, argv + start, index - start) ? STR(SECRET_MASK) : argv[index];
 }

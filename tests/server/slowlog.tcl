@@ -82,8 +82,9 @@ test "secrets are not logged" {
     refusal AUTH nobody secret
     refusal HELLO 2 AUTH nobody secret
     client pipeline {{ACL SETUSER ada >secret} {ACL DELUSER ada} {CONFIG SET masterauth secret}
-        {CONFIG SET masterauth {}}}
-    expect [llength [logged]] is 6
+        {CONFIG SET masterauth {}} {ACL DRYRUN default AUTH secret}
+        {COMMAND GETKEYS MIGRATE host 1 key 0 1 AUTH secret} {COMMAND GETKEYSANDFLAGS AUTH secret}}
+    expect [llength [logged]] is 9
     expect [logged] lacks secret
 }
 
