@@ -103,11 +103,11 @@ proc isolated_server {args} {
 }
 
 # What the server says to a connection from `address`, within its namespace.
-proc answer_from {server address {request "PING\r\n"}} {
+proc answer_from {server address {request "PING\r\n"} {kind TCP} {options ""}} {
     # A refusal comes with a reset if the request was not read, so socat's status says nothing.
     catch {
         exec nsenter --target [$server pid] --user --net --preserve-credentials \
-            socat -t 30 - TCP:$address:6379,bind=$address << $request 2>/dev/null
+            socat -t 30 - $kind:$address:6379,bind=$address$options << $request 2>/dev/null
     } answer
     return $answer
 }
@@ -124,6 +124,12 @@ test "protected mode refuses other addresses, and admits loopback" {
     }
     foreach address {127.0.0.1 127.9.9.9 [::1]} { expect [answer_from $server $address] is +PONG }
     expect [$admin info rejected_connections] is 2
+}
+
+test "protected mode holds on the TLS port" {
+    set server [isolated_server --port 0 --tls-port 6379 --tls-auth-clients no {*}[tls_options]]
+    expect [answer_from $server 198.51.100.1 "" OPENSSL ,verify=0] matches "-DENIED *"
+    expect [answer_from $server 127.0.0.1 "PING\r\n" OPENSSL ,verify=0] is +PONG
 }
 
 test "a password lifts protected mode, until it is removed" {

@@ -162,11 +162,14 @@ test "a paused client does not time out, and cannot be unblocked" {
     expect [$waiter read] is OK
 }
 
-test "the write of a client that goes during a pause is dropped" {
+test "the write of a client that goes or ends its input during a pause is dropped" {
     start
     pause_writes
     set closed [detained {SET closed 1}]
     set killed [detained {CLIENT ID} {SET killed 1}]
+    set ended [detained {SET ended 1}]
+    $ended close_output
+    expect [$ended rest] is ""
     $closed close
     $::admin call CLIENT KILL ID [$killed read]
     wait_until {[$::admin info connected_clients] == 1}

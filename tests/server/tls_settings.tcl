@@ -177,6 +177,14 @@ foreach {manner flags} {
     }
 }
 
+test "tls-session-cache-size bounds the sessions that resume by their ids" {
+    set server [tls_server --tls-session-cache-size 3]
+    set folder [scratch_folder]
+    foreach name {1 2 3 4} { visit $server -tls1_2 -no_ticket -sess_out $folder/$name }
+    expect [visit $server -tls1_2 -no_ticket -sess_in $folder/4] contains "Reused, "
+    expect [visit $server -tls1_2 -no_ticket -sess_in $folder/1] contains "New, "
+}
+
 test "a ticket lasts for tls-session-cache-timeout" {
     expect [visit [tls_server --tls-session-cache-timeout 77] -tls1_2] contains "hint: 77 "
 }
