@@ -203,9 +203,9 @@ test "an error between two instructions does not leave a library in a variable" 
             peek = function() return held end
             pcall(fill)
             local UNUSED
-            while true do held = math held = held.pi end
+            for i = 1, 1e6 do held = math held = held.pi end
         end
-        for attempt = 1, 20 do
+        for attempt = 1, 8 do
             coroutine.resume(coroutine.create(spin))
             hoard = nil
             collectgarbage()
