@@ -75,6 +75,20 @@ void api_reset(void) {
     if (UNLIKELY(capture.values.capacity > KEPT_CAPTURE_BYTES)) buf_free(&capture.values);
 }
 
+/* Redis 6 and older sorted these replies for a script that they logged, so that it would repeat. */
+static COLD void sort_as_when_logged(lua_State *lua, Str command) {
+    static const char *const unordered[] = {"smembers", "sinter", "sunion", "sdiff",
+                                            "hkeys",    "hvals",  "keys"};
+    for (size_t i = 0; i < COUNT_OF(unordered); i++) {
+        if (!str_is(command, unordered[i])) continue;
+        lua_getglobal(lua, "table");
+        lua_getfield(lua, -1, "sort");
+        lua_pushvalue(lua, -3);
+        lua_call(lua, 1, 0);
+        lua_pop(lua, 1);
+    }
+}
+
 /* Pushes the reply, and returns whether it is an error. */
 static bool push_reply(lua_State *lua) {
     RequestRoom room;
@@ -93,6 +107,8 @@ static bool push_reply(lua_State *lua) {
     Str values = {capture.values.ptr, capture.values.len};
     if (UNLIKELY(run->observer)) run->observer->on_command(request.argv, request.argc, values);
     convert_to_lua(lua, &values, run->resp3);
+    if (UNLIKELY(run_is_replayed(run)) && capture.values.ptr[0] == CAPTURED_ARRAY)
+        sort_as_when_logged(lua, request.argv[0]);
     return capture.values.ptr[0] == CAPTURED_ERROR;
 }
 

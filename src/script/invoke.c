@@ -13,8 +13,7 @@ bool invoke_is_permitted(const Run *run, Command *command, const Str *argv, size
 
 static bool check_resources(const Run *run, Call *call) {
     unsigned flags = call->command->row.flags;
-    if (run->has_written || !(run->flags & SCRIPT_UNDECLARED) || call->client->mode & MODE_REPLAY)
-        return true;
+    if (run->has_written || !(run->flags & SCRIPT_UNDECLARED) || run_is_replayed(run)) return true;
     if (flags & CMD_WRITE && durable_refusal()) return call_refuse(call, durable_refusal());
     return !(flags & CMD_DENYOOM && dispatch_script_lacks_room()) ||
            call_refuse(call, DISPATCH_OOM_ERROR);

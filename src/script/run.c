@@ -34,7 +34,7 @@ int64_t run_busy_threshold_ms(void) { return busy_threshold_ms; }
 
 Run *run_current(void) { return current; }
 
-static bool is_replayed(const Run *run) { return run->call->client->mode & MODE_REPLAY; }
+bool run_is_replayed(const Run *run) { return run->call->client->mode & MODE_REPLAY; }
 
 /* ---- Admission ---- */
 
@@ -60,7 +60,7 @@ bool run_admit(Run *run) {
     bool is_undeclared = run->flags & SCRIPT_UNDECLARED;
     if (is_undeclared && run->call->command->row.flags & CMD_READONLY)
         run->flags |= SCRIPT_NO_WRITES;
-    if (run->flags & SCRIPT_NO_WRITES || is_replayed(run)) return true;
+    if (run->flags & SCRIPT_NO_WRITES || run_is_replayed(run)) return true;
     return dispatch_prepare_script(run->call) && (is_undeclared || admit_declared_writer(run));
 }
 
@@ -125,7 +125,7 @@ static void review_time(Run *run) {
         return;
     }
     if (!run->is_busy && busy_threshold_ms && elapsed_ms >= busy_threshold_ms && run->call &&
-        !is_replayed(run))
+        !run_is_replayed(run))
         become_busy(run, elapsed_ms);
     if (run->is_busy) traffic_interlude_pass();
 }
@@ -219,11 +219,11 @@ void run_and_reply(Run *run, int argc) {
     monitor_show_script(call);
     call_own_effects(call); /* which are those of its commands */
     /* Only Redis 6 and older log scripts, and they give each the same random numbers. */
-    if (UNLIKELY(is_replayed(run))) chance_seed(0);
+    if (UNLIKELY(run_is_replayed(run))) chance_seed(0);
     Outcome outcome = execute(run, argc);
     call->client->db = db;
     if (UNLIKELY(run->observer)) run->observer->on_end();
-    if (UNLIKELY(is_replayed(run))) lua_pop(lua, 1); /* it may have failed the first time too */
+    if (UNLIKELY(run_is_replayed(run))) lua_pop(lua, 1); /* it may have failed the first time too */
     else if (UNLIKELY(outcome != OUTCOME_RETURNED)) reply_failure(run, outcome);
     else if (UNLIKELY(!convert_to_reply(lua, call->reply, run->resp3))) abandon_reply(run);
 }

@@ -64,6 +64,8 @@ MUST_USE bool run_call(Run *run, int argc, Buf *error);
 /* The run that is under way, or NULL. */
 Run *run_current(void);
 bool run_is_stopped(void);
+/* Whether its call comes from the log. */
+bool run_is_replayed(const Run *run);
 
 /* For a run that waits instead of computing: lets it make the server busy, and answer others. */
 void run_attend(void);

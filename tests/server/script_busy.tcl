@@ -170,3 +170,12 @@ test "the scripts in a log of Redis 6 are run again, with the same random number
     expect [[[new_server {*}[with_log $log]] connect] call LRANGE l 0 -1] is {170829 170829}
     expect [failed_start {*}[with_log [encode EVALSHA $sha 0]]] contains NOSCRIPT
 }
+
+test "the scripts in a log of Redis 6 get unordered replies sorted, as they did then" {
+    set log [encode_all [list {SADD s z a m} {HSET h y 2 b 1} [list EVAL {
+        for _, read in ipairs({{'SMEMBERS', 's'}, {'hkeys', 'h'}, {'HGETALL', 'h'}}) do
+            redis.call('RPUSH', 'l', unpack(redis.call(unpack(read))))
+        end
+    } 0]]]
+    expect [[[new_server {*}[with_log $log]] connect] call LRANGE l 0 -1] is {a m z b y y 2 b 1}
+}
