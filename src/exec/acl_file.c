@@ -100,6 +100,7 @@ typedef struct {
     Task task;
     Parking parking;
     Client *client; /* NULL once it has gone */
+    Reply *reply;
     Buf text;
     int cause; /* of a failure */
 } Save;
@@ -120,11 +121,10 @@ static void answer(Task *task) {
     Client *client = save->client;
     if (save->cause) log_warning("ACL SAVE cannot replace %s: %s", path.ptr, strerror(save->cause));
     if (client && client->parking) client_resume(client);
-    if (client && !save->cause) reply_ok(client_reply(client));
+    if (client && !save->cause) reply_ok(save->reply);
     else if (client)
-        reply_error(client_reply(client),
-                    "ERR There was an error trying to save the ACLs. Please check "
-                    "the server logs for more information");
+        reply_error(save->reply, "ERR There was an error trying to save the ACLs. Please check "
+                                 "the server logs for more information");
     buf_free(&save->text);
     mem_free(save);
 }
@@ -135,7 +135,8 @@ void acl_file_save(Call *call) {
     Save *save = mem_alloc(sizeof *save);
     *save = (Save){.task = {.work = write_file, .done = answer},
                    .parking.cancel = forget_client,
-                   .client = call->client};
+                   .client = call->client,
+                   .reply = call->reply};
     for (size_t i = 0; i < acl_users()->count; i++) {
         acl_file_write_user(&save->text, acl_users()->all[i], true);
         buf_append_char(&save->text, '\n');

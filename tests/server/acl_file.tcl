@@ -42,6 +42,13 @@ test "SAVE and LOAD work in a transaction" {
     expect [$admin call ACL USERS] is {ann bob default}
 }
 
+test "Shrike answers SAVE in a transaction that turns replies off" {
+    start {*}[with_file ""]
+    $admin pipeline {MULTI {CLIENT REPLY OFF} {ACL SAVE}}
+    $admin write [encode_all {EXEC QUIT}]
+    expect [$admin rest] is "*2\r\n+OK\r\n+OK\r\n"
+}
+
 test "Shrike saves a file that the world cannot read, and that loads whatever the patterns" {
     start {*}[with_file ""]
     file attributes [$server path users.acl] -permissions 0644
