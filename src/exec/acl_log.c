@@ -53,6 +53,15 @@ static Denial *find_recent(DenialKind kind, const char *context, Str user, Str o
     return NULL;
 }
 
+static void keep_description(Denial *entry, const Client *client) {
+    Buf line = {0};
+    client_describe(&line, client);
+    line.len--; /* its end */
+    entry->client_info.len = 0;
+    buf_append(&entry->client_info, str_head(buf_str(&line), CLIENT_LOGGED_BYTES));
+    buf_free(&line);
+}
+
 void acl_log_add(const Client *client, DenialKind kind, bool in_script, Str user, Str object) {
     counts[kind]++;
     const char *context = in_script ? "lua" : client->mode & MODE_MULTI ? "multi" : "toplevel";
@@ -74,9 +83,7 @@ void acl_log_add(const Client *client, DenialKind kind, bool in_script, Str user
     chain_prepend(&denials.entries, &entry->link);
     entry->count++;
     entry->updated_ms = clock_now_ms();
-    entry->client_info.len = 0;
-    client_describe(&entry->client_info, client);
-    entry->client_info.len--; /* the line's end */
+    keep_description(entry, client);
     trim((size_t)max_entries);
 }
 

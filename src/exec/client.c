@@ -60,7 +60,7 @@ size_t client_output_bytes(const Client *client) {
 size_t client_memory(const Client *client) {
     return sizeof *client + connection_buffer_bytes(&client->connection) + client->held_bytes +
            client->subscription_bytes + client->watch_bytes + client->prefix_bytes +
-           client_output_bytes(client);
+           client->label_bytes + client_output_bytes(client);
 }
 
 size_t client_total_buffer_bytes(void) {
@@ -89,6 +89,10 @@ void client_set_watch_bytes(Client *client, size_t bytes) {
 
 void client_set_prefix_bytes(Client *client, size_t bytes) {
     set_share(client, &client->prefix_bytes, bytes);
+}
+
+void client_set_label_bytes(Client *client, size_t bytes) {
+    set_share(client, &client->label_bytes, bytes);
 }
 
 void client_on_reset(void (*forget)(Client *client)) {
@@ -134,6 +138,7 @@ void client_close(Client *client) {
     client_set_subscription_bytes(client, 0);
     client_set_watch_bytes(client, 0);
     client_set_prefix_bytes(client, 0);
+    client_set_label_bytes(client, 0);
 
     crowding_forget(client);
     traffic_remove(client);

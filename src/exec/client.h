@@ -35,6 +35,9 @@ typedef enum {
     MODE_DEBUG_SYNC = 1 << 17,
 } ClientMode;
 
+/* What logs copy of a client's name or description, which may be as long as any argument. */
+enum { CLIENT_LOGGED_BYTES = 4 * KIB };
+
 /* What a parked client waits for. `cancel`, if set, is called if it is closed first. With
  * `interrupt`, CLIENT UNBLOCK can end the wait: with that error, or if NULL, as a timeout does. */
 typedef struct Parking {
@@ -79,7 +82,7 @@ struct Client {
     Parking *parking;
     const Output *draft; /* a reply being built elsewhere, which counts towards its limits */
     size_t held_bytes;   /* in queued or waiting commands */
-    size_t subscription_bytes, watch_bytes, prefix_bytes;
+    size_t subscription_bytes, watch_bytes, prefix_bytes, label_bytes;
     Hold hold;
     Link monitoring;
     unsigned size_class; /* see exec/crowding.c */
@@ -139,6 +142,7 @@ void client_set_held_bytes(Client *client, size_t bytes);
 void client_set_subscription_bytes(Client *client, size_t bytes);
 void client_set_watch_bytes(Client *client, size_t bytes);
 void client_set_prefix_bytes(Client *client, size_t bytes);
+void client_set_label_bytes(Client *client, size_t bytes);
 
 /* Whether it has authenticated, or need not. */
 bool client_is_trusted(const Client *client);

@@ -19,7 +19,8 @@ static bool check_label(Call *call, Str what, Str label) {
     return true;
 }
 
-static void set_label(char **label, Str text) {
+static void set_label(Client *client, char **label, Str text) {
+    client_set_label_bytes(client, client->label_bytes + text.len - (*label ? strlen(*label) : 0));
     mem_free(*label);
     *label = text.len ? mem_strdup(text) : NULL;
 }
@@ -28,7 +29,7 @@ bool client_command_check_name(Call *call, Str name) {
     return check_label(call, STR("Client names"), name);
 }
 
-void client_command_set_name(Client *client, Str name) { set_label(&client->name, name); }
+void client_command_set_name(Client *client, Str name) { set_label(client, &client->name, name); }
 
 /* CLIENT ID */
 static void get_id(Call *call) { reply_integer(call->reply, (int64_t)call->client->id); }
@@ -53,7 +54,8 @@ static void setinfo(Call *call) {
     if (!is_name && !str_is(option, "lib-ver")) {
         reply_error(call->reply, "ERR Unrecognized option '%.*s'", STR_ARG(option));
     } else if (check_label(call, option, text)) {
-        set_label(is_name ? &call->client->library_name : &call->client->library_version, text);
+        set_label(call->client,
+                  is_name ? &call->client->library_name : &call->client->library_version, text);
         reply_ok(call->reply);
     }
 }

@@ -44,8 +44,8 @@ void limits_lift_bulk_len(bool lifted) { lifted_bulk_len = lifted ? machine_byte
 
 static void close_for(Client *client, uint64_t *counter, const char *limit) {
     log_at(client_is_trusted(client) ? LEVEL_WARNING : LEVEL_VERBOSE,
-           "Closing client id=%" PRIu64 " name=%s, which holds %zu bytes: over %s", client->id,
-           client->name ? client->name : "", client_memory(client), limit);
+           "Closing client id=%" PRIu64 " name=%.*s, which holds %zu bytes: over %s", client->id,
+           CLIENT_LOGGED_BYTES, client->name ? client->name : "", client_memory(client), limit);
     ++*counter;
     client_close(client);
 }

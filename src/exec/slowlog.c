@@ -63,7 +63,7 @@ static SlowEntry *entry_create(const Call *call, int64_t duration_us) {
     Address peer = address_of_peer(call->client->connection.fd);
     address_write(text, &peer);
     entry->ends[argc] = text->len;
-    if (call->client->name) buf_append(text, str_from(call->client->name));
+    if (call->client->name) buf_printf(text, "%.*s", CLIENT_LOGGED_BYTES, call->client->name);
     entry->ends[argc + 1] = text->len;
     return entry;
 }

@@ -119,3 +119,18 @@ test "a tracker's prefixes, and invalidations that it does not read, count" {
     [$server connect -resp 3] call CLIENT TRACKING ON BCAST
     wait_until {[$admin call INCR $long] && [$admin info evicted_clients] == 2}
 }
+
+test "a client's labels count as its memory, and logs keep only their start" {
+    set server [new_server -options {--maxmemory-clients 5mb --slowlog-log-slower-than 0}]
+    lassign [list [$server connect] [$server connect]] admin client
+    set label [string repeat x $MIB]
+    for {set i 0} {$i < 8} {incr i} { $client call CLIENT SETNAME $label }
+    expect [$admin info mem_clients_normal] between $MIB [expr {2 * $MIB}]
+    $client refusal AUTH nobody secret
+    expect [string length [lindex [$admin call SLOWLOG GET 1] 0 5]] is 4096
+    expect [string length [dict get [lindex [$admin call ACL LOG] 0] client-info]] is 4096
+    $admin call CONFIG SET maxmemory-clients 512kb
+    write_until_closed $client [encode PING]
+    expect [$admin info evicted_clients] is 1
+    expect [$admin info mem_clients_normal] < $MIB
+}
