@@ -1,6 +1,7 @@
 """Random rules for two users, their descriptions, and other families' commands judged by them."""
 
 import dataclasses
+import functools
 import hashlib
 import re
 
@@ -51,10 +52,14 @@ def pattern(draw) -> bytes:
     return re.sub(rb"[\s\0'\"()]", b"?", text)
 
 
+@functools.cache
+def command_names() -> list:
+    return [g.name for g in GENERATORS if re.fullmatch("[A-Z_ ]+", g.name)]
+
+
 def selector_rule(draw) -> bytes:
     sign = draw.among("+", "+", "-")
-    names = [g.name for g in GENERATORS if re.fullmatch("[A-Z_ ]+", g.name)]
-    known = draw.choice(names).replace(" ", "|")
+    known = draw.choice(command_names()).replace(" ", "|")
     rules = (
         (5, draw.among(b"~", b"~", b"%R~", b"%W~", b"%rw~") + pattern(draw)),
         (2, b"&" + pattern(draw)),
@@ -163,11 +168,15 @@ def may_have_odd_count(step) -> bool:
     return not all(re.fullmatch(rb"-?[1-9]\d{0,8}|0", word) for word in numbers)
 
 
-def borrowed(draw, fits):
+@functools.cache
+def lenders() -> list:
     clashing = set().union(*CLASHES.values())
-    usable = [g for g in GENERATORS if g.family not in ALOOF_FAMILIES and g.name not in clashing]
+    return [g for g in GENERATORS if g.family not in ALOOF_FAMILIES and g.name not in clashing]
+
+
+def borrowed(draw, fits):
     while True:
-        step = draw.choice(usable).make(draw)
+        step = draw.choice(lenders()).make(draw)
         if isinstance(step, Command) and step.words and fits(step) and not may_have_odd_count(step):
             return step
 
