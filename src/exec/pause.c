@@ -4,6 +4,7 @@
 #include "base/stats.h"
 #include "event/cron.h"
 #include "exec/blocking.h"
+#include "exec/checks.h"
 #include "exec/client_command.h"
 #include "exec/dispatch.h"
 #include "exec/traffic.h"
@@ -25,7 +26,7 @@ static const Pause *foremost(void) {
 static void take_effect(void) {
     PauseScope before = scope_in_effect;
     scope_in_effect = foremost()->scope;
-    dispatch_set_condition(CONDITION_PAUSED, scope_in_effect != PAUSE_NONE);
+    checks_set_condition(CONDITION_PAUSED, scope_in_effect != PAUSE_NONE);
     store_freeze(scope_in_effect != PAUSE_NONE);
     if (scope_in_effect >= before) return;
     blocking_end_pause();

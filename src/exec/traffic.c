@@ -13,6 +13,7 @@
 #include "event/task.h"
 #include "exec/batch.h"
 #include "exec/broadcast.h"
+#include "exec/checks.h"
 #include "exec/dispatch.h"
 #include "exec/limits.h"
 #include "store/durable.h"
@@ -253,8 +254,7 @@ static void serve_backlog(void) {
         Client *client = CONTAINER_OF(traffic.backlog.first, Client, runnable);
         chain_remove(&traffic.backlog, &client->runnable);
         /* Waiting here spares parsing the request anew for every slice. */
-        if (client->needs_room && !dispatch_busy_refusal() &&
-            evict_make_room() == ROOM_UNFINISHED) {
+        if (client->needs_room && !checks_busy_refusal() && evict_make_room() == ROOM_UNFINISHED) {
             chain_append(&traffic.backlog, &client->runnable);
             continue;
         }
@@ -307,7 +307,7 @@ static bool was_beside(const Client *client, const Client *runner) {
 void traffic_begin_interlude(Client *runner, const char *refusal) {
     interrupted = gathered;
     gathered = gathering_create();
-    dispatch_set_busy(refusal);
+    checks_set_busy(refusal);
     clock_hold(true);
     task_postpone(true);
     if (!(runner->halt & HALT_CLOSED)) traffic_remove(runner);
@@ -335,7 +335,7 @@ void traffic_interlude_pass(void) { dispatch_aside(serve_interlude); }
 void traffic_end_interlude(Client *runner) {
     gathering_free(&gathered);
     gathered = interrupted;
-    dispatch_set_busy(NULL);
+    checks_set_busy(NULL);
     clock_hold(false);
     task_postpone(false);
     for (size_t i = 0; i < gathered.count; i++)

@@ -2,7 +2,7 @@
 #include "exec/watch.h"
 
 #include "base/stats.h"
-#include "exec/dispatch.h"
+#include "exec/checks.h"
 #include "exec/roster.h"
 #include "store/gate.h"
 
@@ -30,7 +30,7 @@ static GateWatcher watcher = {.after_event = after_event, .before_replacing = be
 
 void watch_add(Watchlist *list, Db *db, Key key) {
     /* What has expired already is no change from now on. */
-    if (!dispatch_busy_refusal()) db_settle(db, key);
+    if (!checks_busy_refusal()) db_settle(db, key);
     if (roster_topic_count(&roster) == 0) gate_watch(&watcher);
     if (!roster_join(&roster, db_index(db), key, list, &list->seats)) return;
     if (list->count++ == 0) watching_clients++;

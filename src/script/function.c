@@ -5,8 +5,8 @@
 #include "base/glob.h"
 #include "base/number.h"
 #include "base/stats.h"
+#include "exec/checks.h"
 #include "exec/client.h"
-#include "exec/dispatch.h"
 #include "exec/help.h"
 #include "persist/rdb_library.h"
 #include "script/cache.h"
@@ -266,7 +266,7 @@ static void stats(Call *call) {
     Reply *reply = call->reply;
     const Run *run = run_current();
     if (run && run->kind != RUN_FUNCTION) {
-        reply_error(reply, "%s", dispatch_busy_refusal());
+        reply_error(reply, "%s", checks_busy_refusal());
         return;
     }
     reply_map(reply, 2);

@@ -3,6 +3,7 @@
 #include "script/invoke.h"
 
 #include "exec/acl.h"
+#include "exec/checks.h"
 #include "exec/client.h"
 #include "exec/dispatch.h"
 #include "store/durable.h"
@@ -15,8 +16,8 @@ static bool check_resources(const Run *run, Call *call) {
     unsigned flags = call->command->row.flags;
     if (run->has_written || !(run->flags & SCRIPT_UNDECLARED) || run_is_replayed(run)) return true;
     if (flags & CMD_WRITE && durable_refusal()) return call_refuse(call, durable_refusal());
-    return !(flags & CMD_DENYOOM && dispatch_script_lacks_room()) ||
-           call_refuse(call, DISPATCH_OOM_ERROR);
+    return !(flags & CMD_DENYOOM && checks_script_lacks_room()) ||
+           call_refuse(call, CHECKS_OOM_ERROR);
 }
 
 /* Every check on a script's command is here. A failure has been answered. */

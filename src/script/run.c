@@ -5,7 +5,7 @@
 
 #include "base/log.h"
 #include "config/config.h"
-#include "exec/dispatch.h"
+#include "exec/checks.h"
 #include "exec/monitor.h"
 #include "exec/traffic.h"
 #include "script/convert.h"
@@ -49,8 +49,8 @@ bool run_parse_key_count(Call *call, size_t *count) {
 
 static bool admit_declared_writer(Run *run) {
     Call *call = run->call;
-    if (!(run->flags & SCRIPT_ALLOW_OOM) && dispatch_script_lacks_room())
-        return call_refuse(call, DISPATCH_OOM_ERROR);
+    if (!(run->flags & SCRIPT_ALLOW_OOM) && checks_script_lacks_room())
+        return call_refuse(call, CHECKS_OOM_ERROR);
     if (durable_refusal()) return call_refuse(call, durable_refusal());
     return !(call->command->row.flags & CMD_READONLY) ||
            call_refuse(call, "ERR Can not execute a script with write flag using *_ro command.");
@@ -61,7 +61,7 @@ bool run_admit(Run *run) {
     if (is_undeclared && run->call->command->row.flags & CMD_READONLY)
         run->flags |= SCRIPT_NO_WRITES;
     if (run->flags & SCRIPT_NO_WRITES || run_is_replayed(run)) return true;
-    return dispatch_prepare_script(run->call) && (is_undeclared || admit_declared_writer(run));
+    return checks_prepare_script(run->call) && (is_undeclared || admit_declared_writer(run));
 }
 
 /* ---- Taking too long ---- */
@@ -82,7 +82,7 @@ void run_kill(Call *call, RunKind kind) {
                     "dataset. You can either wait the script termination or kill the server in a "
                     "hard way using the SHUTDOWN NOSAVE command.");
     } else if (current->kind != kind) {
-        reply_error(call->reply, "%s", dispatch_busy_refusal());
+        reply_error(call->reply, "%s", checks_busy_refusal());
     } else {
         log_notice("The script %.*s is killed", STR_ARG(current->name));
         run_stop(KILLED_ERROR);
@@ -108,10 +108,10 @@ static void become_busy(Run *run, int64_t elapsed_ms) {
 
 /* After an exit has cut it short, no command may see its writes, or be answered as if it ran. */
 static COLD void end_busy(const Run *run) {
-    const char *refusal = dispatch_busy_refusal();
+    const char *refusal = checks_busy_refusal();
     traffic_end_interlude(run->call->client);
     if (!run->is_abandoned) return;
-    dispatch_set_busy(refusal);
+    checks_set_busy(refusal);
     client_close(run->call->client);
 }
 

@@ -13,7 +13,7 @@
 #include "base/log.h"
 #include "base/mem.h"
 #include "config/value.h"
-#include "exec/dispatch.h"
+#include "exec/checks.h"
 #include "exec/replay.h"
 #include "persist/aof.h"
 #include "persist/dump.h"
@@ -50,7 +50,7 @@ static bool serve_at_pace(void) {
 static void begin(uint64_t bytes, bool (*pause)(void)) {
     is_under_way = true;
     began_us = clock_monotonic_us();
-    dispatch_set_condition(CONDITION_LOADING, true);
+    checks_set_condition(CONDITION_LOADING, true);
     serve = pause;
     progress_begin(bytes, pause ? serve_at_pace : NULL);
 }
@@ -58,7 +58,7 @@ static void begin(uint64_t bytes, bool (*pause)(void)) {
 /* Scripts wait for the words "DB loaded from". */
 static LoadResult end(LoadResult result, const char *source) {
     progress_end();
-    dispatch_set_condition(CONDITION_LOADING, false);
+    checks_set_condition(CONDITION_LOADING, false);
     is_under_way = false;
     if (result != LOAD_DONE) return result;
     log_notice("DB loaded from %s: %.3f seconds, %zu keys", source,

@@ -8,8 +8,8 @@
 #include "base/mem.h"
 #include "config/grammar.h"
 #include "config/value.h"
+#include "exec/checks.h"
 #include "exec/client.h"
-#include "exec/dispatch.h"
 #include "persist/dump.h"
 #include "script/run.h"
 #include "server/daemon.h"
@@ -145,8 +145,8 @@ static void shutdown_command(Call *call) {
     unsigned options;
     if (!parse_options(call, &options)) call_syntax_error(call);
     else if (options & ABORT) reply_error(call->reply, "ERR No shutdown in progress.");
-    else if (dispatch_busy_refusal() && !(options & NOSAVE))
-        reply_error(call->reply, "%s", dispatch_busy_refusal());
+    else if (checks_busy_refusal() && !(options & NOSAVE))
+        reply_error(call->reply, "%s", checks_busy_refusal());
     else add_request("SHUTDOWN", options, call->client);
 }
 

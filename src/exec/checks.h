@@ -1,0 +1,34 @@
+/* The checks that decide whether a command runs now, runs later or is refused. */
+#pragma once
+
+#include "exec/call.h"
+
+#define CHECKS_OOM_ERROR "OOM command not allowed when used memory > 'maxmemory'."
+
+typedef enum { VERDICT_RUN, VERDICT_ANSWERED, VERDICT_LATER } Verdict;
+
+/* The first is enough for a client that has authenticated and is in no mode, under no condition. */
+Verdict checks_apply_usual(Call *call);
+Verdict checks_apply_all(Call *call);
+
+/* The states of the whole server in which some commands are refused. */
+typedef enum {
+    CONDITION_LOADING = 1 << 0,
+    CONDITION_BUSY = 1 << 1,   /* see checks_set_busy */
+    CONDITION_PAUSED = 1 << 2, /* these are not refused, but wait: see exec/pause.h */
+} Condition;
+
+void checks_set_condition(Condition condition, bool holds);
+unsigned checks_conditions(void);
+
+/* Until `refusal` is NULL again, a command is halfway: all but those with CMD_ALLOW_BUSY get that
+ * error, and sequels wait. */
+void checks_set_busy(const char *refusal);
+/* That error, or NULL. */
+const char *checks_busy_refusal(void);
+/* A script may or may not write, so it waits for pauses, eviction and the log as a write does,
+ * but is refused nothing. Returns false if its handler must return without an answer, to be run
+ * again. */
+MUST_USE bool checks_prepare_script(Call *call);
+/* Whether that found the data over maxmemory, with nothing to evict. */
+bool checks_script_lacks_room(void);
