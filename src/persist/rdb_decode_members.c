@@ -20,7 +20,8 @@ typedef struct {
 } Members;
 
 static Members open_members(RdbInput *in, BlobKind kind, size_t items_each) {
-    if (kind == BLOB_NONE) return (Members){.in = in, .left = input_length(in)};
+    if (kind == BLOB_NONE)
+        return (Members){in, input_length(in), .blob.items = cursor_over(STR(""))};
     Blob blob = blob_read(in, kind);
     if (blob.left % items_each != 0) input_fail(in, "a member lacks a part");
     return (Members){in, blob.left / items_each, true, blob};
