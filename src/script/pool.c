@@ -20,7 +20,7 @@ ALWAYS_INLINE void *take(Pool *pool, size_t size) {
     if (UNLIKELY(size > POOL_SMALL_MAX || !pool->spares[class])) return take_new(size);
     Spare *spare = pool->spares[class];
     pool->spares[class] = spare->next;
-    __builtin_prefetch(spare->next, 1); /* It was freed long ago, and has left the cache. */
+    cache_load_to_write(spare->next); /* It was freed long ago, and has left the cache. */
     pool->spare_bytes -= class * POOL_GRAIN;
     return spare;
 }
