@@ -61,20 +61,34 @@ const char *fields_deadline_event(Deadline deadline) {
 }
 
 static void restate(const Edit *edit, HashNames names, Deadline deadline) {
-    bool deletes = deadline == FIELDS_DELETED, persists = deadline == NO_DEADLINE;
-    effects_begin(edit->entry.db, (deletes ? 2 : persists ? 4 : 5) + names.count);
-    effects_word(deletes ? STR("HDEL") : persists ? STR("HPERSIST") : STR("HPEXPIREAT"));
+    bool deletes = deadline == FIELDS_DELETED;
+    effects_begin(edit->entry.db, (deletes ? 2 : 5) + names.count);
+    effects_word(deletes ? STR("HDEL") : STR("HPEXPIREAT"));
     effects_word(edit->entry.key.name);
     if (!deletes) {
-        if (!persists) effects_integer((int64_t)deadline);
+        effects_integer((int64_t)deadline);
         effects_word(STR("FIELDS"));
         effects_integer((int64_t)names.count);
     }
     for (size_t i = 0; i < names.count; i++) effects_word(names.first[i * names.step]);
 }
 
+/* Redis 8.8 ignores a logged HPERSIST once the old deadline has passed, and so loses the field. */
+static void restate_as_lasting(const Edit *edit, HashNames names) {
+    effects_begin(edit->entry.db, 2 + 2 * names.count);
+    effects_word(STR("HSET"));
+    effects_word(edit->entry.key.name);
+    for (size_t i = 0; i < names.count; i++) {
+        Str name = names.first[i * names.step], value = STR("");
+        ASSERT(hash_get(&edit->value, name, &value));
+        effects_word(name);
+        effects_word(value);
+    }
+}
+
 void fields_restate_deadline(const Edit *edit, HashNames names, Deadline deadline) {
-    restate(edit, names, fields_deadline_has_come(deadline) ? FIELDS_DELETED : deadline);
+    if (deadline == NO_DEADLINE) restate_as_lasting(edit, names);
+    else restate(edit, names, fields_deadline_has_come(deadline) ? FIELDS_DELETED : deadline);
 }
 
 void fields_restate_kept_deadline(const Edit *edit, const HashSlot *slot) {

@@ -36,7 +36,7 @@ static inline void fields_reply(Reply *reply, const HashSlot *slot) {
 /* Announces an event that concerns these fields. */
 void fields_announce(Edit *edit, const char *event_name, HashNames names);
 
-/* Adds the effect of giving fields a deadline: HDEL for one that has come, HPERSIST for none. */
+/* Adds the effect of giving fields a deadline: HDEL for one that has come, HSET for none. */
 void fields_restate_deadline(const Edit *edit, HashNames names, Deadline deadline);
 /* Gives back the deadline, if any, that an HSET in the stream has cleared. It may be this very
  * millisecond, which a field lives through. */

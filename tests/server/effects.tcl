@@ -135,8 +135,8 @@ test "hashes log only the fields that changed, in the oldest commands" {
         HINCRBYFLOAT h b 0.5 -> HSET h b 1.5; HPEXPIREAT h $::FAR FIELDS 1 b
         HSETEX h KEEPTTL FIELDS 2 a 4 b 5 -> HSET h a 4 b 5; HPEXPIREAT h $::FAR FIELDS 1 b
         HEXPIRE h 1000 NX FIELDS 3 a b z -> HPEXPIREAT h $::T FIELDS 1 a
-        HGETEX h PERSIST FIELDS 2 a z -> HPERSIST h FIELDS 1 a
-        HPERSIST h FIELDS 2 a b -> HPERSIST h FIELDS 1 b
+        HGETEX h PERSIST FIELDS 2 a z -> HSET h a 4
+        HPERSIST h FIELDS 2 a b -> HSET h b 5
         HGETEX h FIELDS 1 a ->
         HSETEX h PXAT 1 FIELDS 1 a 1 -> HDEL h a
         HEXPIRE h 0 FIELDS 1 b -> HDEL h b
