@@ -65,6 +65,8 @@ class Observed(Wrapper):
         reply = self.step.run(connection)
 
         counts = re.findall(rb"keyspace_(?:hit|misse)s:\d+", connection.call("INFO", "stats").value)
+        if {b"BLOCK", b"CLAIM"} <= set(map(bytes.upper, self.words)):
+            counts = []  # Redis looks again by the clock, for as long as it waits.
         spoiled = [w.pipeline(["MULTI"], ["EXEC"])[1].value is None for w in watchers]
         facts = b" ".join([*sorted(counts), b"spoiled:%a" % spoiled])
         return Reply("*", (reply, Reply("", facts), *take_events(listener)))

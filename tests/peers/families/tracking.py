@@ -7,12 +7,17 @@ CLASHES["tracking"] = {"SWAPDB"}
 
 
 def key(draw):
-    return draw.choice((b"t:a", b"t:ab", b"t:b", b"t:\r\n"))
+    return draw.choice((b"t:a", b"t:ab", b"t:b", b"t:z\r\n"))
+
+
+def prefix(draw):
+    """Shrike sends the shortest prefix's message first. Among these, that is Redis's order too."""
+    return draw.choice((b"t:", b"t:a", b"t:b", b"t:z\r\n"))
 
 
 @aside("CLIENT TRACKING", weight=3, spoils=False)
 def tracking(draw):
-    options = draw.among([], [], [b"OPTIN"], [b"OPTOUT"], [b"BCAST", b"PREFIX", key(draw)])
+    options = draw.among([], [], [b"OPTIN"], [b"OPTOUT"], [b"BCAST", b"PREFIX", prefix(draw)])
     return [b"ON", *options, *draw.among([], [b"NOLOOP"])]
 
 
