@@ -273,11 +273,3 @@ Engine *engine_create(void (*extend)(lua_State *lua)) {
     lua_pushliteral(lua, "error in error handling");
     return engine;
 }
-
-void engine_free(Engine *engine) {
-    if (chain_is_linked(&engine->untidy)) chain_remove(&untidy, &engine->untidy);
-    lua_close(engine->lua);
-    pool_free_spares(&engine->pool);
-    buf_free(&engine->error_place);
-    mem_free(engine);
-}

@@ -16,7 +16,6 @@ size_t engine_max_bytes(void);
 /* `extend`, unless NULL, is called before anything is frozen. The `redis` table is then at the top
  * of the stack, and the globals are at LUA_GLOBALSINDEX. */
 Engine *engine_create(void (*extend)(lua_State *lua));
-void engine_free(Engine *engine);
 
 /* The main thread. Its stack is to be left as it was found. */
 lua_State *engine_lua(const Engine *engine);

@@ -63,8 +63,3 @@ void *pool_resize(void *context, void *block, size_t old_size, size_t size) {
     pool->used_bytes = used_bytes;
     return block ? move(pool, block, old_size, size) : take(pool, size);
 }
-
-void pool_free_spares(Pool *pool) {
-    for (size_t class = 1; class < COUNT_OF(pool->spares); class ++)
-        while (pool->spares[class]) mem_free(take(pool, class * POOL_GRAIN));
-}

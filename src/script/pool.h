@@ -14,5 +14,3 @@ typedef struct {
 
 /* A lua_Alloc, whose context is the pool. */
 void *pool_resize(void *context, void *block, size_t old_size, size_t size);
-
-void pool_free_spares(Pool *pool);
