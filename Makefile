@@ -42,7 +42,7 @@ COMPILE = $(CC) $(LANGUAGE) $(CODE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) $(CODE_FLAGS) $(CFLAGS) -pie -Wl,-z,relro,-z,now $(LDFLAGS)
 LIBS = $(LIBRARY_LIBS) -lm $(LDLIBS)
 
-SOURCES := $(wildcard src/*.c src/*/*.c)
+SOURCES := $(wildcard src/*.c src/*/*.c src/*/*/*.c)
 OBJECTS := $(SOURCES:%.c=$(OUT)/%.o)
 SHRIKE := $(OUT)/shrike
 ARCHIVE := $(OUT)/libshrike.a
@@ -161,4 +161,4 @@ docs: $(SHRIKE)
 clean:
 	rm -rf $(BUILD)
 
--include $(wildcard $(OUT)/src/*.d $(OUT)/src/*/*.d $(OUT)/tests/*/*.d $(OUT)/tests/*/*/*.d)
+-include $(wildcard $(OBJECTS:.o=.d) $(OUT)/tests/*/*.d $(OUT)/tests/*/*/*.d)
