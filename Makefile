@@ -5,6 +5,7 @@
 #   make SANITIZE=address,undefined   build/address-undefined/shrike
 #   make test [TESTS=file] [MATCH=pattern], make unit-NAME, make test-peers, make test-clients
 #   make test-partitions, make fuzz, make lint, make format, make docs, make clean
+#   make install [PREFIX=folder], make uninstall, make deb, make dist, make test-install
 
 BUILD ?= build
 PEERS ?= $(BUILD)/peers
@@ -147,6 +148,10 @@ measure: $(SHRIKE) $(OUT)/pass_meter.so
 
 -include tests/clients/clients.mk
 -include tests/fuzz/fuzz.mk
+
+# ---- Installing
+
+-include packaging/packaging.mk
 
 # ---- Upkeep
 
