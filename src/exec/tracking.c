@@ -22,6 +22,7 @@ static uint64_t writer_id_of(const Event *event) {
 static void after_event(UNUSED GateWatcher *watcher, UNUSED Db *db, Key key, const Event *event) {
     /* As in Redis, consumer groups are no part of what a client caches. */
     if (!event_is_change(event) || (event->is_bookkeeping && event->class == EVENT_STREAM)) return;
+    if (event->is_unsignalled) return;
     uint64_t writer_id = writer_id_of(event);
     tracking_table_invalidate(key, writer_id);
     /* A load follows a flush, which has said it all. */

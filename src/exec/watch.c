@@ -14,7 +14,7 @@ static void spoil(const Topic *topic) {
 }
 
 static void after_event(UNUSED GateWatcher *watcher, Db *db, Key key, const Event *event) {
-    if (!event_is_change(event) || event->is_bookkeeping) return;
+    if (!event_is_change(event) || event->is_bookkeeping || event->is_unsignalled) return;
     const Topic *topic = roster_find(&roster, db_index(db), key);
     if (topic) spoil(topic);
 }

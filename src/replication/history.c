@@ -160,7 +160,7 @@ static void add_asides_of_unit(void) { add_asides(&asides.of_unit); }
 /* A message from a transaction follows all of its writes, so that whoever gets it can read them. */
 static void relay_message(const Call *call, bool is_sharded) {
     static Sequel sequel = {.run = add_asides_of_unit};
-    if (!takes_effects()) return;
+    if (!takes_effects() || !effects_are_wanted()) return;
     Str argv[] = {is_sharded ? STR("SPUBLISH") : STR("PUBLISH"), call->argv[1], call->argv[2]};
     if (call->atomic) {
         encode_command(&asides.of_unit, argv, COUNT_OF(argv));

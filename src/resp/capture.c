@@ -24,3 +24,8 @@ bool capture_append(Capture *capture, const Capture *more) {
     buf_append(&capture->values, buf_str(&more->values));
     return true;
 }
+
+size_t capture_skip(Str *values, size_t count) {
+    while (count > 0 && values->len > 0) count += captured_parts(capture_take(values)) - 1;
+    return count;
+}

@@ -12,7 +12,7 @@ typedef enum {
     CAPTURED_VERBATIM,
     CAPTURED_BIG_NUMBER,
 
-    CAPTURED_NULL,
+    CAPTURED_NULL, /* `integer` says whether it stands for an array */
     CAPTURED_INTEGER,
     CAPTURED_BOOLEAN, /* in `integer` */
     CAPTURED_DOUBLE,
@@ -21,6 +21,7 @@ typedef enum {
     CAPTURED_ARRAY,
     CAPTURED_SET,
     CAPTURED_MAP,
+    CAPTURED_ATTRIBUTE, /* like a map, and then comes the value that it describes */
 } CapturedType;
 
 typedef struct {
@@ -55,3 +56,13 @@ static inline Captured capture_take(Str *values) {
     *values = str_skip(*values, CAPTURED_HEAD_BYTES + value.text.len);
     return value;
 }
+
+/* How many values follow this one as parts of it. */
+static inline size_t captured_parts(Captured value) {
+    if (value.type < CAPTURED_ARRAY) return 0;
+    return value.type < CAPTURED_MAP ? value.count
+                                     : 2 * value.count + (value.type == CAPTURED_ATTRIBUTE);
+}
+
+/* Takes off `count` whole values. Returns how many were missing, which only a module can cause. */
+size_t capture_skip(Str *values, size_t count);

@@ -5,6 +5,7 @@
 #include "base/stats.h"
 #include "resp/encode.h"
 #include "resp/error_stats.h"
+#include "resp/reply_double.h"
 
 enum { SHORT_BULK_MAX = OUTPUT_RESERVE_MAX - ENCODE_BULK_EXTRA };
 
@@ -109,7 +110,8 @@ void reply_bulk_integer(Reply *reply, int64_t value) {
 }
 
 ALWAYS_INLINE void put_null(Reply *reply, Str in_resp2) {
-    if (is_captured(reply, in_resp2.len)) capture_number(reply, CAPTURED_NULL, 0);
+    bool is_array = in_resp2.ptr[0] == '*';
+    if (is_captured(reply, in_resp2.len)) capture_number(reply, CAPTURED_NULL, is_array);
     else if (reply->resp3) write_literal(reply, STR("_\r\n"));
     else write_literal(reply, in_resp2);
 }
@@ -173,7 +175,34 @@ void reply_push(Reply *reply, size_t count) {
     put_number(reply, CAPTURED_ARRAY, reply->resp3 ? '>' : '*', (int64_t)count);
 }
 
+void reply_attribute(Reply *reply, size_t pairs) {
+    put_number(reply, CAPTURED_ATTRIBUTE, '|', (int64_t)pairs);
+}
+
 void reply_error_again(Reply *reply, Str text) { put_line(reply, CAPTURED_ERROR, STR("-"), text); }
+
+static void count_error(Str text) {
+    error_stats_count(text);
+    error_count++;
+}
+
+void reply_error_text(Reply *reply, Str text) {
+    reply_error_again(reply, text);
+    if (!reply->uncounted) {
+        count_error(text);
+        return;
+    }
+    buf_append(reply->uncounted, (Str){(char *)&text.len, sizeof text.len});
+    buf_append(reply->uncounted, text);
+}
+
+void reply_count_errors(const Buf *uncounted) {
+    for (Str rest = buf_str(uncounted); rest.len > 0;) {
+        Str text = {rest.ptr + sizeof text.len, load_u64(rest.ptr)};
+        count_error(text);
+        rest = str_skip(rest, sizeof text.len + text.len);
+    }
+}
 
 void reply_error(Reply *reply, const char *format, ...) {
     Buf text = {0};
@@ -181,10 +210,33 @@ void reply_error(Reply *reply, const char *format, ...) {
     va_start(arguments, format);
     buf_vprintf(&text, format, arguments);
     va_end(arguments);
-    reply_error_again(reply, buf_str(&text));
-    error_stats_count(buf_str(&text));
+    reply_error_text(reply, buf_str(&text));
     buf_free(&text);
-    error_count++;
+}
+
+static void put_captured(Reply *reply, Captured value) {
+    enum { FORMAT_LEN = sizeof "txt:" - 1 };
+    switch (value.type) {
+    case CAPTURED_BULK: reply_bulk(reply, value.text); break;
+    case CAPTURED_STATUS: put_line(reply, CAPTURED_STATUS, STR("+"), value.text); break;
+    case CAPTURED_ERROR: reply_error_again(reply, value.text); break;
+    case CAPTURED_VERBATIM:
+        reply_verbatim_as(reply, value.text.ptr, str_skip(value.text, FORMAT_LEN));
+        break;
+    case CAPTURED_BIG_NUMBER: reply_big_number(reply, value.text); break;
+    case CAPTURED_NULL: (value.integer ? reply_null_array : reply_null)(reply); break;
+    case CAPTURED_INTEGER: reply_integer(reply, value.integer); break;
+    case CAPTURED_BOOLEAN: reply_boolean(reply, value.integer); break;
+    case CAPTURED_DOUBLE: reply_double(reply, value.real); break;
+    case CAPTURED_ARRAY: reply_array(reply, value.count); break;
+    case CAPTURED_SET: reply_set(reply, value.count); break;
+    case CAPTURED_MAP: reply_map(reply, value.count); break;
+    case CAPTURED_ATTRIBUTE: reply_attribute(reply, value.count); break;
+    }
+}
+
+void reply_captured(Reply *reply, Str values) {
+    while (values.len > 0 && !reply->output.broken) put_captured(reply, capture_take(&values));
 }
 
 void reply_splice(Reply *reply, Reply *from) {

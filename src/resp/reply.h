@@ -10,6 +10,9 @@ typedef struct {
     /* If set, replies go here, as the types that the protocol would give them, and `output` stays
      * empty. It still becomes `broken` when they no longer fit. */
     Capture *capture;
+    /* If set, errors enter no statistic, but are noted here for reply_count_errors. Such a reply
+     * may be written from any thread. */
+    Buf *uncounted;
 } Reply;
 
 void reply_ok(Reply *reply);
@@ -39,15 +42,24 @@ void reply_array(Reply *reply, size_t count);
 void reply_set(Reply *reply, size_t count);
 void reply_map(Reply *reply, size_t pairs);
 void reply_push(Reply *reply, size_t count);
+/* For RESP3 alone. The pairs describe the reply that follows them. */
+void reply_attribute(Reply *reply, size_t pairs);
 
 /* The text begins with its code: "ERR syntax error". Line breaks in it become spaces. */
 PRINTF_LIKE(2) void reply_error(Reply *reply, const char *format, ...);
+
+/* The same with a ready text. */
+void reply_error_text(Reply *reply, Str text);
+void reply_count_errors(const Buf *uncounted);
 
 /* Passes on an error that was counted when it was captured. */
 void reply_error_again(Reply *reply, Str text);
 
 /* Moves all of `from` to the end of `reply`. Either both capture, or neither does. */
 void reply_splice(Reply *reply, Reply *from);
+
+/* Writes captured values anew. Their errors are not counted. */
+void reply_captured(Reply *reply, Str values);
 
 /* For writers in this folder. */
 void reply_capture(Reply *reply, Captured value);

@@ -75,6 +75,10 @@ void convert_to_lua(lua_State *lua, Str *values, bool resp3) {
     case CAPTURED_ARRAY: push_array(lua, values, value.count, resp3); break;
     case CAPTURED_SET:
     case CAPTURED_MAP: push_keyed(lua, values, value); break;
+    case CAPTURED_ATTRIBUTE:
+        capture_skip(values, 2 * value.count);
+        convert_to_lua(lua, values, resp3);
+        break;
     }
 }
 // NOLINTEND(misc-no-recursion)

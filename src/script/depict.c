@@ -127,6 +127,10 @@ static void put_reply(Picture picture, Str *values) {
     case CAPTURED_ARRAY: put_items(picture, values, value, "[", "]"); break;
     case CAPTURED_SET: put_items(picture, values, value, "~(", ")"); break;
     case CAPTURED_MAP: put_items(picture, values, value, "{", "}"); break;
+    case CAPTURED_ATTRIBUTE:
+        capture_skip(values, 2 * value.count);
+        put_reply(picture, values);
+        break;
     }
 }
 

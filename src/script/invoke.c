@@ -47,25 +47,11 @@ static bool check_slot(Run *run, Call *call) {
     return routing_check_in_script(call, may_cross ? NULL : &run->slot);
 }
 
-/* Its keys expire first, because later effects may depend on that. */
-static COLD void dispatch_unlogged(Call *call) {
-    const KeySpec *specs = call->command->row.keys;
-    for (const KeySpec *spec = specs; spec < specs + COMMAND_MAX_KEY_SPECS; spec++) {
-        KeyRange keys = command_key_range(spec, call->argv, call->argc);
-        for (size_t i = keys.first; i < keys.end; i += keys.step)
-            db_settle(call->db, call_key(call, i));
-    }
-    effects_suspend(true);
-    dispatch_nested(call);
-    effects_suspend(false);
-}
-
 static void perform(Run *run, Call *call) {
-    unsigned flags = call->command->row.flags;
-    if (flags & CMD_WRITE) run->has_written = true;
-    if (UNLIKELY(run->is_unlogged) && flags & (CMD_WRITE | CMD_MAY_WRITE) && effects_are_wanted())
-        dispatch_unlogged(call);
-    else dispatch_nested(call);
+    if (call->command->row.flags & CMD_WRITE) run->has_written = true;
+    bool was_muted = UNLIKELY(run->is_unlogged) && effects_mute(true);
+    dispatch_nested(call);
+    if (UNLIKELY(run->is_unlogged)) effects_mute(was_muted);
 }
 
 void invoke_command(Run *run, const Str *argv, size_t argc, const uint64_t *hashes, Reply *reply) {

@@ -59,6 +59,10 @@ uint32_t access_recalled(int64_t idle_s, int64_t frequency) {
     return (now_seconds() - (uint32_t)MIN(MAX(idle_s, 0), IDLE_MAX_S)) & RECORD_ACCESS_MAX;
 }
 
+void access_recall(Record *record, int64_t idle_s, int64_t frequency) {
+    record_set_access(record, access_recalled(idle_s, frequency));
+}
+
 static NOINLINE void count_use(Record *record) {
     int counter = access_frequency(record);
     uint64_t odds = (uint64_t)(MAX(counter - COUNTER_INITIAL, 0) * log_factor + 1);

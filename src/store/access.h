@@ -12,3 +12,8 @@ bool access_ignore_uses(bool ignores);
 /* Each is meaningful only in its own mode. */
 int64_t access_idle_seconds(const Record *record);
 int access_frequency(const Record *record);
+
+/* A command has looked the record up. */
+void access_note_use(Record *record);
+/* Gives it a past. The figure for the other mode is ignored. */
+void access_recall(Record *record, int64_t idle_s, int64_t frequency);

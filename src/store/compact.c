@@ -14,9 +14,9 @@ static struct {
     bool in_parts;
     KeyspacePosition position;
 } round_state;
-static bool is_pinned;
+static int pins;
 
-void store_pin(bool pinned) { is_pinned = pinned; }
+void store_pin(bool pinned) { pins += pinned ? 1 : -1; }
 
 /* Returns true when every database is done. One that is swapped or flushed meanwhile may be missed
  * in part, which only leaves some chunks for the next round. */
@@ -35,7 +35,7 @@ static bool move_records(Slice slice) {
 }
 
 static JobResult compact(Slice slice) {
-    if (is_pinned) return JOB_DONE;
+    if (pins > 0) return JOB_DONE;
     switch (round_state.phase) {
     case IDLE:
         if (!heap_release(slice)) break;

@@ -71,8 +71,10 @@ FLATTEN const Large *db_glance_large(Db *db, Key key, ValueType type) {
     return record && record_type(record) == type ? record_value(record).large : NULL;
 }
 
+void db_count_quietly(bool hit) { ++*(hit ? &hits : &misses); }
+
 void db_count_lookup(Db *db, Key key, bool hit) {
-    ++*(hit ? &hits : &misses);
+    db_count_quietly(hit);
     if (!hit) gate_announce(db, key, (Event){.class = EVENT_KEY_MISS, .name = "keymiss"});
 }
 
@@ -84,7 +86,7 @@ const Record *db_peek(Db *db, Key key) {
 
 const Record *db_inspect(Db *db, Key key) {
     const Record *record = db_find(db, key);
-    ++*(record ? &hits : &misses);
+    db_count_quietly(record);
     return record;
 }
 

@@ -36,6 +36,8 @@ const Record *db_read(Db *db, Key key);
 const Record *db_peek(Db *db, Key key);
 /* Like db_peek, but a miss is no event. */
 const Record *db_inspect(Db *db, Key key);
+/* For a caller that picks what its lookup does: counts a hit or a miss, and announces nothing. */
+void db_count_quietly(bool hit);
 /* These count nothing. The first removes what has expired, as those above do, and the second has no
  * effect at all, so a gate watcher may use it. */
 const Record *db_settle(Db *db, Key key);

@@ -15,13 +15,24 @@ static struct {
     Buf pending;
     uint64_t published_bytes;
     const Db *selected; /* NULL if the next effect must name its database */
-    bool in_unit, is_suspended;
+    bool in_unit;
+    bool is_suspended, is_muted, is_off; /* the last if either of the others */
     size_t unit_start, unit_effects;
 } stream;
 
-bool effects_are_wanted(void) { return stream.readers.first && !stream.is_suspended; }
+bool effects_are_wanted(void) { return stream.readers.first && !stream.is_off; }
 
-void effects_suspend(bool suspended) { stream.is_suspended = suspended; }
+void effects_suspend(bool suspended) {
+    stream.is_suspended = suspended;
+    stream.is_off = suspended || stream.is_muted;
+}
+
+bool effects_mute(bool muted) {
+    bool was_muted = stream.is_muted;
+    stream.is_muted = muted;
+    stream.is_off = muted || stream.is_suspended;
+    return was_muted;
+}
 
 static char *end_with_room(size_t bytes) {
     Buf *pending = &stream.pending;
@@ -92,7 +103,7 @@ void effects_close_unit(void) {
 void effects_abandon(void) {
     stream.pending.len = effects_unpublished_bytes();
     stream.unit_effects = 0;
-    stream.is_suspended = true;
+    effects_suspend(true);
 }
 
 bool effects_in_unit(void) { return stream.in_unit; }

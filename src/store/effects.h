@@ -14,6 +14,9 @@
 bool effects_are_wanted(void);
 /* Meanwhile none are wanted: for changes that come from the log itself. */
 void effects_suspend(bool suspended);
+/* Meanwhile only those of expiry are: for commands that a script or a module keeps to itself, on
+ * whose expired keys later effects may still depend. Returns what was so before. */
+bool effects_mute(bool muted);
 
 /* `db` is NULL for an effect that concerns no one database. */
 void effects_add(const Db *db, const Str *argv, size_t argc);

@@ -17,6 +17,10 @@ Entry entry_open_read(Db *db, Key key) {
     return entry;
 }
 
+Entry entry_open_as_is(Db *db, Key key) {
+    return (Entry){db, key, keyspace_find(db->keyspace, key)};
+}
+
 void entry_announce(const Entry *entry, EventClass class, const char *name) {
     gate_announce(entry->db, entry->key, (Event){.class = class, .name = name});
 }
@@ -99,11 +103,24 @@ char *entry_edit_range(Entry *entry, size_t start, size_t end) {
     return (char *)record_string(record).ptr;
 }
 
-void entry_set_deadline(Entry *entry, Deadline deadline) {
-    if (has_passed(deadline)) {
-        entry_delete(entry);
-        return;
+void entry_shorten_string(Entry *entry, size_t len) {
+    Deadline deadline = begin_write(entry);
+    Str string = record_string(entry->record);
+    if (record_try_shorten_string(entry->record, len)) {
+        hold_before_edit(entry->record, len, string.len); /* which may be zeroed later */
+        finish_update(entry, deadline);
+    } else {
+        replace_value(entry,
+                      record_create_string(entry->key.name, str_head(string, len), deadline));
     }
+}
+
+void entry_set_deadline(Entry *entry, Deadline deadline) {
+    if (has_passed(deadline)) entry_delete(entry);
+    else entry_put_deadline(entry, deadline);
+}
+
+void entry_put_deadline(Entry *entry, Deadline deadline) {
     Deadline old_deadline = begin_write(entry);
     if (record_try_set_deadline(entry->record, deadline)) finish_update(entry, old_deadline);
     else
@@ -124,7 +141,9 @@ NOINLINE void entry_delete(Entry *entry) { record_free(detach(entry)); }
 
 void entry_drop(Entry *entry, EventClass class, const char *name) {
     Record *record = detach(entry);
+    bool was_muted = effects_mute(false);
     EFFECT(entry->db, STR("DEL"), entry->key.name);
+    effects_mute(was_muted);
     entry_announce(entry, class, name);
     record_free(record);
 }

@@ -16,6 +16,12 @@ Entry entry_open(Db *db, Key key);
 /* For a command that also returns the value: counts a hit or a miss too. */
 Entry entry_open_read(Db *db, Key key);
 
+/* Has no effect at all, and finds even a key that is past its deadline. Before a change, the caller
+ * removes what is due, with these two, which do so even in a store that only hides it. */
+Entry entry_open_as_is(Db *db, Key key);
+void entry_expire(Entry *entry);
+void entry_expire_parts(Entry *entry);
+
 static inline Deadline entry_deadline(const Entry *entry) {
     return entry->record ? record_deadline(entry->record) : NO_DEADLINE;
 }
@@ -33,6 +39,10 @@ char *entry_edit_range(Entry *entry, size_t start, size_t end);
 
 /* For these the key, or `from`, must exist. */
 void entry_set_deadline(Entry *entry, Deadline deadline);
+/* The same, but one that has passed is kept, and left to expiry. */
+void entry_put_deadline(Entry *entry, Deadline deadline);
+/* Cuts a string down to `len` bytes. */
+void entry_shorten_string(Entry *entry, size_t len);
 void entry_delete(Entry *entry);
 /* Both replace whatever `to` holds, and carry the deadline over. */
 void entry_move(Entry *from, Entry *to);

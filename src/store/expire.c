@@ -14,10 +14,13 @@ static bool is_active = true;
 
 void expire_set_active(bool active) { is_active = active; }
 
-NOINLINE void expire_key(Db *db, Key key, Record *record) {
-    if (expire_only_hides()) return;
-    entry_drop(&(Entry){db, key, record}, EVENT_EXPIRED, "expired");
+void entry_expire(Entry *entry) {
+    entry_drop(entry, EVENT_EXPIRED, "expired");
     expired++;
+}
+
+NOINLINE void expire_key(Db *db, Key key, Record *record) {
+    if (!expire_only_hides()) entry_expire(&(Entry){db, key, record});
 }
 
 /* Only hashes name their parts. A stream's producers need no effect: see stream_add.c. */
@@ -25,24 +28,32 @@ static void announce_parts(const Str *names, size_t count, void *context) {
     if (count == 0) return;
     Edit *edit = context;
     parts_expired += count;
+    bool was_muted = effects_mute(false);
     effects_begin(edit->entry.db, 2 + count);
     effects_word(STR("HDEL"));
     effects_word(edit->entry.key.name);
     for (size_t i = 0; i < count; i++) effects_word(names[i]);
+    effects_mute(was_muted);
     edit_announce(edit,
                   (Event){EVENT_HASH, "hexpired", .is_expiry = true, .fields = names, count, 1});
 }
 
 void edit_count_expired_part(void) { parts_expired++; }
 
-NOINLINE Record *expire_parts(Db *db, Key key, Record *record) {
-    if (expire_only_hides()) return record;
+void entry_expire_parts(Entry *entry) {
+    if (record_part_deadline(entry->record) >= (Deadline)clock_expiry_ms()) return;
     Edit edit;
-    edit_open(&edit, (Entry){db, key, record}, record_type(record));
+    edit_open(&edit, *entry, record_type(entry->record));
     edit.is_expiry = true;
     value_class(edit.type)->expire(&edit.value, (Deadline)clock_expiry_ms(), announce_parts, &edit);
     edit_finish(&edit);
-    return edit.entry.record;
+    *entry = edit.entry;
+}
+
+NOINLINE Record *expire_parts(Db *db, Key key, Record *record) {
+    Entry entry = {db, key, record};
+    if (!expire_only_hides()) entry_expire_parts(&entry);
+    return entry.record;
 }
 
 /* Looking a key up is what removes it, or its due parts. */

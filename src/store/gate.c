@@ -38,9 +38,13 @@ static NOINLINE void tell_event(Db *db, Key key, Event event) {
     }
 }
 
+void gate_tell(Db *db, Key key, Event event) {
+    if (UNLIKELY(watchers.first)) tell_event(db, key, event);
+}
+
 void gate_announce(Db *db, Key key, Event event) {
     change_count += event.class < EVENT_EXPIRED && !event.is_expiry;
-    if (UNLIKELY(watchers.first)) tell_event(db, key, event);
+    gate_tell(db, key, event);
 }
 
 void gate_replace(Db *db, Db *source) {

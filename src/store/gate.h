@@ -37,8 +37,10 @@ typedef struct {
     EventClass class;
     const char *name;    /* as keyspace notifications give it: "lpush"; NULL if they keep quiet */
     bool is_bookkeeping; /* such as a change to a consumer group, which WATCH lets pass */
-    bool wakes_nobody;   /* it gives a waiting client nothing, so none need be run again */
-    bool is_expiry;      /* the clock has made the change, and no command */
+    bool
+        is_unsignalled; /* a module's: WATCH and tracking wait for a signal that is its own event */
+    bool wakes_nobody;  /* it gives a waiting client nothing, so none need be run again */
+    bool is_expiry;     /* the clock has made the change, and no command */
     /* The hash fields that it concerns: `field_count` of them, `field_step` apart. */
     const Str *fields;
     size_t field_count, field_step;
@@ -62,6 +64,8 @@ void gate_unwatch(GateWatcher *watcher);
 
 void gate_pass(ChangeKind kind, Db *db, Key key, const Record *record);
 void gate_announce(Db *db, Key key, Event event);
+/* The same for an event that counts as no further change. */
+void gate_tell(Db *db, Key key, Event event);
 void gate_replace(Db *db, Db *source);
 void gate_flush_empty(void);
 

@@ -305,6 +305,12 @@ bool record_try_set_string(Record *record, Str value, Deadline deadline) {
     return true;
 }
 
+bool record_try_shorten_string(Record *record, size_t len) {
+    if (!(kind_of(record) & KIND_APART) || len < apart_value(record)->capacity / 2) return false;
+    apart_value(record)->len = len;
+    return true;
+}
+
 /* Room for half as much again keeps appending linear, but a first big jump gets no more. */
 static size_t capacity_to_grow(size_t old_len, size_t len) {
     return MAX(len, old_len + old_len / 2);

@@ -18,6 +18,7 @@ void record_free(Record *record);
 
 /* Each of these changes a record in place if it can, and returns whether it did. */
 bool record_try_set_string(Record *record, Str value, Deadline deadline);
+bool record_try_shorten_string(Record *record, size_t len);
 bool record_try_set_deadline(Record *record, Deadline deadline);
 
 /* Makes a record that takes over the value of `record`, which is then fit only for

@@ -18,7 +18,7 @@ void store_stop(void);
 void store_freeze(bool frozen);
 bool store_is_frozen(void);
 
-/* Meanwhile compaction moves nothing. */
+/* Meanwhile compaction moves nothing. Pins nest. */
 void store_pin(bool pinned);
 
 /* All the memory in use: INFO's used_memory. */

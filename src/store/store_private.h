@@ -1,6 +1,7 @@
 /* What the store's files share. */
 #pragma once
 
+#include "store/access.h"
 #include "store/entry.h"
 #include "store/keyspace.h"
 
@@ -15,9 +16,7 @@ void access_set_mode(AccessMode mode);
 uint32_t access_initial(void);
 /* The same for a key with a past. Either may be negative, for unknown. */
 uint32_t access_recalled(int64_t idle_s, int64_t frequency);
-/* A command has looked the record up. */
-void access_note_use(Record *record);
-/* A command has changed it. */
+/* A command has changed the record. */
 void access_note_write(Record *record);
 /* Higher for a record that is less worth keeping. */
 uint32_t access_coldness(const Record *record);
