@@ -165,8 +165,8 @@ static const WireHandlers handlers = {
 void *bus_dial(UNUSED void *host, BusLink *link, const char *ip, int port) {
     Socket *socket = add_socket();
     socket->link = link;
-    socket->wire =
-        wire_dial(bus.loop, (Endpoint){ip, port, tls_context_covers_cluster()}, &handlers, socket);
+    socket->wire = wire_dial(bus.loop, (Endpoint){ip, port, .is_tls = tls_context_covers_cluster()},
+                             &handlers, socket);
     return socket;
 }
 

@@ -44,7 +44,7 @@ static void append_part(Buf *out, Str part) {
 static Target *dial(TargetName name, Buf text) {
     static const RemoteHandlers handlers = {.answered = on_answered, .lost = on_lost};
     char *host = mem_strdup(name.host);
-    Endpoint to = {host, name.port, tls_context_covers_cluster()};
+    Endpoint to = {host, name.port, .is_tls = tls_context_covers_cluster()};
     Target *target = mem_alloc(sizeof *target);
     *target =
         (Target){remote_dial(name.loop, to, &handlers, target), .loop = name.loop, .name = text};

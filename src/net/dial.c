@@ -8,17 +8,15 @@
 #include "config/value.h"
 #include "net/lookup.h"
 #include "net/socket.h"
-#include "net/tls_handshake.h"
 
 enum { KEEPALIVE_SECONDS = 60 };
 
 struct Dial {
     Loop *loop;
-    bool is_tls;
+    Endpoint to; /* whose host is the dial's own copy, and whose path is not kept */
     DialHandler *handler;
     void *context;
 
-    char *host_name; /* NULL if the host is a number */
     Addresses addresses;
     size_t tried;
     int error; /* of the last one tried */
@@ -32,7 +30,7 @@ struct Dial {
 static Buf source_host;
 
 static void destroy(Dial *dial) {
-    mem_free(dial->host_name);
+    mem_free((char *)dial->to.host);
     mem_free(dial);
 }
 
@@ -50,9 +48,21 @@ static void hang_up(Dial *dial) {
     dial->fd = -1;
 }
 
+static void succeed(Dial *dial, int fd, TlsStream *stream) {
+    bool is_unix = address_is_unix(dial->addresses.items);
+    finish(dial, &(Connection){.fd = fd, .is_unix = is_unix, .tls = stream}, NULL);
+}
+
 static void on_handshake(int fd, TlsStream *stream, void *context) {
-    Connection connection = {.fd = fd, .tls = stream};
-    finish(context, stream ? &connection : NULL, "the TLS handshake failed");
+    Dial *dial = context;
+    if (stream) {
+        succeed(dial, fd, stream);
+        return;
+    }
+    Buf cause = {0};
+    buf_printf(&cause, "the TLS handshake failed: %s", tls_handshake_cause(dial->handshake));
+    finish(dial, NULL, buf_cstr(&cause));
+    buf_free(&cause);
 }
 
 static FileHandler on_writable;
@@ -88,16 +98,23 @@ static void on_writable(Loop *loop, int fd, void *context) {
     loop_unwatch(loop, fd, LOOP_WRITABLE);
     socket_tune(fd, KEEPALIVE_SECONDS);
     dial->fd = -1;
-    if (!dial->is_tls) finish(dial, &(Connection){.fd = fd}, NULL);
-    else if (!(dial->handshake = tls_handshake_dial(loop, fd, dial->host_name, on_handshake, dial)))
-        finish(dial, NULL, "TLS is not set up");
+    if (!dial->to.is_tls) {
+        succeed(dial, fd, NULL);
+        return;
+    }
+    dial->handshake =
+        tls_handshake_dial(loop, fd, dial->to.host, dial->to.tls_client, on_handshake, dial);
+    if (!dial->handshake) finish(dial, NULL, "TLS is not set up");
 }
 
 static void on_found(const Addresses *found, void *context) {
     Dial *dial = context;
     dial->lookup = NULL;
-    dial->addresses = *found;
+    for (size_t i = 0; i < found->count; i++)
+        if (dial->to.family == AF_UNSPEC || dial->to.family == found->items[i].any.sa_family)
+            dial->addresses.items[dial->addresses.count++] = found->items[i];
     if (found->failure) finish(dial, NULL, found->failure);
+    else if (dial->addresses.count == 0) finish(dial, NULL, "it has no address of that family");
     else go_on(dial);
 }
 
@@ -108,13 +125,18 @@ static int64_t report_failure(UNUSED Loop *loop, void *context) {
 
 Dial *dial_begin(Loop *loop, Endpoint to, DialHandler *handler, void *context) {
     Dial *dial = mem_alloc(sizeof *dial);
-    *dial = (Dial){loop, to.is_tls, handler, context, .addresses.count = 1, .fd = -1};
-    if (!address_parse(dial->addresses.items, str_from(to.host), to.port)) {
-        dial->host_name = mem_strdup(str_from(to.host));
+    *dial = (Dial){loop, to, handler, context, .fd = -1};
+    dial->to.host = mem_strdup(str_from(to.host));
+    if (to.path) {
+        dial->addresses.count = address_of_path(dial->addresses.items, str_from(to.path));
+        dial->error = ENAMETOOLONG;
+    } else if (address_parse(dial->addresses.items, str_from(to.host), to.port)) {
+        dial->addresses.count = 1;
+    } else {
         dial->lookup = lookup_begin(to.host, to.port, on_found, dial);
-    } else if (!try_next(dial)) {
-        dial->timer = loop_add_timer(loop, 0, report_failure, dial, NULL);
+        return dial;
     }
+    if (!try_next(dial)) dial->timer = loop_add_timer(loop, 0, report_failure, dial, NULL);
     return dial;
 }
 

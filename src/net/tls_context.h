@@ -25,6 +25,3 @@ SSL_CTX *tls_context_for_dialling(void);
 /* What tls-replication and tls-cluster say. */
 bool tls_context_covers_replication(void);
 bool tls_context_covers_cluster(void);
-
-/* Takes OpenSSL's errors off this thread's queue, and returns the reason for the first. */
-const char *tls_take_error(void);

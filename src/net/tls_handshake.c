@@ -18,6 +18,7 @@
 #include "base/log.h"
 #include "base/mem.h"
 #include "event/task.h"
+#include "net/tls_build.h"
 #include "net/tls_context.h"
 
 enum { PATIENCE_SECONDS = 10, MAX_STEPS_SUBMITTED = 16 };
@@ -30,6 +31,7 @@ struct Handshake {
     SSL *ssl;
     HandshakeHandler *handler; /* NULL once it is abandoned */
     void *context;
+    bool is_inline; /* a client's, which touches neither the helper thread nor the lists */
 
     TimerId timer; /* set while it waits for the peer */
     int64_t patience_us, waiting_since_us;
@@ -62,7 +64,7 @@ static void hang_up(Handshake *handshake) {
 }
 
 static void forget(Handshake *handshake) {
-    chain_remove(&under_way, &handshake->listed);
+    if (!handshake->is_inline) chain_remove(&under_way, &handshake->listed);
     mem_free(handshake);
 }
 
@@ -83,7 +85,8 @@ static LogLevel complaint_level(void) {
 
 /* `cause` is NULL for a peer that left without a word, as a health check does. */
 static void fail(Handshake *handshake, const char *cause) {
-    if (cause) {
+    handshake->cause = cause;
+    if (cause && !handshake->is_inline) {
         Buf peer = {0};
         address_write(&peer, &handshake->peer);
         log_at(complaint_level(), "The TLS handshake with %s failed: %s", buf_cstr(&peer), cause);
@@ -153,6 +156,11 @@ static void end_step(Task *task) {
 static void on_ready_again(UNUSED Loop *loop, UNUSED int fd, void *context) {
     Handshake *handshake = context;
     stop_waiting(handshake);
+    if (handshake->is_inline) {
+        run_step(&handshake->step);
+        take_outcome(handshake);
+        return;
+    }
     chain_prepend(&queue, &handshake->queued);
     submit_steps();
 }
@@ -175,7 +183,8 @@ static void on_first_bytes(UNUSED Loop *loop, int fd, void *context) {
 static int64_t lose_patience(UNUSED Loop *loop, void *context) {
     Handshake *handshake = context;
     Buf cause = {0};
-    buf_printf(&cause, "it kept the server waiting for %d seconds", PATIENCE_SECONDS);
+    buf_printf(&cause, "it kept the %s waiting for %d seconds",
+               handshake->is_inline ? "client" : "server", PATIENCE_SECONDS);
     fail(handshake, buf_cstr(&cause));
     buf_free(&cause);
     return TIMER_DONE;
@@ -210,11 +219,11 @@ static Handshake *create(Loop *loop, int fd, const Address *peer, SSL_CTX *from,
                              .context = context,
                              .patience_us = (int64_t)PATIENCE_SECONDS * 1000 * 1000,
                              .step = {.work = run_step, .done = end_step, .is_prompt = true}};
-    chain_append(&under_way, &handshake->listed);
     return handshake;
 }
 
 static void begin_accepting(Handshake *handshake) {
+    chain_append(&under_way, &handshake->listed);
     if (!handshake->ssl) {
         fail(handshake, tls_take_error());
         return;
@@ -240,20 +249,33 @@ void tls_handshake_accept_server(Loop *loop, int fd, const Address *peer, Handsh
     begin_accepting(handshake);
 }
 
-Handshake *tls_handshake_dial(Loop *loop, int fd, const char *host_name, HandshakeHandler *handler,
-                              void *context) {
+static bool name_peer(SSL *ssl, const char *host, bool checks_name) {
+    bool is_number = address_parse(&(Address){0}, str_from(host), 0);
+    return (is_number || SSL_set_tlsext_host_name(ssl, host)) &&
+           (!checks_name || SSL_set1_host(ssl, host));
+}
+
+Handshake *tls_handshake_dial(Loop *loop, int fd, const char *host, const TlsClient *client,
+                              HandshakeHandler *handler, void *context) {
     Address peer = address_of_peer(fd);
-    Handshake *handshake = create(loop, fd, &peer, tls_context_for_dialling(), handler, context);
-    if (!handshake->ssl || (host_name && !SSL_set_tlsext_host_name(handshake->ssl, host_name))) {
+    TlsClient terms = client ? *client : (TlsClient){.context = tls_context_for_dialling()};
+    Handshake *handshake = create(loop, fd, &peer, terms.context, handler, context);
+    handshake->is_inline = client;
+    if (!client) chain_append(&under_way, &handshake->listed);
+    /* Watching here keeps wait_for_peer from failing, which would call the handler. */
+    if (!handshake->ssl ||
+        !name_peer(handshake->ssl, terms.name ? terms.name : host, terms.checks_name) ||
+        !loop_watch(loop, fd, LOOP_WRITABLE, on_ready_again, handshake)) {
         ERR_clear_error();
         discard(handshake);
         return NULL;
     }
     SSL_set_connect_state(handshake->ssl);
-    chain_prepend(&queue, &handshake->queued);
-    submit_steps();
+    wait_for_peer(handshake, LOOP_WRITABLE, on_ready_again);
     return handshake;
 }
+
+const char *tls_handshake_cause(const Handshake *handshake) { return handshake->cause; }
 
 void tls_handshake_abandon(Handshake *handshake) {
     if (is_stopping) return;

@@ -19,11 +19,21 @@ void tls_handshake_accept_server(Loop *loop, int fd, const Address *peer, Handsh
 
 typedef struct Handshake Handshake;
 
-/* Takes over a socket that has connected. The handler is called from the loop, never from here.
- * `host_name`, unless NULL, is told to the peer, since a proxy may route by it. Returns NULL,
- * having closed the socket, if there is no context to dial with. */
-Handshake *tls_handshake_dial(Loop *loop, int fd, const char *host_name, HandshakeHandler *handler,
-                              void *context);
+/* A client's own terms, in place of the server's. Its handshakes log nothing and do their
+ * arithmetic on the loop, which may be that of any thread. */
+typedef struct {
+    SSL_CTX *context;
+    const char *name; /* unless NULL, it stands for the host's */
+    bool checks_name; /* the certificate must be for the host, and not merely sound */
+} TlsClient;
+
+/* Takes over a socket that has connected to `host`, whose name, if it is no number, is told to the
+ * peer, since a proxy may route by it. `client` may be NULL. The handler is called from the loop,
+ * never from here. Returns NULL, having closed the socket, if there is no context to dial with. */
+Handshake *tls_handshake_dial(Loop *loop, int fd, const char *host, const TlsClient *client,
+                              HandshakeHandler *handler, void *context);
+/* For the handler, after a failure. */
+const char *tls_handshake_cause(const Handshake *handshake);
 /* Its handler is not called, and its socket is closed. */
 void tls_handshake_abandon(Handshake *handshake);
 

@@ -94,7 +94,7 @@ static void on_readable(UNUSED Loop *loop, UNUSED int fd, void *context) {
     IoResult result = connection_receive(connection, &(Room){buffer, sizeof buffer});
     int error = errno;
     if (!tell(state, connection->input.len > had ? state->wire.handlers->received : NULL)) return;
-    if (result == IO_ENDED) lose(state, "closed by the peer");
+    if (result == IO_ENDED) lose(state, WIRE_CLOSED_BY_PEER);
     else if (result == IO_FAILED) lose(state, connection->tls ? "TLS has failed" : strerror(error));
 }
 

@@ -19,6 +19,8 @@ typedef struct {
     void (*lost)(Wire *wire, const char *cause);
 } WireHandlers;
 
+#define WIRE_CLOSED_BY_PEER "closed by the peer" /* one of the causes */
+
 struct Wire {
     Connection connection; /* its descriptor is -1 until it is open */
     Output output;         /* may be written to before it is open */

@@ -185,7 +185,7 @@ static void on_lost(UNUSED Wire *wire, const char *cause) {
 void handshake_begin(Loop *loop, const char *host, int port, bool is_failover,
                      void (*done)(HandshakeOutcome *outcome)) {
     static const WireHandlers handlers = {.received = on_received, .lost = on_lost};
-    Endpoint primary = {host, port, tls_context_covers_replication()};
+    Endpoint primary = {host, port, .is_tls = tls_context_covers_replication()};
     shake = (struct Handshake){wire_dial(loop, primary, &handlers, NULL), done, is_failover,
                                .heard_ms = clock_steady_ms()};
     REQUEST_WRITE(&shake.wire->output, STR("PING"));

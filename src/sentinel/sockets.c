@@ -56,7 +56,7 @@ static void on_lost(Remote *remote, const char *cause) {
 
 void *sockets_dial(UNUSED Sentinel *sentinel, Contact *contact, const Place *to) {
     static const RemoteHandlers handlers = {on_opened, on_answered, on_lost};
-    Endpoint endpoint = {to->ip, to->port, tls_context_covers_replication()};
+    Endpoint endpoint = {to->ip, to->port, .is_tls = tls_context_covers_replication()};
     count_socket();
     Socket *socket = mem_alloc(sizeof *socket);
     *socket = (Socket){remote_dial(event_loop, endpoint, &handlers, socket), .contact = contact};

@@ -81,7 +81,7 @@ static void on_received(Wire *wire) { buf_printf(&news, "%.*s;", STR_ARG(wire->c
 static const WireHandlers on_wire = {on_opened, on_received, on_drained, on_lost};
 
 static Wire *open_wire(const WireHandlers *handlers, int *fd) {
-    Wire *wire = wire_dial(loop, (Endpoint){"127.0.0.1", port, false}, handlers, fd);
+    Wire *wire = wire_dial(loop, (Endpoint){"127.0.0.1", port, .is_tls = false}, handlers, fd);
     *fd = answer_call();
     expect_news("opened;");
     return wire;
@@ -90,7 +90,7 @@ static Wire *open_wire(const WireHandlers *handlers, int *fd) {
 static void sends_early_output_and_more_than_the_socket_holds(UNUSED void **state) {
     Buf text = {0};
     for (int i = 0; text.len < (size_t)8 * MIB; i++) buf_printf(&text, "%0999d ", i);
-    Wire *wire = wire_dial(loop, (Endpoint){"127.0.0.1", port, false}, &on_wire, NULL);
+    Wire *wire = wire_dial(loop, (Endpoint){"127.0.0.1", port, .is_tls = false}, &on_wire, NULL);
     output_write(&wire->output, buf_str(&text));
     wire_flush(wire);
     int fd = answer_call();
@@ -141,7 +141,7 @@ static void reports_a_refusal_from_the_loop_unless_it_is_closed(UNUSED void **st
     assert_true(address_parse(&address, STR("127.0.0.1"), 0));
     int fd = socket(AF_INET, SOCK_STREAM, 0);
     assert_true(fd >= 0 && bind(fd, &address.any, address.len) == 0);
-    Endpoint to = {"127.0.0.1", ntohs(address_of_socket(fd).v4.sin_port), false};
+    Endpoint to = {"127.0.0.1", ntohs(address_of_socket(fd).v4.sin_port), .is_tls = false};
     wire_close(wire_dial(loop, to, &on_wire, NULL));
     wire_dial(loop, to, &on_wire, NULL);
     assert_int_equal(news.len, 0);
@@ -150,7 +150,7 @@ static void reports_a_refusal_from_the_loop_unless_it_is_closed(UNUSED void **st
 }
 
 static void looks_up_a_name_unless_it_is_closed(UNUSED void **state) {
-    Endpoint to = {"localhost", port, false};
+    Endpoint to = {"localhost", port, .is_tls = false};
     wire_close(wire_dial(loop, to, &on_wire, NULL));
     Wire *wire = wire_dial(loop, to, &on_wire, NULL);
     int fd = answer_call();
@@ -171,7 +171,8 @@ static void on_gone(UNUSED Remote *remote, const char *cause) { on_lost(NULL, ca
 
 static Remote *ask_twice(uint64_t first_tag, int *fd) {
     static const RemoteHandlers handlers = {.answered = on_answered, .lost = on_gone};
-    Remote *remote = remote_dial(loop, (Endpoint){"127.0.0.1", port, false}, &handlers, NULL);
+    Remote *remote =
+        remote_dial(loop, (Endpoint){"127.0.0.1", port, .is_tls = false}, &handlers, NULL);
     REMOTE_ASK(remote, first_tag, STR("A"));
     REMOTE_ASK(remote, 2, STR("B"), STR(""));
     remote_flush(remote);
