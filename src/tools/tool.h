@@ -1,6 +1,7 @@
 /* What every tool that talks to a server has one of: a name, an event loop, and Ctrl-C. */
 #pragma once
 
+#include "base/buf.h"
 #include "event/loop.h"
 
 /* Call it first. `name`, such as "shrike cli", begins the tool's complaints. From here on a write
@@ -14,6 +15,10 @@ Loop *tool_loop(void);
 /* Writes "NAME: TEXT\n" to stderr, after what stdout holds and in place of any line of progress.
  * Returns false, for `return tool_complain(...)`. */
 PRINTF_LIKE(1) bool tool_complain(const char *format, ...);
+
+/* Replaces control characters but the newline, so that a server's words cannot drive the terminal.
+ * Complaints and progress are treated so. */
+const char *tool_printable(Buf *text);
 
 /* Flushes stdout, and returns the exit status: 0 if `succeeded` and all output could be written. */
 int tool_finish(bool succeeded);
