@@ -148,6 +148,7 @@ measure: $(SHRIKE) $(OUT)/pass_meter.so
 
 -include tests/clients/clients.mk
 -include tests/fuzz/fuzz.mk
+-include tests/modules/modules.mk
 
 # ---- Installing
 
