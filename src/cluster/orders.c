@@ -130,7 +130,7 @@ static void reset(Call *call) {
     agent_reset(host_agent(), manner == HARD);
     host_settle();
     if (holds_keys()) {
-        flush_db(db_at(0));
+        flush_aloud(NULL, false);
         EFFECT(db_at(0), STR("FLUSHDB"));
         call->client->wrote_at = effects_offset();
     }

@@ -5,6 +5,7 @@
 #include "commands/lifetime.h"
 #include "commands/restate.h"
 #include "commands/string_value.h"
+#include "event/news.h"
 #include "exec/client.h"
 
 /* NX and XX. */
@@ -68,6 +69,7 @@ static NOINLINE void assign_aloud(Entry *entry, Str value, Deadline deadline,
                                   const SetOptions *options) {
     bool existed = entry->record;
     ValueType old_type = existed ? record_type(entry->record) : TYPE_STRING;
+    if (existed) news_tell_fate(entry, FATE_OVERWRITTEN);
     entry_set_string(entry, value, deadline);
     if (!entry->record) {
         if (existed) lifetime_announce(entry);

@@ -2,6 +2,7 @@
 #include "base/mem.h"
 #include "base/number.h"
 #include "commands/families.h"
+#include "event/news.h"
 #include "exec/client.h"
 #include "persist/dump.h"
 #include "store/flush.h"
@@ -32,6 +33,7 @@ static void swapdb(Call *call) {
         !call_parse_db(call, call->argv[1], &a) || !call_parse_db(call, call->argv[2], &b))
         return;
     db_swap(a, b);
+    news_tell((News){NEWS_SWAPPED, .number = db_index(a), .other = db_index(b)});
     reply_ok(call->reply);
 }
 
@@ -72,9 +74,7 @@ static void flush(Call *call, bool all) {
         call_syntax_error(call);
         return;
     }
-    if (all)
-        for (int i = 0; i < db_count(); i++) flush_db(db_at(i));
-    else flush_db(call->db);
+    flush_aloud(all ? NULL : call->db, async);
     bool awaits_dump = all && dump_note_flush();
     bool awaits_memory = !async && !flush_collect(slice_begin());
     if (call->atomic || !(awaits_dump || awaits_memory)) {

@@ -44,6 +44,7 @@ struct Loop {
     int capacity;
     bool stopping, stay_awake;
     Hooks before_sleep, after_sleep;
+    LoopLock lock;
     Timers timers;
     Ready ready[POLLER_BATCH];
 };
@@ -153,6 +154,8 @@ static void run_hooks(Loop *loop, const Hooks *hooks) {
     for (size_t i = 0; i < hooks->count; i++) hooks->items[i].run(loop, hooks->items[i].context);
 }
 
+void loop_share(Loop *loop, LoopLock lock) { loop->lock = lock; }
+
 void loop_stay_awake(Loop *loop) { loop->stay_awake = true; }
 
 /* Calls the handler of one event that the given poll found, unless that has gone stale. */
@@ -189,7 +192,7 @@ static bool claim_sleep(Loop *loop, unsigned flags) {
     return may_sleep;
 }
 
-int loop_run_once(Loop *loop, unsigned flags) {
+static int run_pass(Loop *loop, unsigned flags, bool is_outermost) {
     uint64_t timer_horizon = loop->timers.serial;
     if (flags & LOOP_HOOKS) run_hooks(loop, &loop->before_sleep);
 
@@ -202,15 +205,17 @@ int loop_run_once(Loop *loop, unsigned flags) {
         timeout_ms = has_timers ? ms_until(timers_next_us(&loop->timers), now_us) : POLLER_FOREVER;
 
     int ready_count = 0;
+    uint64_t poll_number = loop->polls;
     if (flags & LOOP_FILES) {
+        LoopLock lock = is_outermost ? loop->lock : (LoopLock){0};
+        poll_number = ++loop->polls;
         loop->busy_ticks += clock_ticks() - loop->woke_at_ticks;
-        ready_count = poller_wait(loop->poller, timeout_ms, loop->ready);
+        ready_count = poller_wait(loop->poller, timeout_ms, lock.release, loop->ready);
+        if (lock.acquire) lock.acquire();
         loop->woke_at_ticks = clock_ticks();
-        loop->polls++;
     } else if (timeout_ms > 0) {
         poll(NULL, 0, timeout_ms);
     }
-    uint64_t poll_number = loop->polls;
     if (timeout_ms > 0 && ready_count == 0) now_us = clock_monotonic_us();
 
     if (flags & LOOP_HOOKS) run_hooks(loop, &loop->after_sleep);
@@ -219,8 +224,10 @@ int loop_run_once(Loop *loop, unsigned flags) {
     return count;
 }
 
+int loop_run_once(Loop *loop, unsigned flags) { return run_pass(loop, flags, false); }
+
 void loop_run(Loop *loop) {
-    while (!loop->stopping) loop_run_once(loop, LOOP_EVERYTHING);
+    while (!loop->stopping) run_pass(loop, LOOP_EVERYTHING, true);
     loop->stopping = false;
 }
 

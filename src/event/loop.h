@@ -50,6 +50,14 @@ typedef void LoopHook(Loop *loop, void *context);
 void loop_before_sleep(Loop *loop, LoopHook *hook, void *context);
 void loop_after_sleep(Loop *loop, LoopHook *hook, void *context);
 
+/* Lets other threads use the loop, under a lock, while a pass of loop_run itself polls. A nested
+ * pass keeps the lock. A thread that leaves work for the loop must see to it that the poll ends. */
+typedef struct {
+    void (*release)(void), (*acquire)(void);
+} LoopLock;
+
+void loop_share(Loop *loop, LoopLock lock);
+
 /* Keeps the next poll from waiting, for a caller that has work left. */
 void loop_stay_awake(Loop *loop);
 

@@ -43,8 +43,10 @@ void poller_destroy(Poller *poller);
 bool poller_change(Poller *poller, int fd, unsigned before, unsigned after);
 
 /* Returns how many entries it filled, which is 0 after a timeout or a signal. A descriptor may
- * have an entry for each event, and then the one for reading comes first. */
-int poller_wait(Poller *poller, int timeout_ms, Ready ready[static POLLER_BATCH]);
+ * have an entry for each event, and then the one for reading comes first. Once it has called
+ * `release`, which may be NULL, another thread may call poller_change. */
+int poller_wait(Poller *poller, int timeout_ms, void (*release)(void),
+                Ready ready[static POLLER_BATCH]);
 
 /* A timeout as kevent, port_getn and pselect take it. */
 static inline struct timespec *poller_timespec(int timeout_ms, struct timespec *storage) {

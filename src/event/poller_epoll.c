@@ -40,7 +40,9 @@ bool poller_change(Poller *poller, int fd, unsigned before, unsigned after) {
     return epoll_ctl(poller->fd, operation, fd, &change) == 0;
 }
 
-int poller_wait(Poller *poller, int timeout_ms, Ready ready[static POLLER_BATCH]) {
+int poller_wait(Poller *poller, int timeout_ms, void (*release)(void),
+                Ready ready[static POLLER_BATCH]) {
+    if (release) release();
     int count = epoll_wait(poller->fd, poller->fired, POLLER_BATCH, timeout_ms);
     if (count < 0 && errno != EINTR) panic("epoll_wait: %s", strerror(errno));
     for (int i = 0; i < count; i++) {

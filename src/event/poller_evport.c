@@ -63,8 +63,10 @@ static void renew_fired(const Poller *poller) {
     }
 }
 
-int poller_wait(Poller *poller, int timeout_ms, Ready ready[static POLLER_BATCH]) {
+int poller_wait(Poller *poller, int timeout_ms, void (*release)(void),
+                Ready ready[static POLLER_BATCH]) {
     renew_fired(poller);
+    if (release) release();
 
     /* A call that fails with ETIME or EINTR may have retrieved events, or may have left the count
      * as it was given. Only the first entry can tell which. */

@@ -51,7 +51,9 @@ bool poller_change(Poller *poller, int fd, unsigned before, unsigned after) {
     return kevent(poller->fd, changes, count, NULL, 0, NULL) == 0;
 }
 
-int poller_wait(Poller *poller, int timeout_ms, Ready ready[static POLLER_BATCH]) {
+int poller_wait(Poller *poller, int timeout_ms, void (*release)(void),
+                Ready ready[static POLLER_BATCH]) {
+    if (release) release();
     struct timespec timeout;
     int fired_count = kevent(poller->fd, NULL, 0, poller->fired, POLLER_BATCH,
                              poller_timespec(timeout_ms, &timeout));

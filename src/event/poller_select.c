@@ -41,15 +41,20 @@ bool poller_change(Poller *poller, int fd, unsigned before, unsigned after) {
     return true;
 }
 
-int poller_wait(Poller *poller, int timeout_ms, Ready ready[static POLLER_BATCH]) {
+int poller_wait(Poller *poller, int timeout_ms, void (*release)(void),
+                Ready ready[static POLLER_BATCH]) {
     fd_set readable = poller->reading, writable = poller->writing;
+    int end = poller->end;
+    if (release) release();
     struct timespec timeout;
-    int result = pselect(poller->end, &readable, &writable, NULL,
-                         poller_timespec(timeout_ms, &timeout), NULL);
-    if (result < 0 && errno != EINTR) panic("pselect: %s", strerror(errno));
+    int result =
+        pselect(end, &readable, &writable, NULL, poller_timespec(timeout_ms, &timeout), NULL);
+    /* Another thread may have closed a descriptor since the sets were copied. */
+    if (result < 0 && errno != EINTR && !(errno == EBADF && release))
+        panic("pselect: %s", strerror(errno));
 
     int count = 0;
-    for (int fd = 0; result > 0 && fd < poller->end; fd++) {
+    for (int fd = 0; result > 0 && fd < end; fd++) {
         unsigned events = (FD_ISSET(fd, &readable) ? LOOP_READABLE : 0) |
                           (FD_ISSET(fd, &writable) ? LOOP_WRITABLE : 0);
         if (events) ready[count++] = (Ready){fd, events};

@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "base/mem.h"
+#include "event/news.h"
 #include "exec/dispatch.h"
 #include "exec/pubsub.h"
 
@@ -96,7 +97,9 @@ static void set_mode(Client *client) {
 }
 
 void acl_forget(Client *client) {
-    if (client->user) chain_remove(&client->user->clients, &client->of_user);
+    if (!client->user) return;
+    news_tell((News){NEWS_CLIENT_LEAVES_USER, .subject = client});
+    chain_remove(&client->user->clients, &client->of_user);
     client->user = NULL;
 }
 

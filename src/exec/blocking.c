@@ -20,6 +20,7 @@
 typedef struct {
     Parking parking;
     Client *client;
+    Delegate *delegate;
     Buf request;
     Chain seats;
     TimerId timer, retry;
@@ -28,6 +29,9 @@ typedef struct {
     bool wakes_on_loss;
     bool waits_on; /* set when it has been run again and still found nothing */
 } Waiter;
+
+/* What has happened to a topic's key, as far as delegates care. */
+enum { NOTE_APPEARED = 1, NOTE_SIGNALLED = 2 };
 
 /* A copy, since the topic may be gone when its turn comes. */
 typedef struct {
@@ -42,17 +46,22 @@ static struct {
     Roster roster;
     Chain ready;
     Link *next_seat; /* of the key being served */
+    size_t delegate_count;
     bool was_paused; /* some waiter has been passed over because of a pause */
 } blocking;
 
 static GateWatcher watcher;
 
-static void waiter_free(Parking *parking) {
-    Waiter *waiter = CONTAINER_OF(parking, Waiter, parking);
+static void waiter_free(Waiter *waiter, bool is_answered) {
+    if (waiter->delegate) {
+        blocking.delegate_count--;
+        waiter->delegate->end(waiter->delegate, is_answered);
+    }
     CHAIN_EACH (Seat, seat, &waiter->seats, in_owner)
         if (blocking.next_seat == &seat->in_topic) blocking.next_seat = seat->in_topic.next;
     roster_leave_all(&blocking.roster, &waiter->seats);
-    if (roster_topic_count(&blocking.roster) == 0) gate_unwatch(&watcher);
+    if (roster_topic_count(&blocking.roster) == 0 && chain_is_linked(&watcher.link))
+        gate_unwatch(&watcher);
     if (waiter->timer) loop_delete_timer(blocking.loop, waiter->timer);
     if (waiter->retry) loop_delete_timer(blocking.loop, waiter->retry);
     client_set_held_bytes(waiter->client, 0);
@@ -60,10 +69,11 @@ static void waiter_free(Parking *parking) {
     mem_free(waiter);
 }
 
+static void cancel(Parking *parking) { waiter_free(CONTAINER_OF(parking, Waiter, parking), false); }
+
 static Waiter *waiter_of(const Client *client) {
     Parking *parking = client->parking;
-    return parking && parking->cancel == waiter_free ? CONTAINER_OF(parking, Waiter, parking)
-                                                     : NULL;
+    return parking && parking->cancel == cancel ? CONTAINER_OF(parking, Waiter, parking) : NULL;
 }
 
 bool blocking_defer_ticks(const Client *client, uint64_t ticks) {
@@ -85,47 +95,87 @@ static void check_and_run(Call *call) {
     if (conditions & CONDITION_METERED) routing_end_meter(call, meter, true);
 }
 
-static void run_again(Waiter *waiter) {
-    Client *client = waiter->client;
-    /* If the client is closed meanwhile, its request must last to the handler's end. */
-    Buf request = waiter->request;
+/* One try at answering a waiter. If the client is closed meanwhile, the waiter is gone, but the
+ * request must last to the end. */
+typedef struct {
+    Buf request;
+    Call call;
+    uint64_t ticks, start;
+} Attempt;
+
+static Attempt begin_attempt(Waiter *waiter) {
+    Attempt attempt = {waiter->request, .ticks = waiter->ticks, .start = clock_ticks()};
     waiter->request = (Buf){0};
-    waiter->waits_on = false;
-    Call call = saved_take(&request, &(size_t){0}, client);
-    call.reply = client_reply(client);
-    uint64_t ticks = waiter->ticks, start = clock_ticks();
-    check_and_run(&call);
-    ticks += timing_finish_retry(&call, start);
-    if (waiter_of(client) && waiter->waits_on) {
-        waiter->request = request;
+    attempt.call = saved_take(&attempt.request, &(size_t){0}, waiter->client);
+    attempt.call.reply = client_reply(waiter->client);
+    if (waiter->delegate) {
+        attempt.start -= waiter->delegate->ticks;
+        waiter->delegate->ticks = 0;
+    }
+    return attempt;
+}
+
+static void end_attempt(Attempt *attempt, bool waits_on) {
+    Waiter *waiter = waiter_of(attempt->call.client);
+    uint64_t ticks = attempt->ticks + timing_finish_retry(&attempt->call, attempt->start);
+    if (waiter && waits_on) {
+        waiter->request = attempt->request;
         waiter->ticks = ticks;
         return;
     }
-    timing_finish_wait(&call, ticks);
-    if (waiter_of(client)) {
-        client_resume(client);
-        waiter_free(&waiter->parking);
+    timing_finish_wait(&attempt->call, ticks);
+    if (waiter) {
+        client_resume(waiter->client);
+        waiter_free(waiter, true);
     }
-    buf_free(&request);
+    buf_free(&attempt->request);
+}
+
+static void run_again(Waiter *waiter, Key key) {
+    Delegate *delegate = waiter->delegate;
+    Attempt attempt = begin_attempt(waiter);
+    if (delegate) {
+        end_attempt(&attempt, !delegate->offer(delegate, &attempt.call, key.name));
+        return;
+    }
+    waiter->waits_on = false;
+    check_and_run(&attempt.call);
+    end_attempt(&attempt, waiter_of(attempt.call.client) && waiter->waits_on);
+}
+
+void blocking_answer(Client *client, bool (*answer)(Delegate *delegate, Call *call)) {
+    Waiter *waiter = waiter_of(client);
+    Attempt attempt = begin_attempt(waiter);
+    end_attempt(&attempt, !answer(waiter->delegate, &attempt.call));
+}
+
+static bool is_ready_for(const Waiter *waiter, const Record *record, unsigned notes) {
+    if (!record) return waiter->wakes_on_loss;
+    ValueType type = record_type(record);
+    if (!waiter->delegate) return waiter->wakes_on_loss || type == waiter->type;
+    return notes & NOTE_SIGNALLED ||
+           (notes & NOTE_APPEARED && type != TYPE_STRING && type != TYPE_SET && type != TYPE_HASH);
 }
 
 static void serve_key(Db *db, Key key) {
     const Topic *topic = roster_find(&blocking.roster, db_index(db), key);
-    bool was_there = db_glance(db, key);
+    unsigned notes = topic ? topic->notes : 0;
+    bool was_there = db_glance(db, key), is_held = false;
     for (blocking.next_seat = topic ? topic->seats.first : NULL; blocking.next_seat;) {
         Waiter *waiter = CONTAINER_OF(blocking.next_seat, Seat, in_topic)->owner;
         const Record *record = db_glance(db, key);
         if (!record && was_there) break; /* earlier waiters have taken it all */
         blocking.next_seat = blocking.next_seat->next;
-        if (!waiter->wakes_on_loss && !(record && record_type(record) == waiter->type)) continue;
-        if (pause_holds(waiter->client->last_command->row.flags)) blocking.was_paused = true;
-        else run_again(waiter);
+        if (!is_ready_for(waiter, record, notes)) continue;
+        if (!pause_holds(waiter->client->last_command->row.flags)) run_again(waiter, key);
+        else blocking.was_paused = is_held = true;
     }
     blocking.next_seat = NULL;
 
     /* It stayed marked so far, or the waiters' own changes would have queued it again. */
     Topic *left = roster_find(&blocking.roster, db_index(db), key);
     if (left) left->is_marked = false;
+    if (left && !is_held) left->notes = 0;
 }
 
 static void serve_ready_keys(void) {
@@ -137,8 +187,9 @@ static void serve_ready_keys(void) {
     }
 }
 
-static void note_ready(Db *db, Topic *topic) {
+static void note_ready(Db *db, Topic *topic, unsigned notes) {
     static Sequel sequel = {.run = serve_ready_keys};
+    if (topic) topic->notes |= notes;
     if (!topic || topic->is_marked) return;
     topic->is_marked = true;
     Str name = topic->key.name;
@@ -153,17 +204,26 @@ void blocking_end_pause(void) {
     if (!blocking.was_paused) return;
     blocking.was_paused = false;
     CHAIN_EACH (Topic, topic, &blocking.roster.topics, listed)
-        note_ready(db_at(topic->scope), topic);
+        note_ready(db_at(topic->scope), topic, 0);
+}
+
+void blocking_signal(Db *db, Key key) {
+    note_ready(db, roster_find(&blocking.roster, db_index(db), key), NOTE_SIGNALLED);
 }
 
 static void after_event(UNUSED GateWatcher *self, Db *db, Key key, const Event *event) {
-    if (event_is_change(event) && !event->wakes_nobody)
-        note_ready(db, roster_find(&blocking.roster, db_index(db), key));
+    bool wakes = event_is_change(event) && !event->wakes_nobody;
+    bool appears = blocking.delegate_count > 0 &&
+                   (event->class == EVENT_NEW || event->class == EVENT_OVERWRITTEN ||
+                    (wakes && event->class == EVENT_STREAM));
+    if (wakes || appears)
+        note_ready(db, roster_find(&blocking.roster, db_index(db), key),
+                   appears ? NOTE_APPEARED : 0);
 }
 
 static void before_replacing(UNUSED GateWatcher *self, Db *db, UNUSED Db *source) {
     CHAIN_EACH (Topic, topic, &blocking.roster.topics, listed)
-        if (topic->scope == db_index(db)) note_ready(db, topic);
+        if (topic->scope == db_index(db)) note_ready(db, topic, NOTE_APPEARED);
 }
 
 static GateWatcher watcher = {.after_event = after_event, .before_replacing = before_replacing};
@@ -171,19 +231,20 @@ static GateWatcher watcher = {.after_event = after_event, .before_replacing = be
 /* ---- Waiting ---- */
 
 static void interrupt(Parking *parking, const char *error) {
-    const Waiter *waiter = CONTAINER_OF(parking, Waiter, parking);
-    Client *client = waiter->client;
-    Call call = saved_take(&waiter->request, &(size_t){0}, client);
-    timing_finish_wait(&call, waiter->ticks);
-    client_resume(client);
-    waiter_free(parking);
-    if (error) reply_error(client_reply(client), "%s", error);
-    else reply_null_array(client_reply(client));
+    Waiter *waiter = CONTAINER_OF(parking, Waiter, parking);
+    if (!waiter->request.ptr) return; /* its delegate is answering it just now */
+    Attempt attempt = begin_attempt(waiter);
+    if (waiter->delegate) waiter->delegate->interrupt(waiter->delegate, &attempt.call, error);
+    else if (error) reply_error(attempt.call.reply, "%s", error);
+    else reply_null_array(attempt.call.reply);
+    end_attempt(&attempt, false);
 }
 
 bool blocking_interrupt(Client *client, bool with_error) {
     Parking *parking = client->parking;
+    const Waiter *waiter = waiter_of(client);
     if (!parking || !parking->interrupt) return false;
+    if (waiter && waiter->delegate && waiter->delegate->is_steadfast) return false;
     parking->interrupt(parking,
                        with_error ? "UNBLOCKED client unblocked via CLIENT UNBLOCK" : NULL);
     return true;
@@ -194,7 +255,7 @@ void blocking_review(bool (*may_go_on)(const Call *call, Buf *error)) {
     for (Link *link = client_list()->first, *next; link; link = next) {
         next = link->next; /* the error may be too much for its output, and close it */
         Waiter *waiter = waiter_of(CONTAINER_OF(link, Client, listed));
-        if (!waiter) continue;
+        if (!waiter || !waiter->seats.first) continue;
         Call call = saved_take(&waiter->request, &(size_t){0}, waiter->client);
         Buf error = {0};
         if (!may_go_on(&call, &error)) interrupt(&waiter->parking, buf_cstr(&error));
@@ -202,9 +263,9 @@ void blocking_review(bool (*may_go_on)(const Call *call, Buf *error)) {
     }
 }
 
-static int64_t on_timeout(UNUSED Loop *loop, void *client) {
+static int64_t on_timeout(UNUSED Loop *loop, void *parking) {
     clock_advance();
-    blocking_interrupt(client, false);
+    interrupt(parking, NULL);
     return TIMER_DONE;
 }
 
@@ -212,7 +273,8 @@ static int64_t on_retry(UNUSED Loop *loop, void *context) {
     Waiter *waiter = context;
     waiter->retry = 0;
     clock_advance();
-    CHAIN_EACH (Seat, seat, &waiter->seats, in_owner) note_ready(waiter->client->db, seat->topic);
+    CHAIN_EACH (Seat, seat, &waiter->seats, in_owner)
+        note_ready(waiter->client->db, seat->topic, 0);
     return TIMER_DONE;
 }
 
@@ -231,19 +293,22 @@ bool blocking_wait(Call *call, Wait wait) {
     }
 
     waiter = mem_alloc(sizeof *waiter);
-    *waiter = (Waiter){
-        .parking = {.cancel = waiter_free, .interrupt = interrupt, .waits_for_others = true},
-        .client = client,
-        .type = wait.type,
-        .wakes_on_loss = wait.wakes_on_loss};
+    *waiter =
+        (Waiter){.parking = {.cancel = cancel, .interrupt = interrupt, .waits_for_others = true},
+                 .client = client,
+                 .delegate = wait.delegate,
+                 .type = wait.type,
+                 .wakes_on_loss = wait.wakes_on_loss};
     saved_append(&waiter->request, call, wait.argv);
     client_set_held_bytes(client, waiter->request.len);
-    if (roster_topic_count(&blocking.roster) == 0) gate_watch(&watcher);
+    blocking.delegate_count += wait.delegate != NULL;
+    if (wait.key_count > 0 && !chain_is_linked(&watcher.link)) gate_watch(&watcher);
     for (size_t i = wait.first_key; i < wait.first_key + wait.key_count; i++)
-        roster_join(&blocking.roster, db_index(call->db), call_key(call, i), waiter,
-                    &waiter->seats);
+        roster_join(&blocking.roster, db_index(call->db),
+                    wait.keys ? db_key(wait.keys[i]) : call_key(call, i), waiter, &waiter->seats);
     if (wait.timeout_ms)
-        waiter->timer = loop_add_timer(blocking.loop, wait.timeout_ms, on_timeout, client, NULL);
+        waiter->timer =
+            loop_add_timer(blocking.loop, wait.timeout_ms, on_timeout, &waiter->parking, NULL);
     schedule_retry(waiter, wait.retry_ms);
     client_park(client, &waiter->parking);
     return true;

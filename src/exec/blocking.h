@@ -7,6 +7,19 @@
 #include "event/loop.h"
 #include "exec/call.h"
 
+/* Acts for a waiter whose command is not to be run again: a module's. Its keys are ready when they
+ * are signalled, when they appear as a type that can be waited for, or when a stream grows. The
+ * calls are the waiting request's, and last only for the function. */
+typedef struct Delegate {
+    bool (*offer)(struct Delegate *delegate, Call *call, Str key); /* true if it has answered */
+    /* Must answer: with `error`, or if that is NULL, as for a timeout. */
+    void (*interrupt)(struct Delegate *delegate, Call *call, const char *error);
+    /* The wait is over. Unanswered, it may be amid anything, as the client's closing may. */
+    void (*end)(struct Delegate *delegate, bool is_answered);
+    bool is_steadfast; /* CLIENT UNBLOCK cannot end it */
+    uint64_t ticks;    /* of work elsewhere, which count towards the command's time */
+} Delegate;
+
 typedef struct {
     size_t first_key, key_count; /* among the arguments */
     ValueType type;              /* a key is ready when it is changed, and is then of this type */
@@ -15,10 +28,18 @@ typedef struct {
     /* Optional: the arguments to run it with from now on, as many as before. They are copied. */
     const Str *argv;
     int64_t retry_ms; /* unless 0, its keys count as ready after this long */
+    /* Optional, and then the keys are `key_count` of `keys`, and `type` is unused. */
+    Delegate *delegate;
+    const Str *keys;
 } Wait;
 
 /* Returns false if the call cannot wait, as in a transaction: the handler must then answer. */
 MUST_USE bool blocking_wait(Call *call, Wait wait);
+
+/* For delegates: makes a key ready, and has `answer` end a client's wait. That may instead return
+ * false, to wait on. */
+void blocking_signal(Db *db, Key key);
+void blocking_answer(Client *client, bool (*answer)(Delegate *delegate, Call *call));
 
 /* Each has replied with an error when it returns false. */
 MUST_USE bool blocking_parse_seconds(Call *call, Str text, int64_t *timeout_ms);

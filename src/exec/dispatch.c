@@ -13,6 +13,12 @@
 static uint64_t commands_processed;
 static Client *current_client;
 static Chain sequels;
+static DispatchWrapper *wrapper;
+
+void dispatch_set_wrapper(DispatchWrapper *wrap) {
+    wrapper = wrap;
+    checks_set_condition(CONDITION_WRAPPED, wrap != NULL);
+}
 
 void dispatch_aside(void (*serve)(void)) {
     Client *running = current_client;
@@ -88,6 +94,9 @@ ALWAYS_INLINE void run_and_count(Call *call) {
     dispatch_count(call);
 }
 
+static void run_counted(Call *call) { run_and_count(call); }
+static void run_uncounted(Call *call) { run_handler(call); }
+
 /* Some modes concern what a client reads, by whichever route its command has come. */
 ALWAYS_INLINE void run_in_modes(Call *call, bool is_counted) {
     const Client *client = call->client;
@@ -96,7 +105,8 @@ ALWAYS_INLINE void run_in_modes(Call *call, bool is_counted) {
     bool is_local = UNLIKELY(checks_conditions() & CONDITION_REPLICA) &&
                     call->command->row.flags & CMD_WRITE && !(client->mode & MODE_REPLAY);
     if (UNLIKELY(is_local)) expire_note_local_write(true);
-    if (is_counted) run_and_count(call);
+    if (UNLIKELY(wrapper)) wrapper(call, is_counted ? run_counted : run_uncounted);
+    else if (is_counted) run_and_count(call);
     else run_handler(call);
     if (UNLIKELY(is_local)) expire_note_local_write(false);
     if (UNLIKELY(no_touch)) access_ignore_uses(was_ignoring);
@@ -118,7 +128,8 @@ void dispatch_again(Call *call) {
 
 void dispatch_unchecked(Call *call) {
     current_client = call->client;
-    run_and_count(call);
+    if (UNLIKELY(wrapper)) wrapper(call, run_counted);
+    else run_and_count(call);
     current_client = NULL;
 }
 

@@ -15,6 +15,11 @@ void dispatch_again(Call *call);
 void dispatch_unchecked(Call *call);
 void dispatch_count(Call *call);
 
+/* Until it is NULL again, every command that is to run, by whichever route, is given to `wrap`,
+ * which must pass it to `run`. */
+typedef void DispatchWrapper(Call *call, void (*run)(Call *call));
+void dispatch_set_wrapper(DispatchWrapper *wrap);
+
 /* Lets `serve` dispatch other clients' commands from within the running one. */
 void dispatch_aside(void (*serve)(void));
 

@@ -13,7 +13,8 @@ typedef struct {
     Chain seats; /* oldest first, linked by `in_topic` */
     size_t seat_count;
     int scope; /* such as a database's number: the same name in another scope is another topic */
-    bool is_marked; /* for the roster's user */
+    bool is_marked; /* these two are for the roster's user */
+    uint8_t notes;
     Key key;
     char name[];
 } Topic;

@@ -172,6 +172,7 @@ static void begin(bool is_background) {
     buf_append(&save.path, buf_str(&file_name));
     int error = ledger_dump_begins(dump_file_name());
     save.snapshot = (Snapshot){.path = buf_cstr(&save.path),
+                               .is_foreground = !is_background,
                                .dialect = rdb_chosen_dialect(),
                                .write_aux = bookmark_write_aux,
                                .before_rename = before_rename,

@@ -6,8 +6,9 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/stats.h"
+#include "event/news.h"
 
-enum { PAUSE_PERIOD_US = 1000, LOG_PERIOD_US = 2 * 1000 * 1000 };
+enum { PAUSE_PERIOD_US = 1000, LOG_PERIOD_US = 2 * 1000 * 1000, NEWS_PERIOD_BYTES = 2 * MIB };
 
 static struct {
     bool is_loading, is_aside, is_abandoned;
@@ -49,8 +50,13 @@ static double seconds_left(void) {
 
 bool progress_advance(size_t bytes) {
     if (!load.is_loading) return true;
+    bool is_news = load.loaded_bytes % NEWS_PERIOD_BYTES + bytes >= NEWS_PERIOD_BYTES;
     load.loaded_bytes += bytes;
     if (load.total_bytes) load.loaded_bytes = MIN(load.loaded_bytes, load.total_bytes);
+    if (is_news && !load.is_aside) {
+        int parts = load.total_bytes ? (int)(percent_loaded() * 10.24) : -1;
+        news_tell((News){NEWS_LOAD_ADVANCED, .number = parts});
+    }
     int64_t now_us = clock_monotonic_us();
     if (now_us >= load.log_due_us && load.total_bytes) {
         load.log_due_us = now_us + LOG_PERIOD_US;

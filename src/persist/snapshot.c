@@ -11,6 +11,7 @@
 #include "base/stats.h"
 #include "config/config.h"
 #include "event/cron.h"
+#include "event/news.h"
 #include "persist/lanes.h"
 #include "persist/rdb_library.h"
 #include "persist/rdb_put.h"
@@ -247,6 +248,7 @@ static void on_closed(int error) {
     snapshot->peak_bytes = run.peak_bytes;
     memset(&run, 0, sizeof run);
     finished_count++;
+    news_tell((News){NEWS_SAVE_ENDED, .holds = error == 0});
     snapshot->done(snapshot, error);
 }
 
@@ -256,6 +258,7 @@ void snapshot_reserve(Snapshot *stand_in) { reservation = stand_in; }
 
 void snapshot_begin(Snapshot *snapshot) {
     ASSERT(!run.snapshot);
+    news_tell((News){NEWS_SAVE_BEGINS, .subject = snapshot});
     run.snapshot = snapshot;
     pace.taken = 0;
     restart_pace();

@@ -9,6 +9,7 @@
 typedef struct Snapshot {
     const char *path; /* replaced only by a file that is whole and synced, as its folder then is */
     bool is_log_base;
+    bool is_foreground; /* for modules: Redis would not have forked for it */
     RdbDialect dialect;
     bool omits_keys, omits_libraries;
 

@@ -20,6 +20,7 @@
 #include "base/log.h"
 #include "config/config.h"
 #include "config/value.h"
+#include "event/news.h"
 #include "exec/checks.h"
 #include "persist/aof.h"
 #include "persist/dump.h"
@@ -49,7 +50,7 @@ static struct {
     TimerId start; /* until it has fired */
     Transfer transfer;
     ArrivalUse use;
-    bool rehearses, is_past_recall;
+    bool rehearses, swaps, is_past_recall;
     RdbReport report;
     Buf failure; /* other than the transfer's */
 } intake;
@@ -82,6 +83,8 @@ static bool receive(void) {
     if (intake.rehearses || intake.use != ARRIVAL_SCRATCH)
         transfer->copy = arrival_open(intake.use);
     if (!intake.rehearses) progress_begin_aside(transfer->total_bytes);
+    intake.swaps = !intake.rehearses && load_mode == LOAD_SWAPDB;
+    if (intake.swaps) news_tell((News){.kind = NEWS_ASIDE_BEGINS});
 
     RdbReadOptions options = {READ_OPTIONS, .rehearses = intake.rehearses, .go_on = go_on};
     /* Tables that need not grow fill faster. But making them is one long step. */
@@ -156,9 +159,10 @@ static void load_file(void) {
     uint64_t size = intake.transfer.given_bytes;
     checks_set_condition(CONDITION_LOADING, true);
     progress_begin(size, NULL);
-    for (int i = 0; i < db_count(); i++) flush_db(db_at(i));
+    flush_aloud(NULL, false);
     while (!flush_collect(slice_begin())) wait_a_moment();
 
+    news_tell((News){NEWS_LOAD_BEGINS, .number = SOURCE_PRIMARY});
     RdbReadOptions options = {READ_OPTIONS, .skips_libraries = true, .go_on = go_on};
     if (rdb_read_from(&(RdbSource){read_file, size}, options, &intake.report)) return;
     log_warning("Exiting without saving, since the primary's data cannot be read back: %s",
@@ -171,10 +175,23 @@ static bool has_sender_drifted(void) {
     return !intake.report.repl_id[0] && strstr(intake.report.writer, "Shrike");
 }
 
-static void replace(void) {
+static void serve_as_loading(void) {
+    checks_set_condition(CONDITION_LOADING, true);
+    wait_a_moment();
+}
+
+/* To modules, a load that has been made aside seems to happen only now. */
+static void adopt(void) {
+    if (!intake.rehearses && !intake.swaps) flush_aloud(NULL, false);
     if (intake.rehearses) load_file();
+    else news_tell((News){NEWS_LOAD_BEGINS, .number = SOURCE_PRIMARY});
     aside_adopt();
     function_adopt_aside();
+    news_tell((News){NEWS_ASIDE_ADOPTED, .pause = serve_as_loading});
+}
+
+static void replace(void) {
+    adopt();
     drift_begin();
     if (has_sender_drifted()) drift_note();
     dump_note_load(intake.report.counts.keys, 0);
@@ -248,6 +265,8 @@ static int64_t run(Loop *loop, UNUSED void *context) {
 
     checks_set_condition(CONDITION_LOADING, false);
     progress_end();
+    if (intake.swaps) news_tell((News){NEWS_ASIDE_ENDED, .holds = has_worked});
+    if (has_worked) news_tell((News){NEWS_LOAD_ENDED, .holds = true});
     snapshot_reserve(NULL);
     evict_suspend(false);
     store_pin(false);

@@ -8,6 +8,7 @@
 #include "base/worker.h"
 #include "config/config.h"
 #include "event/cron.h"
+#include "event/news.h"
 #include "exec/crowding.h"
 #include "exec/dispatch.h"
 #include "exec/pause.h"
@@ -95,6 +96,7 @@ void replicas_enlist(Replica *replica) {
 
 void replicas_put_online(Replica *replica) {
     replica->state = REPLICA_ONLINE;
+    news_tell((News){NEWS_REPLICA, .holds = true});
     replica->heard_ms = replica->alive_ms = replicas_now_ms();
     replicas_note_change();
 }
@@ -104,6 +106,7 @@ void replicas_drop(Replica *replica, const char *cause) {
     if (cause) log_warning("Disconnecting replica %s:%d: %s", replica->host, replica->port, cause);
     else log_notice("Connection with replica %s:%d lost.", replica->host, replica->port);
     chain_remove(&replicas.listed, &replica->listed);
+    if (replica->state == REPLICA_ONLINE) news_tell((News){NEWS_REPLICA, .holds = false});
     full_sync_leave(replica);
     spool_close(&replica->stream);
     client_close(replica->client);

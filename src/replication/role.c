@@ -10,6 +10,7 @@
 #include "base/stats.h"
 #include "base/words.h"
 #include "config/value.h"
+#include "event/news.h"
 #include "exec/checks.h"
 #include "exec/client.h"
 #include "exec/dispatch.h"
@@ -99,6 +100,7 @@ static void assume(bool is_bidden) {
         drift_end();
         history_lead();
     }
+    if (follows || followed) news_tell((News){NEWS_ROLE, .holds = follows});
     for (size_t i = 0; i < watcher_count && followed != follows; i++) watchers[i]();
 }
 

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/words.h"
 #include "event/cron.h"
+#include "event/news.h"
 #include "replication/drift.h"
 #include "replication/feed.h"
 #include "replication/handshake.h"
@@ -43,6 +44,8 @@ static int64_t ms_since(int64_t time_ms) { return time_ms ? clock_steady_ms() - 
 
 static void enter(State state) {
     if (uplink.state == STREAMING) record.down_since_ms = clock_steady_ms();
+    if ((uplink.state == STREAMING) != (state == STREAMING))
+        news_tell((News){NEWS_LINK, .holds = state == STREAMING});
     uplink.state = state;
     role_review_conditions();
 }

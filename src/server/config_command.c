@@ -7,6 +7,7 @@
 #include "base/stats.h"
 #include "config/access.h"
 #include "config/load.h"
+#include "event/news.h"
 #include "exec/client.h"
 #include "exec/help.h"
 #include "net/address.h"
@@ -52,9 +53,13 @@ static void set(Call *call) {
     }
     Address peer = address_of_peer(call->client->connection.fd);
     Buf error = {0};
-    if (config_set(call->argv + 2, call->argc / 2 - 1, address_is_local(&peer), &error))
+    size_t count = call->argc / 2 - 1;
+    if (config_set(call->argv + 2, count, address_is_local(&peer), &error)) {
+        news_tell((News){NEWS_CONFIG_SET, .number = (int)count, .subject = call->argv + 2});
         reply_ok(call->reply);
-    else reply_error(call->reply, "ERR %s", buf_cstr(&error));
+    } else {
+        reply_error(call->reply, "ERR %s", buf_cstr(&error));
+    }
     buf_free(&error);
 }
 

@@ -13,6 +13,7 @@
 #include "base/log.h"
 #include "base/mem.h"
 #include "config/value.h"
+#include "event/news.h"
 #include "exec/checks.h"
 #include "exec/replay.h"
 #include "persist/aof.h"
@@ -41,17 +42,19 @@ static bool serve_at_pace(void) {
     return goes_on;
 }
 
-static void begin(uint64_t bytes, bool (*pause)(void)) {
+static void begin(LoadSource source, uint64_t bytes, bool (*pause)(void)) {
     began_us = clock_monotonic_us();
     checks_set_condition(CONDITION_LOADING, true);
     serve = pause;
     progress_begin(bytes, pause ? serve_at_pace : NULL);
+    news_tell((News){NEWS_LOAD_BEGINS, .number = (int)source});
 }
 
 /* Scripts wait for the words "DB loaded from". */
 static LoadResult end(LoadResult result, const char *source) {
     progress_end();
     checks_set_condition(CONDITION_LOADING, false);
+    news_tell((News){NEWS_LOAD_ENDED, .holds = result == LOAD_DONE});
     if (result != LOAD_DONE) return result;
     log_notice("DB loaded from %s: %.3f seconds, %zu keys", source,
                (double)(clock_monotonic_us() - began_us) / 1e6, db_total_size());
@@ -75,7 +78,7 @@ static LoadResult load_dump(RdbReadOptions options, bool (*pause)(void), Buf *er
     struct stat status;
     RdbReport report = {0};
     log_notice("Loading %s", dump_file_name());
-    begin(stat(dump_file_name(), &status) == 0 ? (uint64_t)status.st_size : 0, pause);
+    begin(SOURCE_DUMP, stat(dump_file_name(), &status) == 0 ? (uint64_t)status.st_size : 0, pause);
     options.keeps_expired_if_replicated = true;
     LoadResult result = read_dump(options, &report, error);
     if (result == LOAD_DONE) {
@@ -95,7 +98,7 @@ LoadResult loading_load_dump(bool (*pause)(void), Buf *error) {
 
 LoadResult loading_load_log(bool (*pause)(void), Buf *error) {
     log_notice("Loading the append-only file");
-    begin(aof_survey(aof_folder(), aof_name()).bytes, pause);
+    begin(SOURCE_LOG, aof_survey(aof_folder(), aof_name()).bytes, pause);
     AofOutcome outcome = replay_log(aof_folder(), aof_name(), error);
     return end(outcome == AOF_LOADED      ? LOAD_DONE
                : outcome == AOF_ABANDONED ? LOAD_ABANDONED
@@ -112,7 +115,7 @@ static bool may_reload(Buf *error) {
 }
 
 static void empty_databases(void) {
-    for (int i = 0; i < db_count(); i++) flush_db(db_at(i));
+    flush_aloud(NULL, false);
     flush_collect(SLICE_ENDLESS);
     function_flush();
 }

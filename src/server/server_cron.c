@@ -7,6 +7,7 @@
 #include "base/stats.h"
 #include "config/config.h"
 #include "event/cron.h"
+#include "event/news.h"
 #include "exec/client.h"
 #include "replication/replicas.h"
 #include "store/store.h"
@@ -27,6 +28,7 @@ static int64_t server_cron(UNUSED Loop *loop, UNUSED void *context) {
     clock_advance();
     cron_tick();
     loop_count++;
+    news_tell((News){NEWS_CRON, .number = (int)current_hz()});
     return (int64_t)(1000 / current_hz());
 }
 

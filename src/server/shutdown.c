@@ -11,6 +11,7 @@
 #include "base/stats.h"
 #include "config/grammar.h"
 #include "config/value.h"
+#include "event/news.h"
 #include "exec/checks.h"
 #include "exec/client.h"
 #include "persist/dump.h"
@@ -141,8 +142,11 @@ static bool secure_data(unsigned options) {
 }
 
 bool shutdown_grant(void) {
-    CHAIN_EACH (Request, request, &requests, link)
-        if (secure_data(request->options)) return true;
+    CHAIN_EACH (Request, request, &requests, link) {
+        if (!secure_data(request->options)) continue;
+        news_tell((News){.kind = NEWS_SHUTDOWN});
+        return true;
+    }
     refuse_requests();
     return false;
 }

@@ -1,6 +1,7 @@
 /* The changes that can be made to a key. */
 #include "store/entry.h"
 
+#include "event/news.h"
 #include "store/effects.h"
 #include "store/gate.h"
 #include "store/store_private.h"
@@ -74,6 +75,7 @@ static NOINLINE void replace_value(Entry *entry, Record *record) {
 }
 
 void entry_set_record(Entry *entry, Record *record) {
+    if (entry->record) news_tell_fate(entry, FATE_OVERWRITTEN);
     begin_write(entry);
     replace_value(entry, record);
 }
@@ -128,7 +130,8 @@ void entry_put_deadline(Entry *entry, Deadline deadline) {
                       record_free_shell);
 }
 
-static Record *detach(Entry *entry) {
+static Record *detach(Entry *entry, KeyFate fate) {
+    news_tell_fate(entry, fate);
     Record *record = entry->record;
     gate_pass(CHANGE_DELETE, entry->db, entry->key, record);
     update_part_deadline(entry, NULL);
@@ -137,10 +140,11 @@ static Record *detach(Entry *entry) {
     return record;
 }
 
-NOINLINE void entry_delete(Entry *entry) { record_free(detach(entry)); }
+NOINLINE void entry_delete(Entry *entry) { record_free(detach(entry, FATE_DELETED)); }
 
 void entry_drop(Entry *entry, EventClass class, const char *name) {
-    Record *record = detach(entry);
+    KeyFate fate = class == EVENT_EVICTED ? FATE_EVICTED : FATE_DELETED;
+    Record *record = detach(entry, class == EVENT_EXPIRED ? FATE_EXPIRED : fate);
     bool was_muted = effects_mute(false);
     EFFECT(entry->db, STR("DEL"), entry->key.name);
     effects_mute(was_muted);
@@ -149,7 +153,7 @@ void entry_drop(Entry *entry, EventClass class, const char *name) {
 }
 
 void entry_move(Entry *from, Entry *to) {
-    Record *record = detach(from);
+    Record *record = detach(from, FATE_DELETED);
     entry_set_record(to, record_take_value(record, to->key.name, record_deadline(record)));
     record_set_access(to->record, record_access(record));
     access_note_write(to->record);

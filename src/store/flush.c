@@ -4,6 +4,7 @@
 
 #include "base/stats.h"
 #include "event/cron.h"
+#include "event/news.h"
 #include "store/store_private.h"
 
 static struct {
@@ -88,6 +89,13 @@ void flush_db(Db *db) {
     if (!walk_adopt(old)) flush_keyspace(old);
     /* With slots even one key's keyspace takes a megabyte, and a script could pile them up. */
     if (db->keyspace->slots) flush_collect(slice_begin());
+}
+
+void flush_aloud(Db *db, bool is_async) {
+    int first = db ? db_index(db) : 0, end = db ? first + 1 : db_count();
+    news_tell((News){NEWS_FLUSH_BEGINS, is_async, .number = db ? first : -1});
+    for (int i = first; i < end; i++) flush_db(db_at(i));
+    news_tell((News){NEWS_FLUSH_ENDED, is_async, .number = db ? first : -1});
 }
 
 void flush_wait(FlushWaiter *waiter) {

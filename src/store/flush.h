@@ -5,6 +5,8 @@
 #include "store/db.h"
 
 void flush_db(Db *db);
+/* The same with news before and after, which is all that `is_async` is for. NULL is every one. */
+void flush_aloud(Db *db, bool is_async);
 
 /* Frees what has been flushed. Returns true if none is left. */
 bool flush_collect(Slice slice);
