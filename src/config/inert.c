@@ -78,7 +78,6 @@ static const Setting features[] = {
     INTEGER("commandlog-reply-larger-than", 1048576, -1, INT64_MAX),
     INTEGER("commandlog-request-larger-than", 1048576, -1, INT64_MAX),
     ENUM("enable-module-command", "no", OF("no", "yes", "local"), .flags = FIXED),
-    INTEGER("io-threads", 1, 1, 256, .flags = FIXED),
 };
 
 static const Setting internals[] = {

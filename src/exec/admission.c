@@ -8,8 +8,10 @@
 #include "base/log.h"
 #include "base/stats.h"
 #include "config/config.h"
+#include "event/news.h"
 #include "exec/acl.h"
 #include "exec/client.h"
+#include "exec/threads.h"
 #include "net/tls_handshake.h"
 #include "net/tls_user.h"
 
@@ -51,13 +53,25 @@ static void turn_away_encrypted(int fd, TlsStream *stream, void *error) {
 
 static bool is_user(Str name) { return acl_find_user(name) != NULL; }
 
+static Client *welcome(Connection connection) {
+    Client *client = client_create(connection);
+    if (client) news_tell((News){NEWS_CLIENT_OPENED, .subject = client});
+    return client && !(client->halt & HALT_CLOSED) ? client : NULL;
+}
+
 static void admit_encrypted(int fd, TlsStream *stream, UNUSED void *context) {
     handshakes.to_admit--;
-    Client *client = stream ? client_create((Connection){.fd = fd, .tls = stream}) : NULL;
+    Client *client = stream ? welcome((Connection){.fd = fd, .tls = stream}) : NULL;
     Buf name = {0};
     if (client && tls_user_name(stream, is_user, &name))
         acl_log_in_by_certificate(client, buf_str(&name));
     buf_free(&name);
+    if (client) threads_place(client);
+}
+
+static void admit(Connection connection) {
+    Client *client = welcome(connection);
+    if (client) threads_place(client);
 }
 
 /* NULL if there is none. A handshake holds a descriptor, and so a client's place. */
@@ -74,7 +88,7 @@ void admission_accept(int fd, const Address *peer, bool is_tls) {
     if (!is_tls) {
         Connection connection = {.fd = fd, .is_unix = address_is_unix(peer)};
         if (refusal) turn_away(connection, refusal);
-        else client_create(connection);
+        else admit(connection);
     } else if (!refusal) {
         handshakes.to_admit++;
         tls_handshake_accept(event_loop, fd, peer, admit_encrypted, NULL);

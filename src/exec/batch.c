@@ -6,6 +6,7 @@
 #include "base/mem.h"
 #include "exec/dispatch.h"
 #include "exec/limits.h"
+#include "exec/preparse.h"
 #include "exec/timing.h"
 #include "exec/tracking_table.h"
 #include "persist/aof_entry.h"
@@ -22,8 +23,9 @@ enum {
 typedef struct {
     Client *client;
     Command *command;
-    size_t first, argc; /* in the batch's arguments */
-    const char *end;    /* in the client's input */
+    size_t first, argc;         /* in the batch's arguments */
+    const char *end;            /* in the client's input */
+    const Preparsed *preparsed; /* or NULL; lasts until the batch begins to execute */
 } Request;
 
 struct Batch {
@@ -61,7 +63,8 @@ void batch_free(Batch *batch) {
 ALWAYS_INLINE TablePrefetch start_key(Batch *batch, const Request *request, size_t index,
                                       bool has_slots) {
     size_t at = request->first + index;
-    batch->hashes[at] = db_key_if(batch->arguments.items[at], has_slots).hash;
+    uint64_t hash = UNLIKELY(request->preparsed) ? request->preparsed->arguments[index].hash : 0;
+    batch->hashes[at] = hash ? hash : db_key_if(batch->arguments.items[at], has_slots).hash;
     return db_prefetch_start(request->client->db, batch->hashes[at]);
 }
 
@@ -253,10 +256,11 @@ static NOINLINE void run(Batch *batch) {
 }
 
 /* Returns whether the batch should run before anything more is parsed. */
-static bool add(Batch *batch, Client *client, size_t first, const char *end) {
+static bool add(Batch *batch, Client *client, size_t first, const char *end,
+                const Preparsed *preparsed) {
     size_t argc = batch->arguments.count - first;
     Command *command = argc ? command_resolve(batch->arguments.items + first, argc) : NULL;
-    batch->requests[batch->count++] = (Request){client, command, first, argc, end};
+    batch->requests[batch->count++] = (Request){client, command, first, argc, end, preparsed};
     /* AUTH and CONFIG SET may change the limits that the next request is parsed under. */
     return batch->count == MAX_REQUESTS || batch->arguments.count >= ENOUGH_ARGUMENTS ||
            batch->arguments.words > batch->words + REQUEST_MAX_LINE ||
@@ -270,8 +274,25 @@ static COLD void refuse(Batch *batch, Client *client, RequestResult error, Str i
     client_close_after_reply(client);
 }
 
+/* Returns the input that is left. An untrusted client has limits that the thread does not know. */
+static NOINLINE FLATTEN Str feed_preparsed(Batch *batch, Client *client, Str input) {
+    while (client->preparsed.len > 0 && !client->halt && client_is_trusted(client)) {
+        const Preparsed *request = preparse_take(&client->preparsed);
+        size_t first = batch->arguments.count;
+        for (size_t i = 0; i < request->argc; i++) {
+            PreparsedArgument argument = request->arguments[i];
+            request_add_argument(&batch->arguments,
+                                 (Str){input.ptr + argument.offset, argument.len});
+        }
+        input = str_skip(input, request->len);
+        if (add(batch, client, first, input.ptr, request)) run(batch);
+    }
+    return input;
+}
+
 static FLATTEN void feed(Batch *batch, Client *client) {
     Str input = client->connection.input;
+    if (client->preparsed.len > 0) input = feed_preparsed(batch, client, input);
     batch->has_long_input |= input.len > LONG_INPUT_BYTES;
     while (!client->halt) {
         RequestLimits limits = {limits_max_bulk_len(), client_is_trusted(client)};
@@ -281,7 +302,7 @@ static FLATTEN void feed(Batch *batch, Client *client) {
             if (result != REQUEST_INCOMPLETE) refuse(batch, client, result, input);
             return;
         }
-        if (add(batch, client, first, input.ptr)) run(batch);
+        if (add(batch, client, first, input.ptr, NULL)) run(batch);
     }
 }
 
@@ -301,7 +322,7 @@ FLATTEN bool batch_load(Batch *batch, Client *client, size_t *count) {
     do first = batch->arguments.count;
     while ((result = request_parse(&client->parser, &input, limits, &batch->arguments)) ==
                REQUEST_READY &&
-           !add(batch, client, first, input.ptr));
+           !add(batch, client, first, input.ptr, NULL));
     *count = batch->count;
     if (batch->count == 0) return result == REQUEST_INCOMPLETE;
     client->parser = (RequestParser){0}; /* the caller may stop short of an unfinished request */
@@ -318,7 +339,7 @@ static FLATTEN void feed_entries(Batch *batch, Client *client, Str entries) {
     size_t first;
     do first = batch->arguments.count;
     while (aof_entry_take_command(&entries, &batch->arguments) &&
-           !add(batch, client, first, entries.ptr));
+           !add(batch, client, first, entries.ptr, NULL));
 }
 
 static bool perform_all(const Batch *batch, Str *entries, bool (*perform)(Call *call)) {

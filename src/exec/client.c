@@ -8,11 +8,14 @@
 #include "base/stats.h"
 #include "config/config.h"
 #include "event/cron.h"
+#include "event/news.h"
 #include "exec/acl.h"
 #include "exec/client_stats.h"
 #include "exec/crowding.h"
 #include "exec/dispatch.h"
 #include "exec/limits.h"
+#include "exec/line.h"
+#include "exec/threads.h"
 #include "exec/timing.h"
 #include "exec/traffic.h"
 
@@ -132,6 +135,7 @@ Client *client_create(Connection connection) {
 
 void client_close(Client *client) {
     if (client->halt & HALT_CLOSED) return;
+    news_tell((News){NEWS_CLIENT_CLOSING, .subject = client});
     client->halt |= HALT_CLOSED;
     client_cancel_parking(client);
     client_set_held_bytes(client, 0);
@@ -142,7 +146,7 @@ void client_close(Client *client) {
 
     crowding_forget(client);
     traffic_remove(client);
-    connection_close(&client->connection);
+    line_close(client);
     output_clear(&client->reply.output);
     client->reply.output.broken = true;
 
@@ -177,6 +181,7 @@ void client_free_closed(void) {
 void client_close_all(void) {
     traffic_stop();
     CHAIN_EACH (Client, client, &clients.open, listed) client_close(client);
+    relay_stop();
     client_free_closed();
 }
 
@@ -208,7 +213,8 @@ static void review(Client *client) {
         return;
     }
     client_stats_sample(client);
-    if (idle_ms > TRIM_IDLE_MS) connection_trim(&client->connection);
+    if (idle_ms > TRIM_IDLE_MS) line_trim(client);
+    if (client->connection.relay) threads_place(client);
     if (client->over_soft_limit_ms) limits_check_output(client, 0);
 }
 
@@ -259,10 +265,12 @@ void client_register(void) {
     connection_register_stats();
     reply_register_stats();
     limits_register();
+    threads_register();
 }
 
 void client_start(Loop *loop) {
     static CronJob job = {.run = review_all, .period_ms = REVIEW_PERIOD_MS};
     cron_register(&job);
+    output_keep_pool();
     traffic_start(loop);
 }

@@ -17,6 +17,7 @@ typedef enum {
     HALT_CLOSED = 1 << 4,  /* it only waits to be freed */
     HALT_STALLED = 1 << 5, /* its next command waits for room in the log, or for a key */
     HALT_PAUSED = 1 << 6,  /* its next command waits for a pause to end */
+    HALT_MOVING = 1 << 7,  /* its next command waits for an I/O thread to give back its socket */
 } ClientHalt;
 
 /* The states in which dispatch treats a client's commands differently. */
@@ -62,11 +63,14 @@ struct Client {
     Reply reply;
     Connection connection;
     RequestParser parser;
+    Str preparsed; /* the first requests of its input, as exec/preparse.h has them; for one turn */
     Db *db;
     unsigned halt, mode;
     bool authenticated;
     bool input_ended;
-    bool needs_room; /* its next command waits for eviction */
+    bool needs_room;   /* its next command waits for eviction */
+    bool keeps_socket; /* these two: see exec/threads.c */
+    unsigned deal;
     const Command *last_command;
     uint64_t commands_run, read_events;
     uint64_t wrote_at; /* the effect stream's offset after its last write */

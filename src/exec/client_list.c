@@ -13,6 +13,7 @@
 #include "exec/traffic.h"
 #include "exec/transaction.h"
 #include "net/address.h"
+#include "net/relay.h"
 
 /* ---- Describing clients */
 
@@ -57,8 +58,10 @@ static void write_buffers(Buf *out, const Client *client) {
 
 static void write_traffic(Buf *out, const Client *client) {
     const Connection *connection = &client->connection;
-    buf_printf(out, " io-thread=0 tot-net-in=%" PRIu64 " tot-net-out=%" PRIu64 " tot-cmds=%" PRIu64,
-               connection->received_bytes, connection->sent_bytes, client->commands_run);
+    buf_printf(out,
+               " io-thread=%d tot-net-in=%" PRIu64 " tot-net-out=%" PRIu64 " tot-cmds=%" PRIu64,
+               connection->relay ? relay_thread(connection->relay) : 0, connection->received_bytes,
+               connection->sent_bytes, client->commands_run);
     buf_printf(out,
                " read-events=%" PRIu64 " avg-pipeline-len-sum=%" PRIu64
                " avg-pipeline-len-cnt=%" PRIu64,

@@ -6,7 +6,9 @@
  * the next pass, and is not read from meanwhile, so that TCP slows its sender.
  *
  * A reply that the log has yet to catch up with is held. The log is written once for many clients,
- * before the loop sleeps at the latest, and their replies are then released. */
+ * before the loop sleeps at the latest, and their replies are then released.
+ *
+ * All this holds too where an I/O thread has the socket: see exec/line.h. */
 #include "exec/traffic.h"
 
 #include "base/mem.h"
@@ -16,6 +18,8 @@
 #include "exec/checks.h"
 #include "exec/dispatch.h"
 #include "exec/limits.h"
+#include "exec/line.h"
+#include "exec/threads.h"
 #include "store/durable.h"
 #include "store/evict.h"
 
@@ -129,24 +133,23 @@ static void hold_output(Client *client) {
 }
 
 static void send_output(Client *client) {
-    int fd = client->connection.fd;
     bool is_held = !durable_lets_go(effects_offset(), client->wrote_at);
-    IoResult result = connection_send(&client->connection, &client->reply.output,
-                                      is_held ? cleared_bytes(client) : SIZE_MAX);
-    if (result == IO_BLOCKED) {
+    IoResult result = line_send(client, is_held ? cleared_bytes(client) : SIZE_MAX);
+    bool waits_for_socket = false;
+    if (UNLIKELY(result == IO_BLOCKED)) {
         if (is_held) hold_output(client);
         else client->hold.cleared_end = output_end(client);
+        waits_for_socket = cleared_bytes(client) > 0;
+    } else if (UNLIKELY(result != IO_DONE || client->halt & HALT_CLOSING)) {
+        waits_for_socket = result == IO_DONE && line_has_unsent(client);
+        if (!waits_for_socket) client_close(client);
     }
-    if (result == IO_DONE ? LIKELY(!(client->halt & HALT_CLOSING))
-                          : result == IO_BLOCKED && cleared_bytes(client) == 0) {
-        if (loop_watched(traffic.loop, fd) & LOOP_WRITABLE)
-            loop_unwatch(traffic.loop, fd, LOOP_WRITABLE);
-    } else if (result != IO_BLOCKED ||
-               !loop_watch(traffic.loop, fd, LOOP_WRITABLE, on_writable, client)) {
-        client_close(client);
-        return;
+    if (UNLIKELY(waits_for_socket)) {
+        if (!line_watch(traffic.loop, client, LOOP_WRITABLE, on_writable)) client_close(client);
+    } else if (UNLIKELY(traffic_watched(client) & LOOP_WRITABLE)) {
+        line_unwatch(traffic.loop, client, LOOP_WRITABLE);
     }
-    limits_review_pause(client);
+    if (LIKELY(!(client->halt & HALT_CLOSED))) limits_review_pause(client);
 }
 
 static void on_writable(UNUSED Loop *loop, UNUSED int fd, void *context) {
@@ -203,6 +206,7 @@ static void close_if_finished(Client *client) {
 
 static void end_turn(Client *client) {
     Connection *connection = &client->connection;
+    client->preparsed.len = 0;
     if (UNLIKELY(client->halt & HALT_CLOSED)) return;
     if (UNLIKELY(client->halt & HALT_CLOSING)) connection->input.len = 0;
     connection_keep_input(connection);
@@ -210,6 +214,7 @@ static void end_turn(Client *client) {
     if (UNLIKELY(client->halt & HALT_YIELDED)) traffic_wake(client, HALT_YIELDED);
     if (UNLIKELY(client->input_ended)) close_if_finished(client);
     if (UNLIKELY(connection->input.len + client->held_bytes > 0)) limits_check_input(client);
+    threads_place(client);
 }
 
 static void serve_gathered(void) {
@@ -227,22 +232,22 @@ static void gather(Client *client) {
     if (gathered.count == ENOUGH_CLIENTS || gathered.bytes >= ENOUGH_BYTES) serve_gathered();
 }
 
-static void on_readable(Loop *loop, int fd, void *context) {
+static void on_readable(Loop *loop, UNUSED int fd, void *context) {
     Client *client = context;
     if (UNLIKELY(chain_is_linked(&client->runnable))) return;
     if (UNLIKELY(client_is_blocked(client)) && !waits_for_others(client) &&
         client->connection.input.len >= CONNECTION_READ_BYTES) {
-        loop_unwatch(loop, fd, LOOP_READABLE); /* until its next turn */
+        line_unwatch(loop, client, LOOP_READABLE); /* until its next turn */
         return;
     }
     client->active_ms = clock_now_ms();
     client->read_events++;
-    IoResult result = connection_receive(&client->connection, &gathered.room);
+    IoResult result = line_receive(client, &gathered.room);
     if (UNLIKELY(result == IO_FAILED)) client_close(client);
     if (UNLIKELY(result == IO_ENDED)) {
         client->input_ended = true;
         if (waits_for_others(client)) close_if_finished(client);
-        loop_unwatch(loop, fd, LOOP_READABLE);
+        line_unwatch(loop, client, LOOP_READABLE);
     }
     gather(client);
 }
@@ -268,10 +273,12 @@ static void serve_backlog(void) {
 
 static void before_sleep(Loop *loop, UNUSED void *context) {
     dispatch_run_sequels();
+    relay_call_handlers();
     serve_gathered();
     broadcast_send();
     settle_with_log();
     push_all();
+    relay_flush();
     client_free_closed();
     if (traffic.backlog.first) loop_stay_awake(loop);
 }
@@ -280,15 +287,21 @@ static void before_sleep(Loop *loop, UNUSED void *context) {
 static void after_sleep(UNUSED Loop *loop, UNUSED void *context) { serve_backlog(); }
 
 bool traffic_add(Client *client) {
-    return loop_watch(traffic.loop, client->connection.fd, LOOP_READABLE, on_readable, client);
+    return line_watch(traffic.loop, client, LOOP_READABLE, on_readable);
+}
+
+void traffic_lend(Client *client, int thread) {
+    line_unwatch(traffic.loop, client, LOOP_READABLE);
+    relay_lend(&client->connection, thread);
+    relay_watch(client->connection.relay, LOOP_READABLE, on_readable, client);
 }
 
 unsigned traffic_watched(const Client *client) {
-    return client->halt & HALT_CLOSED ? 0 : loop_watched(traffic.loop, client->connection.fd);
+    return client->halt & HALT_CLOSED ? 0 : line_watched(traffic.loop, client);
 }
 
 void traffic_remove(Client *client) {
-    loop_unwatch(traffic.loop, client->connection.fd, LOOP_READABLE | LOOP_WRITABLE);
+    line_unwatch(traffic.loop, client, LOOP_READABLE | LOOP_WRITABLE);
     if (chain_is_linked(&client->runnable)) chain_remove(&traffic.backlog, &client->runnable);
     if (chain_is_linked(&client->stalled))
         chain_remove(client->halt & HALT_PAUSED ? &traffic.paused : &traffic.stalled,
@@ -314,6 +327,7 @@ void traffic_begin_interlude(Client *runner, const char *refusal) {
     if (!(runner->halt & HALT_CLOSED)) traffic_remove(runner);
     for (size_t i = 0; i < interrupted.count; i++) {
         Client *client = interrupted.clients[i];
+        client->preparsed.len = 0;
         if (!was_beside(client, runner)) continue;
         connection_keep_input(&client->connection);
         client->parser = (RequestParser){0};
@@ -324,9 +338,11 @@ void traffic_begin_interlude(Client *runner, const char *refusal) {
 static void serve_interlude(void) {
     serve_backlog();
     loop_run_once(traffic.loop, LOOP_FILES);
+    relay_call_handlers();
     serve_gathered();
     settle_with_log();
     push_all();
+    relay_flush();
 }
 
 void traffic_interlude_pass(void) { dispatch_aside(serve_interlude); }

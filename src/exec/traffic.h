@@ -10,6 +10,8 @@ void traffic_stop(void);
 /* Sets errno on failure. */
 MUST_USE bool traffic_add(Client *client);
 void traffic_remove(Client *client);
+/* Gives an I/O thread the socket of a client that is watched only for reading. */
+void traffic_lend(Client *client, int thread);
 /* The LoopEvents that its socket is watched for. */
 unsigned traffic_watched(const Client *client);
 

@@ -14,14 +14,14 @@ enum {
     SEND_MAX_PARTS = 32,
 };
 
-static size_t total_buffer_bytes;
-static struct { uint64_t input_bytes, output_bytes, reads, writes; } totals;
+static ConnectionTotals executor_totals;
+static _Thread_local ConnectionTotals *totals = &executor_totals;
 
 /* Moves the input to the front of the connection's own memory, resized to `capacity`. */
 static void resize_kept(Connection *connection, size_t capacity) {
     Buf *kept = &connection->kept;
     Str input = connection->input;
-    total_buffer_bytes += capacity - kept->capacity;
+    totals->buffer_bytes += capacity - kept->capacity;
     if (!kept->ptr) {
         kept->ptr = memcpy(mem_alloc(capacity), input.ptr, input.len);
     } else {
@@ -33,15 +33,15 @@ static void resize_kept(Connection *connection, size_t capacity) {
 }
 
 static void free_kept(Connection *connection) {
-    total_buffer_bytes -= connection->kept.capacity;
+    totals->buffer_bytes -= connection->kept.capacity;
     buf_free(&connection->kept);
 }
 
 /* Returns the room after a long input, growing in proportion to what has really arrived. */
-static Room room_in_kept(Connection *connection) {
+static Room room_in_kept(Connection *connection, size_t least) {
     const Buf *kept = &connection->kept;
     size_t len = connection->input.len, offset = (size_t)(connection->input.ptr - kept->ptr);
-    if (kept->capacity - offset - len < TLS_ROOM_MIN) {
+    if (kept->capacity - offset - len < least) {
         resize_kept(connection, MAX(kept->capacity, len + len / 2 + CONNECTION_READ_BYTES));
         offset = 0;
     }
@@ -65,25 +65,40 @@ static IoResult receive_plain(const Connection *connection, Room into, size_t *g
 }
 
 static IoResult receive_encrypted(const Connection *connection, Room into, size_t *got) {
-    total_buffer_bytes -= tls_stream_unsent_bytes(connection->tls);
+    totals->buffer_bytes -= tls_stream_unsent_bytes(connection->tls);
     IoResult result = tls_stream_receive(connection->tls, into, got);
-    total_buffer_bytes += tls_stream_unsent_bytes(connection->tls);
+    totals->buffer_bytes += tls_stream_unsent_bytes(connection->tls);
     return result;
 }
 
+static bool borrows(const Connection *connection) { return connection->input.len <= COPY_BACK_MAX; }
+
+static Room room_for_input(Connection *connection, const Room *room, size_t least) {
+    return borrows(connection) ? room_in_borrowed(connection, room)
+                               : room_in_kept(connection, least);
+}
+
+static void count_input(Connection *connection, Room *room, size_t got) {
+    size_t len = connection->input.len + got;
+    if (borrows(connection)) *room = (Room){room->at + len, room->len - len};
+    connection->input.len = len;
+    connection->received_bytes += got;
+    totals->input_bytes += got;
+    totals->reads++;
+}
+
 IoResult connection_receive(Connection *connection, Room *room) {
-    bool borrows = connection->input.len <= COPY_BACK_MAX;
-    Room into = borrows ? room_in_borrowed(connection, room) : room_in_kept(connection);
+    Room into = room_for_input(connection, room, TLS_ROOM_MIN);
     size_t got;
     IoResult result = UNLIKELY(connection->tls) ? receive_encrypted(connection, into, &got)
                                                 : receive_plain(connection, into, &got);
-    totals.reads++;
-    connection->input.len += got;
-    connection->received_bytes += got;
-    totals.input_bytes += got;
-    if (borrows)
-        *room = (Room){room->at + connection->input.len, room->len - connection->input.len};
+    count_input(connection, room, got);
     return result;
+}
+
+void connection_add_input(Connection *connection, Room *room, Str bytes) {
+    memcpy(room_for_input(connection, room, bytes.len).at, bytes.ptr, bytes.len);
+    count_input(connection, room, bytes.len);
 }
 
 void connection_keep_input(Connection *connection) {
@@ -95,7 +110,7 @@ void connection_keep_input(Connection *connection) {
 }
 
 void connection_trim(Connection *connection) {
-    if (connection->tls) tls_stream_trim(connection->tls);
+    if (connection->tls && !connection->relay) tls_stream_trim(connection->tls);
     if (connection->kept.capacity / 2 > connection->input.len)
         resize_kept(connection, connection->input.len);
 }
@@ -119,21 +134,24 @@ static ssize_t send_plain(const Connection *connection, struct iovec *parts, int
 
 static ssize_t send_encrypted(const Connection *connection, const struct iovec *parts, int count) {
     size_t sent;
-    total_buffer_bytes -= tls_stream_unsent_bytes(connection->tls);
+    totals->buffer_bytes -= tls_stream_unsent_bytes(connection->tls);
     bool ok = tls_stream_send(connection->tls, parts, count, &sent);
-    total_buffer_bytes += tls_stream_unsent_bytes(connection->tls);
+    totals->buffer_bytes += tls_stream_unsent_bytes(connection->tls);
     if (ok) return (ssize_t)sent;
     errno = EPIPE;
     return -1;
 }
 
+void connection_count_output(Connection *connection, size_t len) {
+    connection->sent_bytes += len;
+    totals->output_bytes += len;
+    totals->writes++;
+}
+
 ALWAYS_INLINE ssize_t send_parts(Connection *connection, struct iovec *parts, int count) {
     ssize_t sent = UNLIKELY(connection->tls) ? send_encrypted(connection, parts, count)
                                              : send_plain(connection, parts, count);
-    totals.writes++;
-    if (sent < 0) return sent;
-    connection->sent_bytes += (size_t)sent;
-    totals.output_bytes += (size_t)sent;
+    connection_count_output(connection, (size_t)MAX(sent, 0));
     return sent;
 }
 
@@ -157,7 +175,7 @@ IoResult connection_send(Connection *connection, Output *output, size_t most_byt
 
 void connection_close(Connection *connection) {
     if (connection->tls) {
-        total_buffer_bytes -= tls_stream_unsent_bytes(connection->tls);
+        totals->buffer_bytes -= tls_stream_unsent_bytes(connection->tls);
         tls_stream_end(connection->tls);
         tls_stream_free(connection->tls);
         connection->tls = NULL;
@@ -168,19 +186,38 @@ void connection_close(Connection *connection) {
 
 void connection_free(Connection *connection) { free_kept(connection); }
 
-size_t connection_buffer_bytes(const Connection *connection) {
-    return connection->kept.capacity +
-           (connection->tls ? tls_stream_unsent_bytes(connection->tls) : 0);
+static size_t encrypted_bytes(const Connection *connection) {
+    return connection->tls && !connection->relay ? tls_stream_unsent_bytes(connection->tls) : 0;
 }
 
-size_t connection_total_buffer_bytes(void) { return total_buffer_bytes; }
+Connection connection_lend(Connection *connection, struct Relay *relay) {
+    totals->buffer_bytes -= encrypted_bytes(connection);
+    connection->relay = relay;
+    return (Connection){connection->fd, .tls = connection->tls,
+                        .sent_bytes = connection->sent_bytes};
+}
+
+void connection_take_back(Connection *connection) {
+    connection->relay = NULL;
+    totals->buffer_bytes += encrypted_bytes(connection);
+}
+
+size_t connection_buffer_bytes(const Connection *connection) {
+    return connection->kept.capacity + encrypted_bytes(connection);
+}
+
+const ConnectionTotals *connection_totals(void) { return totals; }
+
+void connection_count_apart(ConnectionTotals *own) { totals = own; }
+
+size_t connection_total_buffer_bytes(void) { return totals->buffer_bytes; }
 
 void connection_register_stats(void) {
     static const Stat rows[] = {
-        {"Stats", "total_net_input_bytes", .counter = &totals.input_bytes},
-        {"Stats", "total_net_output_bytes", .counter = &totals.output_bytes},
-        {"Stats", "total_reads_processed", .counter = &totals.reads},
-        {"Stats", "total_writes_processed", .counter = &totals.writes},
+        {"Stats", "total_net_input_bytes", .counter = &executor_totals.input_bytes},
+        {"Stats", "total_net_output_bytes", .counter = &executor_totals.output_bytes},
+        {"Stats", "total_reads_processed", .counter = &executor_totals.reads},
+        {"Stats", "total_writes_processed", .counter = &executor_totals.writes},
     };
     stats_register(rows, COUNT_OF(rows));
 }

@@ -9,6 +9,7 @@ typedef struct {
     int fd;
     bool is_unix;
     struct TlsStream *tls; /* owned, or NULL. All else here is the plain text within it */
+    struct Relay *relay;   /* if set, an I/O thread has the socket and `tls`: see net/relay.h */
 
     /* Received and not yet consumed. It lies in `kept`, or for a while in a borrowed buffer. */
     Str input;
@@ -44,5 +45,25 @@ void connection_free(Connection *connection);
 /* The memory held for input and for encrypted output: by one connection, and by all. */
 size_t connection_buffer_bytes(const Connection *connection);
 size_t connection_total_buffer_bytes(void);
+
+/* ---- For net/relay.h ---- */
+
+/* Returns the connection as the thread sees it. */
+Connection connection_lend(Connection *connection, struct Relay *relay);
+void connection_take_back(Connection *connection);
+/* As if they had been received, CONNECTION_READ_BYTES at most, or sent. */
+void connection_add_input(Connection *connection, Room *room, Str bytes);
+void connection_count_output(Connection *connection, size_t len);
+
+/* ---- Statistics ---- */
+
+typedef struct {
+    uint64_t input_bytes, output_bytes, reads, writes;
+    size_t buffer_bytes;
+} ConnectionTotals;
+
+const ConnectionTotals *connection_totals(void);
+/* For a thread that uses connections of its own while the executor runs. */
+void connection_count_apart(ConnectionTotals *own);
 
 void connection_register_stats(void);

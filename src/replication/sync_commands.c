@@ -6,6 +6,7 @@
 #include "base/mem.h"
 #include "base/number.h"
 #include "base/stats.h"
+#include "exec/threads.h"
 #include "replication/failover.h"
 #include "replication/history_private.h"
 #include "replication/replicas_private.h"
@@ -61,7 +62,7 @@ static bool is_fed_already(const Call *call) {
 
 /* SYNC */
 static void sync_command(Call *call) {
-    if (is_fed_already(call) || !may_sync(call)) return;
+    if (is_fed_already(call) || !threads_claim_socket(call) || !may_sync(call)) return;
     enlist(call)->is_silent = true;
     sync_fully();
 }
@@ -71,7 +72,8 @@ static void sync_command(Call *call) {
 static void psync(Call *call) {
     int64_t next;
     bool hands_over = call->argc > 3 && str_is(call->argv[3], "failover");
-    if (is_fed_already(call) || !call_parse_integer(call, call->argv[2], &next) ||
+    if (is_fed_already(call) || !threads_claim_socket(call) ||
+        !call_parse_integer(call, call->argv[2], &next) ||
         (hands_over && !failover_is_under_way() && !failover_take_over(call)) || !may_sync(call))
         return;
     Replica *replica = enlist(call);

@@ -3,6 +3,8 @@
  * blocks that are made to measure, and have no room to write in. */
 #include "resp/output.h"
 
+#include <stdatomic.h>
+
 #include "base/mem.h"
 
 enum { BLOCK_BYTES = 16 * KIB, POOL_MAX_BLOCKS = 256 };
@@ -21,13 +23,19 @@ struct OutputBlock {
     char bytes[];
 };
 
-static struct {
+static _Thread_local struct {
     OutputBlock *first;
-    size_t count;
+    size_t count, capacity;
     size_t unneeded; /* the lowest count since the last trim */
 } pool;
 
-static size_t bytes_in_use;
+static atomic_size_t bytes_in_use;
+
+static void count_use(size_t bytes) {
+    atomic_fetch_add_explicit(&bytes_in_use, bytes, memory_order_relaxed);
+}
+
+void output_keep_pool(void) { pool.capacity = POOL_MAX_BLOCKS; }
 
 static OutputBlock *pool_take(void) {
     OutputBlock *block = pool.first;
@@ -40,18 +48,18 @@ static OutputBlock *pool_take(void) {
 static OutputBlock *block_create(void) {
     OutputBlock *block = pool.first ? pool_take() : mem_alloc(BLOCK_BYTES);
     *block = (OutputBlock){.unsent = block->bytes};
-    bytes_in_use += BLOCK_BYTES;
+    count_use(BLOCK_BYTES);
     return block;
 }
 
 static void *counted_alloc(size_t size) {
     void *memory = mem_alloc(size);
-    bytes_in_use += mem_size(memory);
+    count_use(mem_size(memory));
     return memory;
 }
 
 static void counted_free(void *memory) {
-    bytes_in_use -= mem_size(memory);
+    count_use(-mem_size(memory));
     mem_free(memory);
 }
 
@@ -61,8 +69,8 @@ static void block_free(OutputBlock *block) {
         counted_free(block);
         return;
     }
-    bytes_in_use -= BLOCK_BYTES;
-    if (pool.count == POOL_MAX_BLOCKS) {
+    count_use(-(size_t)BLOCK_BYTES);
+    if (pool.count == pool.capacity) {
         mem_free(block);
         return;
     }
@@ -79,7 +87,9 @@ void output_trim_pool(void) {
     pool.unneeded = pool.count;
 }
 
-size_t output_total_bytes(void) { return bytes_in_use; }
+size_t output_total_bytes(void) {
+    return atomic_load_explicit(&bytes_in_use, memory_order_relaxed);
+}
 
 static size_t unsent_in(const Output *output, const OutputBlock *block) {
     return (size_t)((block == output->last ? output->at : block->end) - block->unsent);
@@ -208,6 +218,16 @@ void output_consume(Output *output, size_t bytes) {
     }
     ASSERT(output->first);
     output->first->unsent += bytes;
+}
+
+void output_take(Output *output, char *to, size_t bytes) {
+    size_t left = bytes;
+    for (const OutputBlock *block = output->first; left > 0; block = block->next) {
+        size_t len = MIN(left, unsent_in(output, block));
+        to = mempcpy(to, block->unsent, len);
+        left -= len;
+    }
+    output_consume(output, bytes);
 }
 
 void output_clear(Output *output) {

@@ -54,10 +54,15 @@ size_t output_shared_size(const Output *output);
 /* Describes the front of the queue in at most `capacity` parts, and returns how many. */
 int output_peek(const Output *output, struct iovec *parts, int capacity);
 void output_consume(Output *output, size_t bytes);
+/* Copies that many bytes from the front, and consumes them. */
+void output_take(Output *output, char *to, size_t bytes);
 void output_clear(Output *output);
 
 /* The memory that all queues hold. */
 size_t output_total_bytes(void);
 
+/* Lets the calling thread, which must last as long as the process, keep blocks for reuse. Any
+ * thread may use a queue, if no other does meanwhile. */
+void output_keep_pool(void);
 /* Frees the blocks that were kept for reuse but not needed since the last call. */
 void output_trim_pool(void);

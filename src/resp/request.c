@@ -50,6 +50,8 @@ ALWAYS_INLINE void push(Arguments *arguments, Str argument) {
     arguments->items[arguments->count++] = argument;
 }
 
+void request_add_argument(Arguments *arguments, Str argument) { push(arguments, argument); }
+
 /* Advances over bulk strings until none is `left`, keeping them unless `arguments` is NULL. */
 ALWAYS_INLINE RequestResult read_bulks(const char **at, const char *end, size_t *left,
                                        RequestLimits limits, Arguments *arguments) {

@@ -45,6 +45,8 @@ typedef enum {
 RequestResult request_parse(RequestParser *parser, Str *input, RequestLimits limits,
                             Arguments *arguments);
 
+void request_add_argument(Arguments *arguments, Str argument);
+
 /* The other direction: writes a request. */
 void request_write(Output *output, const Str *argv, size_t argc);
 #define REQUEST_WRITE(output, ...)                                                                 \

@@ -3,6 +3,7 @@
 #include "script/debugger.h"
 
 #include "base/mem.h"
+#include "exec/threads.h"
 #include "exec/traffic.h"
 #include "script/debugger_private.h"
 #include "script/depict.h"
@@ -228,6 +229,7 @@ void debugger_host(Call *call, void (*handler)(Call *call)) {
         reply_error(call->reply, "ERR A script cannot be debugged inside a transaction");
         return;
     }
+    if (!threads_claim_socket(call)) return;
     if (must_wait_for_log(client)) {
         traffic_stall(client);
         call->again = true;

@@ -2,17 +2,9 @@
  * expect their figures all the same. */
 #include "server/alone.h"
 
-#include <inttypes.h>
-
 #include "base/stats.h"
 
 static uint64_t none(void) { return 0; }
-
-static void write_only_thread(Buf *out) {
-    buf_printf(out, "clients=%" PRIu64 ",reads=%" PRIu64 ",writes=%" PRIu64,
-               stats_value("connected_clients"), stats_value("total_reads_processed"),
-               stats_value("total_writes_processed"));
-}
 
 static const Stat stats[] = {
     {"Memory", "mem_replica_full_sync_buffer", .gauge = none},
@@ -20,10 +12,6 @@ static const Stat stats[] = {
     {"Persistence", "module_fork_in_progress", .gauge = none},
     {"Persistence", "module_fork_last_cow_size", .gauge = none},
 
-    {"Threads", "io_thread_0", .text = write_only_thread},
-    {"Server", "io_threads_active", .gauge = none},
-    {"Stats", "io_threaded_reads_processed", .gauge = none},
-    {"Stats", "io_threaded_writes_processed", .gauge = none},
     {"Stats", "io_threaded_total_prefetch_batches", .gauge = none},
     {"Stats", "io_threaded_total_prefetch_entries", .gauge = none},
 };

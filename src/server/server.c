@@ -28,6 +28,7 @@
 #include "exec/pubsub.h"
 #include "exec/pubsub_commands.h"
 #include "exec/slowlog.h"
+#include "exec/threads.h"
 #include "exec/timing.h"
 #include "exec/tracking.h"
 #include "exec/tracking_commands.h"
@@ -132,7 +133,8 @@ static bool start(void) {
         log_warning("Cannot listen for the helper threads: %s", strerror(errno));
         return false;
     }
-    if (!shutdown_start(loop) || !admission_start(loop) || !listener_start(loop, admission_accept))
+    if (!shutdown_start(loop) || !admission_start(loop) || !threads_start(loop) ||
+        !listener_start(loop, admission_accept))
         return false;
     if (sentinel_role_is_taken() ? !sentinel_role_start(loop)
                                  : !cluster_prepare(loop) || !persistence_prepare())

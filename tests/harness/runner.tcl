@@ -9,13 +9,16 @@ With no file, runs tests/server/*.tcl.
 
   --server PATH        the server to start (build/shrike)
   --outside HOST:PORT  use this running server instead; it must be empty, as tests flush it
+  --io-threads N       give each server this io-threads
   --match PATTERN      run only the Tcl tests whose names contain this glob pattern
   --jobs N             how many files run at a time (the number of processors)
   --timeout SECONDS    how long one test may take (120)
   --verbose            name every test}
 
     variable option
-    array set option {server build/shrike outside {} match {} jobs {} timeout 120 verbose false}
+    array set option {
+        server build/shrike outside {} io-threads {} match {} jobs {} timeout 120 verbose false
+    }
     variable queue {}
     variable active 0
     variable total {passed 0 failed 0 skipped 0}
@@ -36,7 +39,7 @@ proc runner::parse_arguments {arguments} {
         switch -glob -- $word {
             --help { puts $usage; exit }
             --verbose { set option(verbose) true }
-            --server - --outside - --match - --jobs - --timeout {
+            --server - --outside - --io-threads - --match - --jobs - --timeout {
                 if {![llength $arguments]} { give_up "$word needs a value" }
                 set arguments [lassign $arguments option([string range $word 2 end])]
             }
@@ -212,6 +215,7 @@ proc runner::main {arguments} {
         set option(server) [file normalize $option(server)]
     }
     set ::env(CMOCKA_MESSAGE_OUTPUT) TAP
+    set ::env(TEST_IO_THREADS) $option(io-threads)
     if {![info exists ::env(UBSAN_OPTIONS)]} { set ::env(UBSAN_OPTIONS) print_stacktrace=1 }
 
     process start_reaper

@@ -127,6 +127,9 @@ oo::class create Server {
         if {![regexp -nocase {\mbind\s} $settings]} {
             lappend arguments --bind 127.0.0.1 -::1
         }
+        if {$::env(TEST_IO_THREADS) ne "" && ![string match *io-threads* $settings]} {
+            lappend arguments --io-threads $::env(TEST_IO_THREADS)
+        }
         list {*}$arguments {*}[dict get $settings -options]
     }
 
