@@ -155,17 +155,17 @@ static void send_greeting(Migration *migration) {
 }
 
 /* Returns false if no dialect that is left to try can hold the value. */
-static bool write_payload(Buf *payload, Item *item, const Record *record) {
+static bool write_payload(Buf *payload, Item *item, const Record *record, int db) {
     RdbDialect chosen = rdb_chosen_dialect();
-    if (!item->uses_other_dialect && rdb_write_payload(payload, record, chosen)) return true;
+    if (!item->uses_other_dialect && rdb_write_payload(payload, record, db, chosen)) return true;
     item->uses_other_dialect = true;
-    return rdb_write_payload(payload, record,
+    return rdb_write_payload(payload, record, db,
                              chosen == DIALECT_REDIS ? DIALECT_VALKEY : DIALECT_REDIS);
 }
 
 static void send_restore(Migration *migration, Item *item, const Record *record) {
     Buf payload = {0};
-    if (write_payload(&payload, item, record)) {
+    if (write_payload(&payload, item, record, db_index(migration->db))) {
         Deadline deadline = record_deadline(record);
         int64_t ttl_ms = deadline == NO_DEADLINE ? 0 : MAX((int64_t)deadline - clock_now_ms(), 1);
         char ttl[NUMBER_MAX_LEN];
@@ -176,6 +176,8 @@ static void send_restore(Migration *migration, Item *item, const Record *record)
                       STR("REPLACE")};
         remote_ask(migration->target->remote, TAG_FIRST_ITEM + (size_t)(item - migration->items),
                    argv, COUNT_OF(argv) - !(migration->order.replaces || item->is_there));
+    } else if (record_type(record) == TYPE_MODULE) {
+        fail(migration, RDB_UNSAVED_ERROR);
     } else {
         fail(migration, "ERR Valkey's format has no room for this stream's idempotent producers "
                         "or released entries");

@@ -2,18 +2,24 @@
 #include "commands/families.h"
 #include "exec/call.h"
 #include "store/access.h"
+#include "store/customs.h"
 
-/* DEL key ..., and UNLINK. How a large value is freed is the store's concern, so they are alike. */
-static void del(Call *call) {
+/* DEL key ..., and UNLINK. How a large value is freed is the store's concern, so they differ only
+ * for a module's. */
+ALWAYS_INLINE void delete_keys(Call *call, bool is_lazy) {
     int64_t deleted = 0;
     for (size_t i = 1; i < call->argc; i++) {
         Entry entry = call_open(call, i);
         if (!entry.record) continue;
+        if (is_lazy) custom_unlink_lazily(entry.record);
         entry_delete_aloud(&entry);
         deleted++;
     }
     reply_integer(call->reply, deleted);
 }
+
+static void del(Call *call) { delete_keys(call, false); }
+static void unlink_keys(Call *call) { delete_keys(call, true); }
 
 /* EXISTS key ..., and TOUCH */
 ALWAYS_INLINE void count_found(Call *call, const Record *(*look_up)(Db *, Key)) {
@@ -48,16 +54,34 @@ typedef struct {
 static const Transfer renaming = {"rename_from", "rename_to"}, moving = {"move_from", "move_to"},
                       copying = {NULL, "copy_to"};
 
-/* As in Redis, the destination counts as a new key even where it replaces one. */
-static void transfer(Entry *from, Entry *to, const Transfer *events) {
+/* Only its module can copy such a value. Returns an error, or NULL. */
+static const char *copy_custom(const Entry *from, Entry *to) {
+    const Custom *custom = customs_in(from->record);
+    if (!custom->type->can_be_copied) return "ERR not supported for this module key";
+    customs_preserve(from->db, from->record);
+    void *object =
+        custom->type->methods->copy(custom, (Whereabouts){from->key.name, db_index(from->db)},
+                                    (Whereabouts){to->key.name, db_index(to->db)});
+    if (!object) return "ERR module key failed to copy";
+    customs_set(to, custom_create(custom->type, object), entry_deadline(from));
+    return NULL;
+}
+
+/* As in Redis, the destination counts as a new key even where it replaces one. Returns an error, or
+ * NULL as a move always does. */
+static const char *transfer(Entry *from, Entry *to, const Transfer *events) {
     bool replaces = to->record;
     ValueType old_type = record_type(replaces ? to->record : from->record);
+    const char *error = NULL;
     if (events->from) entry_move(from, to);
+    else if (customs_in(from->record)) error = copy_custom(from, to);
     else entry_copy(from->record, to);
+    if (error) return error;
     if (replaces) entry_announce(to, EVENT_NEW, "new");
     if (events->from) entry_announce(from, EVENT_GENERIC, events->from);
     entry_announce(to, EVENT_GENERIC, events->to);
     if (replaces) entry_announce_overwrite(to, old_type);
+    return NULL;
 }
 
 /* RENAME key newkey */
@@ -120,12 +144,14 @@ static void copy(Call *call) {
     if (!check_destination(call, db, call->argv[2])) return;
     Entry from = entry_open_read(call->db, call_key(call, 1));
     bool copies = from.record != NULL;
+    const char *error = NULL;
     if (copies) {
         Entry to = entry_open(db, call_key(call, 2));
         copies = replace || !to.record;
-        if (copies) transfer(&from, &to, &copying);
+        if (copies) error = transfer(&from, &to, &copying);
     }
-    reply_integer(call->reply, copies);
+    if (error) reply_error(call->reply, "%s", error);
+    else reply_integer(call->reply, copies);
 }
 
 #define SUMMED_OVER_SHARDS "request_policy:multi_shard response_policy:agg_sum"
@@ -134,8 +160,9 @@ static const CommandRow rows[] = {
     {"del", del, -2, CMD_WRITE, ACL_KEYSPACE, "1.0.0", "key ...",
      "Removes keys, and counts those that existed.", KEYS(KEY_RANGE(1, -1, 1, KEY_RM | KEY_DELETE)),
      .tips = SUMMED_OVER_SHARDS},
-    {"unlink", del, -2, CMD_WRITE | CMD_FAST, ACL_KEYSPACE, "4.0.0", "key ...", "The same as DEL.",
-     KEYS(KEY_RANGE(1, -1, 1, KEY_RM | KEY_DELETE)), .tips = SUMMED_OVER_SHARDS},
+    {"unlink", unlink_keys, -2, CMD_WRITE | CMD_FAST, ACL_KEYSPACE, "4.0.0", "key ...",
+     "The same as DEL.", KEYS(KEY_RANGE(1, -1, 1, KEY_RM | KEY_DELETE)),
+     .tips = SUMMED_OVER_SHARDS},
     {"exists", exists, -2, CMD_READONLY | CMD_FAST, ACL_KEYSPACE, "1.0.0", "key ...",
      "Counts how many of the keys exist.", KEYS(KEY_RANGE(1, -1, 1, KEY_RO)),
      .tips = SUMMED_OVER_SHARDS},

@@ -2,20 +2,32 @@
 #include "commands/families.h"
 #include "exec/call.h"
 #include "exec/help.h"
+#include "store/customs.h"
 
-/* MEMORY USAGE key [SAMPLES count]. Values keep their own counts, so SAMPLES has no effect. */
+enum { DEFAULT_SAMPLES = 5 };
+
+static size_t bytes_of(Db *db, const Record *record, size_t samples) {
+    const Custom *custom = customs_in(record);
+    Whereabouts where = {record_key(record), db_index(db)};
+    return record_memory(record) +
+           (custom ? custom->type->methods->memory(custom, where, samples) : 0);
+}
+
+/* MEMORY USAGE key [SAMPLES count]. Values keep their own counts, so only modules heed SAMPLES. */
 static void usage(Call *call) {
+    int64_t samples = DEFAULT_SAMPLES;
     for (size_t i = 3; i < call->argc; i += 2) {
-        int64_t samples = -1;
         bool is_option = str_is(call->argv[i], "samples") && i + 1 < call->argc;
         if (is_option && !call_parse_integer(call, call->argv[i + 1], &samples)) return;
-        if (samples >= 0) continue;
+        if (is_option && samples >= 0) continue;
         call_syntax_error(call);
         return;
     }
     const Record *record = db_settle(call->db, call_key(call, 2));
-    if (record) reply_integer(call->reply, (int64_t)record_memory(record));
-    else reply_null(call->reply);
+    if (!record) reply_null(call->reply);
+    else
+        reply_integer(call->reply,
+                      (int64_t)bytes_of(call->db, record, (size_t)(samples ? samples : INT64_MAX)));
 }
 
 static const CommandRow rows[] = {

@@ -68,7 +68,7 @@ static void add_effect(const Restore *restore) {
     Str payload = call->argv[PAYLOAD_ARG];
     Buf plain = {0};
     if (has_newer_version(payload) &&
-        rdb_write_payload(&plain, restore->entry.record, DIALECT_REDIS) &&
+        rdb_write_payload(&plain, restore->entry.record, db_index(call->db), DIALECT_REDIS) &&
         !has_newer_version(buf_str(&plain)))
         payload = buf_str(&plain);
 
@@ -124,7 +124,8 @@ static void restore(Call *call) {
 
     /* A log must replay what was accepted once, whatever the settings have become. */
     bool any_version = call->client->mode & MODE_REPLAY;
-    switch (rdb_payload_read(call->argv[PAYLOAD_ARG], any_version, install, &restore)) {
+    Whereabouts where = {call->argv[KEY_ARG], db_index(call->db)};
+    switch (rdb_payload_read(call->argv[PAYLOAD_ARG], where, any_version, install, &restore)) {
     case PAYLOAD_SOUND: reply_ok(call->reply); break;
     case PAYLOAD_DAMAGED: reply_error(call->reply, "ERR Bad data format"); break;
     case PAYLOAD_UNTRUSTED:

@@ -17,8 +17,9 @@ static void dump(Call *call) {
         return;
     }
     Buf payload = {0};
-    if (rdb_write_payload(&payload, record, rdb_chosen_dialect()))
+    if (rdb_write_payload(&payload, record, db_index(call->db), rdb_chosen_dialect()))
         reply_bulk(call->reply, buf_str(&payload));
+    else if (record_type(record) == TYPE_MODULE) reply_error(call->reply, RDB_UNSAVED_ERROR);
     else
         reply_error(call->reply, "ERR Valkey's format has no room for this stream's idempotent "
                                  "producers or released entries. Set rdb-dialect to redis");

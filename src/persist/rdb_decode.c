@@ -26,36 +26,6 @@ bool decoder_accepts_version(RdbDialect dialect, int version) {
 
 /* ---- What belongs to modules ---- */
 
-/* A name has 6 bits for each letter, and ends in the lowest. */
-static void spell(uint64_t bits, char *name, size_t len, const char last_two[2]) {
-    for (name[len] = '\0'; len-- > 0; bits >>= 6) {
-        unsigned letter = bits % 64;
-        name[len] = (char)(letter < 26   ? 'A' + letter
-                           : letter < 52 ? 'a' + letter - 26
-                           : letter < 62 ? '0' + letter - 52
-                                         : (unsigned)last_two[letter - 62]);
-    }
-}
-
-void decode_refuse_module(Decoder *decoder, const char *what) {
-    enum { VERSION_BITS = 10, NAME_LEN = 9 };
-    char name[NAME_LEN + 1];
-    spell(input_length(&decoder->in) >> VERSION_BITS, name, NAME_LEN, "-_");
-    input_fail(&decoder->in, "Shrike lacks %s of the module type %s", what, name);
-}
-
-/* What a module writes is tagged, so that it can be passed over. */
-static void skip_module_data(RdbInput *in) {
-    enum { END, SIGNED, UNSIGNED, FLOAT, DOUBLE, STRING };
-    for (uint64_t tag; (tag = input_length(in)) != END; input_release(in)) {
-        if (tag == SIGNED || tag == UNSIGNED) input_length(in);
-        else if (tag == FLOAT) input_bytes(in, sizeof(float));
-        else if (tag == DOUBLE) input_bytes(in, sizeof(double));
-        else if (tag == STRING) input_string(in);
-        else input_fail(in, "a key's metadata is damaged");
-    }
-}
-
 /* Each class has its name above a byte of version and flags, and then its data. */
 void decode_metadata(Decoder *decoder) {
     enum { MAY_BE_IGNORED = 1 };
@@ -63,13 +33,24 @@ void decode_metadata(Decoder *decoder) {
     for (uint64_t classes = input_length(in); classes > 0 && !in->has_failed; classes--) {
         uint32_t class = load_u32(input_word(in, sizeof class));
         if (class & MAY_BE_IGNORED) decoder->dropped_metadata++;
-        else spell(class >> 8, decoder->needed_metadata, sizeof decoder->needed_metadata - 1, "_-");
-        skip_module_data(in);
+        else
+            rdb_custom_spell(class >> 8, decoder->needed_metadata,
+                             sizeof decoder->needed_metadata - 1, "_-");
+        rdb_custom_skip(in);
     }
 }
 
-static void refuse_module_value(Decoder *decoder, UNUSED const Encoding *encoding) {
-    decode_refuse_module(decoder, "values");
+static NOINLINE bool decode_custom(Decoder *decoder, Loaded *loaded) {
+    Custom *custom =
+        rdb_custom_read(&decoder->in, decoder->custom_use, decoder->where, decoder->custom_name);
+    loaded->type = TYPE_MODULE;
+    loaded->value = (Value){.packed = STR(""), .large = (Large *)custom};
+    return !decoder->in.has_failed;
+}
+
+static void refuse_module_draft(Decoder *decoder, UNUSED const Encoding *encoding) {
+    input_fail(&decoder->in,
+               "a module's value is in the format of a release candidate of Redis 4.0");
 }
 
 static void refuse_array(Decoder *decoder, UNUSED const Encoding *encoding) {
@@ -110,8 +91,7 @@ static const Encoding encodings[] = {
     [RDB_TYPE_STREAM_4] = {decode_stream, TYPE_STREAM, .stream_version = 4},
     [RDB_TYPE_STREAM_5] = {decode_stream, TYPE_STREAM, .stream_version = 5},
 
-    [RDB_TYPE_MODULE_DRAFT] = {.decode = refuse_module_value},
-    [RDB_TYPE_MODULE] = {.decode = refuse_module_value},
+    [RDB_TYPE_MODULE_DRAFT] = {.decode = refuse_module_draft},
     [RDB_TYPE_ARRAY] = {.decode = refuse_array},
 };
 
@@ -152,7 +132,9 @@ bool decode_value(Decoder *decoder, uint8_t type, Loaded *loaded) {
     if (UNLIKELY(decoder->needed_metadata[0]))
         input_fail(&decoder->in, "Shrike lacks the key metadata class %s",
                    decoder->needed_metadata);
-    if (type != RDB_TYPE_STRING) return decode_collection(decoder, type, loaded);
+    if (type != RDB_TYPE_STRING)
+        return type == RDB_TYPE_MODULE ? decode_custom(decoder, loaded)
+                                       : decode_collection(decoder, type, loaded);
     loaded->type = TYPE_STRING;
     loaded->value = (Value){.packed = input_string(&decoder->in)};
     return !decoder->in.has_failed;

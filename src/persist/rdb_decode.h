@@ -2,6 +2,7 @@
 #pragma once
 
 #include "persist/rdb_blob.h"
+#include "persist/rdb_custom.h"
 #include "store/load.h"
 
 typedef struct {
@@ -10,6 +11,11 @@ typedef struct {
     Deadline now;          /* parts of values whose deadline is before it are left out */
     LooseValue built;      /* its room serves one value after another */
     bool has_expired_part; /* the latest value had one */
+
+    /* Values of modules' types. One that is skipped has no large form. */
+    CustomUse custom_use;
+    Whereabouts where;                     /* of the coming one */
+    char custom_name[CUSTOM_NAME_LEN + 1]; /* the latest one's type */
 
     /* Metadata that modules have attached to keys. */
     char needed_metadata[5]; /* the name of a class that the coming key cannot do without, or "" */
@@ -30,8 +36,6 @@ MUST_USE bool decode_value(Decoder *decoder, uint8_t type, Loaded *loaded);
 
 /* Reads what follows RDB_OP_KEY_METADATA. */
 void decode_metadata(Decoder *decoder);
-/* Fails, naming `what` and the module type whose id comes next. */
-void decode_refuse_module(Decoder *decoder, const char *what);
 
 /* ---- The decoders of collections, which build in `built` ---- */
 

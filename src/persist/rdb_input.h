@@ -1,5 +1,5 @@
 /* The way in for every byte of an RDB or a payload: bounds checks, buffering, the checksum, and the
- * format's lengths and strings. Private to the reader.
+ * format's lengths and strings. Private to the reader, and to modules' types.
  *
  * Failure is sticky. The first one is kept, and every read after it gives zero or the empty string,
  * so a decoder need only ask before it loops again or acts on what it has read. */

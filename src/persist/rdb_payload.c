@@ -17,12 +17,14 @@ bool rdb_payload_unwrap(Str *payload, bool any_version, RdbDialect *dialect) {
     return any_version || decoder_accepts_version(*dialect, version);
 }
 
-PayloadResult rdb_payload_read(Str payload, bool any_version, PayloadTaker *take, void *context) {
+PayloadResult rdb_payload_read(Str payload, Whereabouts where, bool any_version, PayloadTaker *take,
+                               void *context) {
     RdbDialect dialect;
     if (!rdb_payload_unwrap(&payload, any_version, &dialect)) return PAYLOAD_UNTRUSTED;
 
     Decoder decoder;
     decoder_init(&decoder, dialect, 0);
+    decoder.where = where;
     input_open_bytes(&decoder.in, payload);
     uint8_t type = input_byte(&decoder.in);
     if (type == RDB_OP_KEY_METADATA && dialect == DIALECT_REDIS) {

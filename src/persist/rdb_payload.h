@@ -3,11 +3,12 @@
 
 #include "persist/rdb.h"
 #include "store/load.h"
+#include "types/custom.h"
 
 typedef enum {
     PAYLOAD_SOUND,
     PAYLOAD_UNTRUSTED, /* its version or its checksum is wrong */
-    PAYLOAD_DAMAGED,   /* or of a type that Shrike lacks */
+    PAYLOAD_DAMAGED,   /* or of a type that Shrike and its modules lack */
 } PayloadResult;
 
 /* Checks the footer and takes it off. `any_version` overrules rdb-version-check. */
@@ -19,4 +20,5 @@ typedef void PayloadTaker(Loaded *loaded, void *context);
 /* If the payload is sound, passes on a LOADED_BLANK with its type and value. Fields that are due
  * are kept, so the result does not depend on the clock. `any_version` overrules rdb-version-check.
  */
-PayloadResult rdb_payload_read(Str payload, bool any_version, PayloadTaker *take, void *context);
+PayloadResult rdb_payload_read(Str payload, Whereabouts where, bool any_version, PayloadTaker *take,
+                               void *context);

@@ -243,7 +243,10 @@ static void read_opcode(Reader *reader, RdbOpcode opcode) {
         if (decoder->dialect == DIALECT_REDIS) decode_metadata(decoder);
         else input_fail(in, "Shrike cannot resume an import of cluster slots");
         break;
-    case RDB_OP_MODULE_AUX: decode_refuse_module(decoder, "the global data"); break;
+    case RDB_OP_MODULE_AUX:
+        load_drain(&reader->load); /* its module may look at the keys */
+        rdb_custom_read_aux(in, decoder->custom_use);
+        break;
     case RDB_OP_FUNCTION: read_library(reader); break;
     case RDB_OP_FUNCTION_DRAFT:
         input_fail(in, "its functions are in the format of a release candidate of Redis 7.0");
@@ -269,10 +272,21 @@ static void count_key(RdbCounts *counts, const Loaded *loaded) {
     counts->timed += loaded->deadline != NO_DEADLINE;
 }
 
+static void count_custom(RdbCensus *census, const char *name) {
+    for (CustomCount *count = census->by_custom; count < census->by_custom + RDB_CENSUS_CUSTOMS;
+         count++) {
+        if (count->keys == 0) memcpy(count->name, name, sizeof count->name);
+        if (strcmp(count->name, name) != 0) continue;
+        count->keys++;
+        return;
+    }
+}
+
 static NOINLINE void take_census(Reader *reader, const Loaded *loaded, bool is_expired) {
     RdbCensus *census = reader->options.census;
     RdbCounts *in_db = &census->by_database[MIN(reader->db_number, RDB_CENSUS_DATABASES)];
     census->by_type[loaded->type]++;
+    if (loaded->type == TYPE_MODULE) count_custom(census, reader->decoder.custom_name);
     count_key(in_db, loaded);
     count_key(&reader->report->counts, loaded);
     in_db->expired += is_expired;
@@ -305,6 +319,8 @@ static void read_key(Reader *reader, uint8_t type) {
         reader->name.len = 0;
         buf_append(&reader->name, name);
         name = buf_str(&reader->name);
+        decoder->where = (Whereabouts){name, (int)reader->db_number};
+        if (type == RDB_TYPE_MODULE) load_drain(&reader->load);
     }
     if (LIKELY(decode_value(decoder, type, &reader->next)))
         accept_key(reader, name, offset, reader->next.deadline < decoder->now);
@@ -354,6 +370,8 @@ bool rdb_read_from(RdbSource *source, RdbReadOptions options, RdbReport *report)
     if (options.rehearses) reader.repeats = repeats_create();
     Deadline now = options.keeps_expired ? 0 : (Deadline)clock_wall_us() / 1000;
     decoder_init(&reader.decoder, DIALECT_REDIS, now);
+    if (!keeps_keys(&reader))
+        reader.decoder.custom_use = options.needs_no_modules ? CUSTOM_SKIP_ANY : CUSTOM_SKIP;
     input_open(&reader.decoder.in, source);
 
     read_header(&reader);

@@ -5,7 +5,7 @@
 #include <sys/types.h>
 
 #include "persist/rdb.h"
-#include "types/value.h"
+#include "types/custom.h"
 
 /* ---- Files ---- */
 
@@ -15,10 +15,16 @@ typedef struct {
     uint64_t expired; /* those left out as past it, or in a census, those that would be */
 } RdbCounts;
 
-enum { RDB_CENSUS_DATABASES = 1024 };
+enum { RDB_CENSUS_DATABASES = 1024, RDB_CENSUS_CUSTOMS = 64 };
+
+typedef struct {
+    char name[CUSTOM_NAME_LEN + 1];
+    uint64_t keys;
+} CustomCount;
 
 typedef struct {
     uint64_t by_type[TYPE_COUNT];
+    CustomCount by_custom[RDB_CENSUS_CUSTOMS];       /* the first of modules' types that it meets */
     RdbCounts by_database[RDB_CENSUS_DATABASES + 1]; /* the last has all the higher numbers */
 } RdbCensus;
 
@@ -32,9 +38,11 @@ typedef struct {
     /* If set, the file is only verified, and summed up in this zeroed census. The store need not
      * have been started: hash_init and forms_register are enough. */
     RdbCensus *census;
+    bool needs_no_modules; /* for a census: their data passes even if they are not loaded */
     /* Keys go to the databases of store/aside.h, and libraries are set aside too. */
     bool is_aside;
-    /* Keys are not kept, but whatever would stop their load stops this. */
+    /* Keys are not kept, but whatever would stop their load stops this, short of a module's
+     * refusal. */
     bool rehearses;
     bool skips_libraries; /* which a rehearsal has loaded */
     /* Room is made for so many keys on the word of a hint, however few bytes are known to follow.

@@ -8,9 +8,11 @@
 
 #include "base/mem.h"
 #include "base/version.h"
+#include "persist/rdb_custom.h"
 #include "persist/rdb_put.h"
 #include "persist/rdb_write_stream.h"
 #include "store/access.h"
+#include "store/customs.h"
 #include "store/evict.h"
 #include "types/hash.h"
 #include "types/list.h"
@@ -53,6 +55,7 @@ void rdb_write_preamble(RdbOutput *out, bool is_log_base) {
 }
 
 void rdb_write_select(RdbOutput *out, int db) {
+    out->db = db;
     rdb_put_byte(out, RDB_OP_SELECT_DB);
     rdb_put_length(out, (uint64_t)db);
 }
@@ -89,7 +92,8 @@ static Encoding put_type(RdbOutput *out, ValueType type, const Value *value) {
     static const RdbType plain[TYPE_COUNT] = {[TYPE_LIST] = RDB_TYPE_LIST,
                                               [TYPE_SET] = RDB_TYPE_SET,
                                               [TYPE_ZSET] = RDB_TYPE_ZSET,
-                                              [TYPE_HASH] = RDB_TYPE_HASH};
+                                              [TYPE_HASH] = RDB_TYPE_HASH,
+                                              [TYPE_MODULE] = RDB_TYPE_MODULE};
     Encoding encoding = {out, plain[type],
                          type == TYPE_HASH ? hash_earliest_deadline(value) : NO_DEADLINE};
     if (type == TYPE_STREAM)
@@ -181,6 +185,7 @@ static NOINLINE void put_collection(RdbOutput *out, const Record *record, const 
     case TYPE_ZSET: put_zset(&encoding, &value); break;
     case TYPE_HASH: put_hash(&encoding, &value); break;
     case TYPE_STREAM: rdb_stream_write(out, (const Stream *)value.large, encoding.type); break;
+    case TYPE_MODULE: rdb_custom_write(out, customs_in(record), record_key(record)); break;
     default: put_set(&encoding, &value);
     }
 }
@@ -214,9 +219,15 @@ ALWAYS_INLINE void put_attributes(RdbOutput *out, const Record *record) {
     if (UNLIKELY(evict_goes_by_access())) put_access(out, record);
 }
 
+static bool cannot_be_saved(const Record *record) {
+    const Custom *custom = customs_in(record);
+    return custom && !custom->type->can_be_saved;
+}
+
 FLATTEN void rdb_write_record(RdbOutput *out, const Record *record) {
     Str key = record_key(record);
     if (UNLIKELY(record_type(record) != TYPE_STRING)) {
+        if (UNLIKELY(cannot_be_saved(record))) return;
         put_attributes(out, record);
         put_collection(out, record, &key);
         return;
@@ -248,11 +259,13 @@ void rdb_write_as_payload(Buf *payload, RdbOutput *out) {
     rdb_output_free(out);
 }
 
-bool rdb_write_payload(Buf *payload, const Record *record, RdbDialect dialect) {
+bool rdb_write_payload(Buf *payload, const Record *record, int db, RdbDialect dialect) {
+    if (cannot_be_saved(record)) return false;
     if (record_type(record) == TYPE_STREAM &&
         !rdb_stream_fits((const Stream *)record_value(record).large, dialect))
         return false;
     RdbOutput out = rdb_output(dialect);
+    out.db = db;
     if (record_type(record) == TYPE_STRING) {
         rdb_put_byte(&out, RDB_TYPE_STRING);
         rdb_put_any_string(&out, record_string(record));

@@ -13,6 +13,7 @@ typedef struct {
     Buf places; /* where the strings worth compressing lie; empty if there are none */
     RdbDialect dialect;
     int version; /* the oldest that holds all that has ever been written here */
+    int db;      /* the one that was selected last */
 } RdbOutput;
 
 static inline RdbOutput rdb_output(RdbDialect dialect) {
@@ -62,7 +63,8 @@ void rdb_write_end(RdbOutput *out);
 bool rdb_record_is_cheap(const Record *record);
 
 /* Its deadline, its idle time or frequency if eviction goes by that, and its type, key and value.
- * Any record will do, even one whose value is being written in pieces elsewhere. */
+ * Any record will do, even one whose value is being written in pieces elsewhere. A module's value
+ * that cannot be saved is left out. */
 void rdb_write_record(RdbOutput *out, const Record *record);
 
 /* All of a string's record but its value, which must come next (persist/long_string.h). */
@@ -71,8 +73,11 @@ void rdb_write_string_prefix(RdbOutput *out, const Record *record);
 /* Appends what `out` holds and DUMP's footer, and frees `out`. */
 void rdb_write_as_payload(Buf *payload, RdbOutput *out);
 
-/* Appends DUMP's payload for the value. Returns false if the dialect cannot hold all of it. */
-MUST_USE bool rdb_write_payload(Buf *payload, const Record *record, RdbDialect dialect);
+/* Appends DUMP's payload for the value. Returns false if the dialect cannot hold all of it, or if
+ * it is a module's that cannot be saved. */
+MUST_USE bool rdb_write_payload(Buf *payload, const Record *record, int db, RdbDialect dialect);
+
+#define RDB_UNSAVED_ERROR "ERR This key's module has no way to save it"
 
 /* ---- A large value, piece by piece ---- */
 

@@ -13,6 +13,7 @@
 #include "event/cron.h"
 #include "event/news.h"
 #include "persist/lanes.h"
+#include "persist/rdb_custom.h"
 #include "persist/rdb_library.h"
 #include "persist/rdb_put.h"
 #include "store/hold.h"
@@ -39,6 +40,7 @@ static struct {
     Lane records;
     const WalkedDb *selected; /* in `records`, unless that is empty */
     size_t next_check;        /* a length of `records` */
+    RdbOutput epilogue;       /* modules' global data that is to follow the keys */
     Chain queue, grown;
     Slice slice;
     bool is_hurried, is_closing;
@@ -195,6 +197,8 @@ static void step_large(LargeSave *save) {
 
 static void close_file(void) {
     if (!run.snapshot->omits_keys) walk_end();
+    buf_append(&run.records.out.bytes, buf_str(&run.epilogue.bytes));
+    rdb_output_free(&run.epilogue);
     rdb_write_end(&run.records.out);
     lane_end(&run.records);
     lanes_close();
@@ -218,7 +222,7 @@ static bool step(void) {
 }
 
 static uint64_t extra_memory(void) {
-    size_t bytes = run.snapshot ? lanes_memory() + walk_memory() : 0;
+    size_t bytes = run.snapshot ? lanes_memory() + walk_memory() + run.epilogue.bytes.len : 0;
     run.peak_bytes = MAX(run.peak_bytes, bytes);
     return bytes;
 }
@@ -267,10 +271,15 @@ void snapshot_begin(Snapshot *snapshot) {
     run.records.out = rdb_output(snapshot->dialect);
     rdb_write_preamble(&run.records.out, snapshot->is_log_base);
     if (snapshot->write_aux) snapshot->write_aux(&run.records.out);
+    if (!snapshot->omits_keys) {
+        rdb_custom_write_aux(&run.records.out, AUX_BEFORE_KEYS);
+        rdb_custom_write_aux(&run.epilogue, AUX_AFTER_KEYS);
+    }
     if (!snapshot->omits_libraries) rdb_library_write_all(&run.records.out);
     lane_advance(&run.records);
     lane_flush(&run.records);
     if (!snapshot->omits_keys) walk_begin(&(Walker){visit, rescue});
+    rdb_custom_note_walk();
     run.keys = walk_total();
     wake();
 }

@@ -10,6 +10,9 @@
  *   REPLACE  After a rehearsal, the old data is freed and the file is loaded. Then the databases
  *            change places.
  *
+ * Modules file their values by name, and have global data of which there is one copy. So once one
+ * has a type, every sync rehearses, and its data is loaded in place, after the old is gone.
+ *
  * All this is one call, with the loop running inside it: see intake_wait.h. */
 #include "replication/intake.h"
 
@@ -50,7 +53,7 @@ static struct {
     TimerId start; /* until it has fired */
     Transfer transfer;
     ArrivalUse use;
-    bool rehearses, swaps, is_past_recall;
+    bool rehearses, swaps, loads_in_place, is_past_recall;
     RdbReport report;
     Buf failure; /* other than the transfer's */
 } intake;
@@ -77,7 +80,8 @@ static bool receive(void) {
     Transfer *transfer = &intake.transfer;
     if (!transfer_open(transfer)) return false;
     intake.use = arrival_use();
-    intake.rehearses = load_mode != LOAD_SWAPDB && db_total_size() > 0;
+    intake.loads_in_place = custom_types()->first != NULL;
+    intake.rehearses = intake.loads_in_place || (load_mode != LOAD_SWAPDB && db_total_size() > 0);
     log_notice("Full sync: receiving the primary's data, %s",
                intake.rehearses ? "to load it once it is whole" : "and loading it as it comes");
     if (intake.rehearses || intake.use != ARRIVAL_SCRATCH)
@@ -154,7 +158,8 @@ static ssize_t read_file(UNUSED RdbSource *source, char *to, size_t room) {
     return read(arrival_descriptor(intake.transfer.copy), to, room);
 }
 
-/* Only a failing disk can fail this. The next snapshot would then save a part of the data. */
+/* Only a failing disk, or a module that refuses a value, can fail this. The next snapshot would
+ * then save a part of the data. */
 static void load_file(void) {
     uint64_t size = intake.transfer.given_bytes;
     checks_set_condition(CONDITION_LOADING, true);
@@ -164,6 +169,7 @@ static void load_file(void) {
 
     news_tell((News){NEWS_LOAD_BEGINS, .number = SOURCE_PRIMARY});
     RdbReadOptions options = {READ_OPTIONS, .skips_libraries = true, .go_on = go_on};
+    options.is_aside = !intake.loads_in_place;
     if (rdb_read_from(&(RdbSource){read_file, size}, options, &intake.report)) return;
     log_warning("Exiting without saving, since the primary's data cannot be read back: %s",
                 intake.report.error);
@@ -185,9 +191,10 @@ static void adopt(void) {
     if (!intake.rehearses && !intake.swaps) flush_aloud(NULL, false);
     if (intake.rehearses) load_file();
     else news_tell((News){NEWS_LOAD_BEGINS, .number = SOURCE_PRIMARY});
-    aside_adopt();
+    if (intake.loads_in_place) aside_discard();
+    else aside_adopt();
     function_adopt_aside();
-    news_tell((News){NEWS_ASIDE_ADOPTED, .pause = serve_as_loading});
+    if (!intake.loads_in_place) news_tell((News){NEWS_ASIDE_ADOPTED, .pause = serve_as_loading});
 }
 
 static void replace(void) {

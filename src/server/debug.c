@@ -48,10 +48,9 @@ static void full_digest(Call *call) { reply_digest(call->reply, digest_all(DEPTH
 static void digest_values(Call *call) { reply_value_digests(call, DEPTH_AS_REDIS); }
 static void full_digest_values(Call *call) { reply_value_digests(call, DEPTH_FULL); }
 
-static size_t serialized_len(const Record *record) {
+static size_t serialized_len(const Db *db, const Record *record) {
     Buf payload = {0};
-    bool fits = rdb_write_payload(&payload, record, DIALECT_REDIS);
-    ASSERT(fits);
+    if (!rdb_write_payload(&payload, record, db_index(db), DIALECT_REDIS)) return 0;
     size_t len = payload.len - 1 - RDB_PAYLOAD_FOOTER_LEN; /* the first byte is the type */
     buf_free(&payload);
     return len;
@@ -66,7 +65,7 @@ static void object(Call *call) {
     }
     Buf line = {0};
     buf_printf(&line, "Value at:%p refcount:1 encoding:%s serializedlength:%zu",
-               (const void *)record, object_encoding(record), serialized_len(record));
+               (const void *)record, object_encoding(record), serialized_len(call->db, record));
     if (access_tracks_frequency()) buf_printf(&line, " lfu_freq:%d", access_frequency(record));
     else buf_printf(&line, " lru_seconds_idle:%lld", (long long)access_idle_seconds(record));
     reply_status(call->reply, buf_cstr(&line));

@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #include "base/double.h"
+#include "store/customs.h"
 #include "types/hash.h"
 #include "types/list.h"
 #include "types/set.h"
@@ -124,6 +125,29 @@ static void sum_stream(Sum *sum, const Stream *stream) {
     sum_producers(sum, &stream->producers);
 }
 
+/* ---- Modules' values ---- */
+
+typedef struct {
+    CustomDigest digest;
+    Sum sequence, sequences;
+} CustomSum;
+
+static void add_item(CustomDigest *digest, Str item) {
+    chain(&CONTAINER_OF(digest, CustomSum, digest)->sequence, item);
+}
+
+static void end_sequence(CustomDigest *digest) {
+    CustomSum *sum = CONTAINER_OF(digest, CustomSum, digest);
+    add(&sum->sequences, bytes_of(&sum->sequence));
+    sum->sequence = (Sum){0};
+}
+
+static void sum_custom(Sum *sum, const Custom *custom, Whereabouts where) {
+    CustomSum parts = {.digest = {add_item, end_sequence}};
+    if (custom->type->methods->digest(custom, where, &parts.digest))
+        add(sum, bytes_of(&parts.sequences));
+}
+
 /* ---- Other values ---- */
 
 static void sum_list(Sum *sum, const Value *list) {
@@ -160,10 +184,10 @@ static void sum_field(const HashField *field, void *sum) {
 }
 
 /* Returns false if nothing of the value is left, as when all of a hash's fields are due. */
-static bool sum_value(Sum *sum, const Record *record) {
+static bool sum_value(Sum *sum, const Record *record, int db) {
     static const uint32_t tags[TYPE_COUNT] = {
-        [TYPE_STRING] = 0, [TYPE_LIST] = 1, [TYPE_SET] = 2,
-        [TYPE_ZSET] = 3,   [TYPE_HASH] = 4, [TYPE_STREAM] = 6};
+        [TYPE_STRING] = 0, [TYPE_LIST] = 1,   [TYPE_SET] = 2,   [TYPE_ZSET] = 3,
+        [TYPE_HASH] = 4,   [TYPE_MODULE] = 5, [TYPE_STREAM] = 6};
     ValueType type = record_type(record);
     chain_tag(sum, tags[type]);
     Sum empty = *sum;
@@ -174,6 +198,9 @@ static bool sum_value(Sum *sum, const Record *record) {
     case TYPE_ZSET: sum_zset(sum, &value); break;
     case TYPE_HASH: hash_visit(&value, sum_field, sum); break;
     case TYPE_STREAM: sum_stream(sum, (const Stream *)value.large); break;
+    case TYPE_MODULE:
+        sum_custom(sum, customs_in(record), (Whereabouts){record_key(record), db});
+        break;
     default: chain(sum, record_string(record)); break;
     }
     if (type == TYPE_HASH && str_equal(bytes_of(sum), bytes_of(&empty))) return false;
@@ -184,7 +211,7 @@ static bool sum_value(Sum *sum, const Record *record) {
 DataDigest digest_value(Db *db, Key key, DigestDepth depth) {
     Sum sum = {.depth = depth};
     const Record *record = db_glance(db, key);
-    return record && sum_value(&sum, record) ? sum.digest : (DataDigest){0};
+    return record && sum_value(&sum, record, db_index(db)) ? sum.digest : (DataDigest){0};
 }
 
 /* ---- Databases ---- */
@@ -197,7 +224,7 @@ typedef struct {
 static void sum_record(const Record *record, void *context) {
     Total *total = context;
     Sum part = part_named(&total->sum, record_key(record));
-    if (!sum_value(&part, record)) return;
+    if (!sum_value(&part, record, total->db)) return;
     if (total->db != total->last_db_with_keys) chain_tag(&total->sum, (uint32_t)total->db);
     total->last_db_with_keys = total->db;
     add(&total->sum, bytes_of(&part));

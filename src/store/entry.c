@@ -63,14 +63,17 @@ void entry_install(Entry *entry, Record *record, void (*release)(Record *old)) {
 }
 
 /* The key's value is about to give way to that of `record`, or with NULL, to nothing. */
-static void update_part_deadline(const Entry *entry, const Record *record) {
+static void update_indexes(const Entry *entry, const Record *record) {
+    if (UNLIKELY(entry->record && record_type(entry->record) == TYPE_MODULE)) customs_leave(entry);
+    if (UNLIKELY(record && record_type(record) == TYPE_MODULE))
+        customs_enter(entry->db->keyspace, entry->key.hash, record);
     Deadline deadline = record_part_deadline(record);
     if (UNLIKELY(deadline != record_part_deadline(entry->record)))
         keyspace_set_part_deadline(entry->db->keyspace, entry->key, deadline);
 }
 
 static NOINLINE void replace_value(Entry *entry, Record *record) {
-    update_part_deadline(entry, record);
+    update_indexes(entry, record);
     entry_install(entry, record, record_free);
 }
 
@@ -134,7 +137,7 @@ static Record *detach(Entry *entry, KeyFate fate) {
     news_tell_fate(entry, fate);
     Record *record = entry->record;
     gate_pass(CHANGE_DELETE, entry->db, entry->key, record);
-    update_part_deadline(entry, NULL);
+    update_indexes(entry, NULL);
     keyspace_remove(entry->db->keyspace, entry->key.hash, record);
     entry->record = NULL;
     return record;

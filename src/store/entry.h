@@ -44,7 +44,8 @@ void entry_put_deadline(Entry *entry, Deadline deadline);
 /* Cuts a string down to `len` bytes. */
 void entry_shorten_string(Entry *entry, size_t len);
 void entry_delete(Entry *entry);
-/* Both replace whatever `to` holds, and carry the deadline over. */
+/* Both replace whatever `to` holds, and carry the deadline over. A module's value cannot be copied
+ * in this way. */
 void entry_move(Entry *from, Entry *to);
 void entry_copy(const Record *from, Entry *to);
 

@@ -80,7 +80,7 @@ static size_t room_for_data(void) {
 /* Memory that a walk has let go counts again before it is freed. The ceiling rises to make way for
  * it, so that the cron job frees it and no write waits for that. */
 static size_t data_bytes(void) {
-    size_t walk_bytes = walk_heap_bytes(), bytes = heap_used() - MIN(heap_used(), walk_bytes);
+    size_t walk_bytes = walk_heap_bytes(), bytes = store_dataset_memory();
     if (walk_bytes < state.walk_bytes && bytes > state.ceiling_bytes)
         state.ceiling_bytes = MIN(bytes, state.ceiling_bytes + state.walk_bytes - walk_bytes);
     state.walk_bytes = walk_bytes;
@@ -240,7 +240,7 @@ static JobResult catch_up(UNUSED Slice slice) {
 static CronJob job = {.run = catch_up, .period_ms = CRON_EVERY_TICK, .event = "eviction-cycle"};
 
 RoomResult evict_make_room(void) {
-    if (LIKELY(heap_used() < state.ceiling_bytes)) return ROOM_MADE;
+    if (LIKELY(heap_used() + heap_foreign() < state.ceiling_bytes)) return ROOM_MADE;
     size_t bytes = data_bytes();
     return bytes < state.ceiling_bytes ? ROOM_MADE : shrink_below(state.ceiling_bytes);
 }

@@ -5,6 +5,7 @@
 #include "base/stats.h"
 #include "event/cron.h"
 #include "event/news.h"
+#include "store/customs.h"
 #include "store/store_private.h"
 
 static struct {
@@ -78,23 +79,28 @@ void flush_let_go(Keyspace *keyspace) {
     if (--keyspace->walkers == 0 && chain_is_linked(&keyspace->discarded)) cron_start(&job);
 }
 
-void flush_db(Db *db) {
+static void flush(Db *db, bool is_async) {
     Keyspace *old = db->keyspace;
     if (old->count == 0) {
         gate_flush_empty();
         return;
     }
+    customs_preserve_all(db);
     gate_replace(db, NULL);
     db->keyspace = keyspace_create(old->table_count);
+    if (!is_async) customs_free_all(old);
     if (!walk_adopt(old)) flush_keyspace(old);
     /* With slots even one key's keyspace takes a megabyte, and a script could pile them up. */
     if (db->keyspace->slots) flush_collect(slice_begin());
 }
 
+void flush_db(Db *db) { flush(db, false); }
+
 void flush_aloud(Db *db, bool is_async) {
     int first = db ? db_index(db) : 0, end = db ? first + 1 : db_count();
+    for (int i = first; i < end; i++) customs_preserve_all(db_at(i));
     news_tell((News){NEWS_FLUSH_BEGINS, is_async, .number = db ? first : -1});
-    for (int i = first; i < end; i++) flush_db(db_at(i));
+    for (int i = first; i < end; i++) flush(db_at(i), is_async);
     news_tell((News){NEWS_FLUSH_ENDED, is_async, .number = db ? first : -1});
 }
 

@@ -4,8 +4,10 @@
 #include "base/chain.h"
 #include "store/db.h"
 
+/* Modules' values are freed at once. */
 void flush_db(Db *db);
-/* The same with news before and after, which is all that `is_async` is for. NULL is every one. */
+/* The same with news before and after, and with `is_async` modules' values are freed in slices like
+ * the rest. NULL is every one. */
 void flush_aloud(Db *db, bool is_async);
 
 /* Frees what has been flushed. Returns true if none is left. */

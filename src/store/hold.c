@@ -41,7 +41,9 @@ static void detach(Hold *hold) {
     by_address = NULL;
 }
 
-bool hold_is_possible(const Record *record) { return record_outer_value(record) != NULL; }
+bool hold_is_possible(const Record *record) {
+    return record_outer_value(record) && record_type(record) != TYPE_MODULE;
+}
 
 bool hold_exists(void *block) { return find(block) != NULL; }
 

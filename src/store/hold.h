@@ -24,7 +24,7 @@ typedef struct Hold {
     char **aside; /* a copy or NULL for each piece; NULL until there is one */
 } Hold;
 
-/* Whether the value lies outside its record, as it must for a hold. */
+/* Whether the value lies outside its record, as it must for a hold, and is no module's. */
 bool hold_is_possible(const Record *record);
 
 /* For a record that the walk is handing over. */

@@ -19,6 +19,7 @@ typedef struct Keyspace {
      */
     struct Keyspace *parts;
     struct WalkSource *source; /* while the point-in-time walk has records to take from it */
+    Chain customs;             /* the values of modules' types; of no use once it is flushed */
     size_t walkers;
     Link discarded;
     size_t table_count;      /* 1 or SLOT_COUNT */

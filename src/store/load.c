@@ -51,6 +51,7 @@ static void store_next(Load *load) {
     else gate_pass(CHANGE_CREATE, db, key, NULL);
     if (db->keyspace->slots) guess_slot_size(load, db->keyspace, db_hash_slot(key.hash));
     keyspace_insert(db->keyspace, key.hash, record);
+    if (UNLIKELY(record_type(record) == TYPE_MODULE)) customs_enter(db->keyspace, key.hash, record);
     Deadline part_deadline = record_part_deadline(record);
     if (UNLIKELY(part_deadline != NO_DEADLINE))
         keyspace_set_part_deadline(db->keyspace, key, part_deadline);
@@ -69,8 +70,12 @@ FLATTEN void load_key(Load *load, Db *db, Str name, const Loaded *loaded, uint64
     record_set_access(load->queue[last].record, access_recalled(loaded->idle_s, loaded->frequency));
 }
 
-void load_finish(Load *load) {
+void load_drain(Load *load) {
     while (load->stored < load->added) store_next(load);
+}
+
+void load_finish(Load *load) {
+    load_drain(load);
     for (int index = 0; index < db_count(); index++)
         keyspace_trim((load->is_aside ? aside_db(index) : db_at(index))->keyspace);
 }

@@ -43,5 +43,7 @@ bool load_expect(Db *db, size_t count);
 bool load_expect_in_slot(Db *db, uint64_t slot, size_t count);
 /* The key is kept whatever its deadline. `origin` is any number, for `refuse`. */
 void load_key(Load *load, Db *db, Str name, const Loaded *loaded, uint64_t origin);
-/* Stores the keys that are waiting, and gives back the room that was not needed. */
+/* Stores the keys that are waiting. */
+void load_drain(Load *load);
+/* Does that, and gives back the room that was not needed. */
 void load_finish(Load *load);

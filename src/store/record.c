@@ -3,6 +3,7 @@
 #include "base/heap.h"
 #include "base/mem.h"
 #include "store/store_private.h"
+#include "types/custom.h"
 
 /* The bits of `shape`. Its low 13 hold the lengths: a short record's key and value, or the size of
  * a wide record's body. */
@@ -101,8 +102,6 @@ static Apart apart_create(Str bytes, size_t capacity) {
 
 ValueType record_type(const Record *record) { return (ValueType)(kind_of(record) & KIND_TYPE); }
 
-const char *record_type_name(const Record *record) { return value_type_name(record_type(record)); }
-
 bool record_was_edited(const Record *record) { return kind_of(record) & KIND_EDITED; }
 
 Str record_key(const Record *record) {
@@ -129,6 +128,11 @@ static Large *large_of(const Record *record) {
     Large *large = NULL;
     if (kind_of(record) & KIND_LARGE) memcpy(&large, bytes_of(record).ptr, sizeof(Large *));
     return large;
+}
+
+const char *record_type_name(const Record *record) {
+    ValueType type = record_type(record);
+    return type == TYPE_MODULE ? ((Custom *)large_of(record))->type->name : value_type_name(type);
 }
 
 Str record_string(const Record *record) {

@@ -19,7 +19,9 @@ size_t store_used_memory(void) { return mem_used() + heap_used_in_slabs(); }
 
 static uint64_t startup_memory(void) { return baseline_bytes; }
 
-size_t store_dataset_memory(void) { return heap_used() - MIN(heap_used(), walk_heap_bytes()); }
+size_t store_dataset_memory(void) {
+    return heap_used() - MIN(heap_used(), walk_heap_bytes()) + heap_foreign();
+}
 
 static uint64_t memory_not_counted(void) {
     size_t used = store_used_memory();
@@ -49,7 +51,7 @@ void store_start(void) {
     flush_start();
     expire_start();
     compact_start();
-    baseline_bytes = store_used_memory();
+    baseline_bytes = store_used_memory() - heap_foreign();
     evict_start(baseline_bytes);
 }
 

@@ -23,7 +23,7 @@ void store_pin(bool pinned);
 
 /* All the memory in use: INFO's used_memory. */
 size_t store_used_memory(void);
-/* The part of it that is keys, their values and their tables. */
+/* The part of it that is keys, their values and their tables, or belongs to modules. */
 size_t store_dataset_memory(void);
 
 /* Begins at once to give the heap's unused memory back, as the cron job soon would. */

@@ -71,6 +71,14 @@ void compact_start(void);
 /* For a record, or NULL, that has come into a keyspace with slots without passing the gate. */
 void slots_add_weight(Keyspace *keyspace, uint64_t hash, const Record *record);
 
+/* A record of TYPE_MODULE comes under a key, or is about to leave the entry's. */
+void customs_enter(Keyspace *keyspace, uint64_t hash, const Record *record);
+void customs_leave(const Entry *entry);
+/* Frees the modules' objects in a keyspace that has been flushed. */
+void customs_free_all(Keyspace *keyspace);
+
+/* Hands the record over now, if a walk has yet to take it. */
+void walk_preserve(Keyspace *keyspace, const Record *record);
 /* Takes over a flushed keyspace that the walk still needs. Returns whether it did. */
 bool walk_adopt(Keyspace *keyspace);
 /* The part of walk_memory that heap_used counts. */

@@ -120,13 +120,16 @@ static void gather(void *record, void *source) {
     if (walk.batched == BATCH_SIZE) visit_batch(source);
 }
 
+void walk_preserve(Keyspace *keyspace, const Record *record) {
+    if (record_is_marked(record)) return;
+    WalkSource *source = keyspace->source;
+    mark(source, (Record *)record);
+    walk.walker.rescue(record, &source->db);
+}
+
 static void before_change(UNUSED GateWatcher *watcher, const Change *change) {
     if (!change->record) return;
-    if (!record_is_marked(change->record)) {
-        WalkSource *source = change->db->keyspace->source;
-        mark(source, (Record *)change->record);
-        walk.walker.rescue(change->record, &source->db);
-    }
+    walk_preserve(change->db->keyspace, change->record);
     hold_note_change(change->record);
 }
 

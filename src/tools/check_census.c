@@ -21,7 +21,7 @@ struct Census {
     int64_t until_s;
     bool has_reached_time, has_seen_data;
     struct FileTally {
-        uint64_t commands, batches, checked_bytes, bytes;
+        uint64_t commands, module_commands, batches, checked_bytes, bytes;
         int64_t first_s, last_s;
     } file;
 };
@@ -50,6 +50,8 @@ static void print_rdb(const RdbReport *rdb, const RdbCensus *keys) {
     for (int type = 0; type < TYPE_COUNT; type++)
         if (keys->by_type[type])
             printf("    %s: %" PRIu64 "\n", value_type_name(type), keys->by_type[type]);
+    for (int i = 0; i < RDB_CENSUS_CUSTOMS && keys->by_custom[i].keys; i++)
+        printf("      %s: %" PRIu64 "\n", keys->by_custom[i].name, keys->by_custom[i].keys);
     for (int db = 0; db <= RDB_CENSUS_DATABASES; db++) {
         if (!keys->by_database[db].keys) continue;
         printf("    db%d%s ", db, db == RDB_CENSUS_DATABASES ? " and above" : "");
@@ -79,6 +81,7 @@ static void end_file(Census *census) {
     for (Command *command; (command = commonest()); command->stats.calls = 0)
         if (rank++ < COMMANDS_NAMED)
             printf("    %s: %" PRIu64 "\n", command->row.name, command->stats.calls);
+    if (file.module_commands) printf("    of modules: %" PRIu64 "\n", file.module_commands);
     if (!file.first_s) return;
     print_time("  timestamps from ", file.first_s);
     print_time(" to ", file.last_s);
@@ -128,7 +131,10 @@ static bool take_command(Census *census, Str *entries, Buf *cause) {
         return false;
     }
     Command *command = command_resolve(arguments->items, arguments->count);
-    if (replay_judge(command, arguments->items, arguments->count, cause) == REPLAY_REFUSE)
+    /* No module is loaded here, but by custom their commands have a dot. */
+    if (!command && memchr(arguments->items[0].ptr, '.', arguments->items[0].len))
+        census->file.module_commands++;
+    else if (replay_judge(command, arguments->items, arguments->count, cause) == REPLAY_REFUSE)
         return false;
     if (command) (command->parent ? command->parent : command)->stats.calls++;
     census->file.commands++;
@@ -149,7 +155,8 @@ static bool play(AofPlayer *player, Str *entries, Buf *cause) {
 
 Census *census_create(int64_t until_s) {
     Census *census = mem_zalloc(sizeof *census);
-    census->player = (AofPlayer){begin_file, play, {.census = &census->keys}};
+    census->player =
+        (AofPlayer){begin_file, play, {.census = &census->keys, .needs_no_modules = true}};
     census->until_s = until_s;
     return census;
 }

@@ -30,6 +30,10 @@ static void compact_next(void) {
 }
 
 void large_free(Large *large) {
+    if (large->kind->free_at_once) {
+        large->kind->free_at_once(large);
+        return;
+    }
     if (live.compacting == &large->link) compact_next();
     chain_remove(&live.chain, &large->link);
     chain_append(&garbage.chain, &large->link);

@@ -22,6 +22,8 @@ typedef struct LargeKind {
     Large *(*copy)(const Large *large);
     /* The bytes that it takes, or a close estimate, in constant time. */
     size_t (*memory)(const Large *large);
+    /* For a form that does not come from large_create, and has no steps and no copy. */
+    void (*free_at_once)(Large *large);
 } LargeKind;
 
 /* Allocates a zeroed structure of `size` bytes that begins with a Large. It never moves. The last

@@ -15,6 +15,7 @@ typedef enum {
     TYPE_ZSET,
     TYPE_HASH,
     TYPE_STREAM,
+    TYPE_MODULE, /* any type that a module defines: see types/custom.h */
     TYPE_COUNT,
 } ValueType;
 
@@ -77,10 +78,10 @@ typedef struct {
 void value_register_class(ValueType type, const ValueClass *class);
 const ValueClass *value_class(ValueType type);
 
-/* As TYPE gives it. */
+/* As TYPE gives it, except that a module's type has a name of its own. */
 static inline const char *value_type_name(ValueType type) {
-    static const char *const names[TYPE_COUNT] = {"string", "list", "set",
-                                                  "zset",   "hash", "stream"};
+    static const char *const names[TYPE_COUNT] = {"string", "list",   "set",   "zset",
+                                                  "hash",   "stream", "module"};
     return names[type];
 }
 

@@ -36,8 +36,8 @@ static inline void fuzz_check_type(Loaded *loaded, void *record) {
 /* Whatever has been let in must be written in a form that is let in again. */
 static inline void fuzz_check_record(const Record *record, UNUSED void *context) {
     Buf payload = {0};
-    ASSERT(rdb_write_payload(&payload, record, DIALECT_REDIS));
-    ASSERT(rdb_payload_read(buf_str(&payload), false, fuzz_check_type, (void *)record) ==
+    ASSERT(rdb_write_payload(&payload, record, 0, DIALECT_REDIS));
+    ASSERT(rdb_payload_read(buf_str(&payload), NOWHERE, false, fuzz_check_type, (void *)record) ==
            PAYLOAD_SOUND);
     buf_free(&payload);
 }

@@ -21,7 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         limits->hash_max_entries = limits->zset_max_entries = 2;
         limits->set_max_entries = limits->set_max_integers = limits->stream_node_max_entries = 2;
     }
-    rdb_payload_read((Str){(const char *)data, size}, true, install, NULL);
+    rdb_payload_read((Str){(const char *)data, size}, NOWHERE, true, install, NULL);
     fuzz_empty_store();
     *limits = usual;
     return 0;

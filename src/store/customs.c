@@ -1,0 +1,57 @@
+/* Each keyspace chains its modules' values, so that a flush finds them without a search. A value
+ * knows its key's hash, by which its record is found, wherever compaction has put that. */
+#include "store/customs.h"
+
+#include "store/store_private.h"
+
+Custom *customs_in(const Record *record) {
+    return record && record_type(record) == TYPE_MODULE ? record_outer_value(record) : NULL;
+}
+
+void customs_set(Entry *entry, Custom *custom, Deadline deadline) {
+    Value value = {.large = &custom->large};
+    entry_set_record(entry, record_create_value(entry->key.name, TYPE_MODULE, value, deadline));
+}
+
+void custom_unlink_lazily(const Record *record) {
+    Custom *custom = customs_in(record);
+    if (custom) custom->is_unwanted = true;
+}
+
+/* ---- The chain ---- */
+
+void customs_enter(Keyspace *keyspace, uint64_t hash, const Record *record) {
+    Custom *custom = customs_in(record);
+    custom->key_hash = hash;
+    chain_append(&keyspace->customs, &custom->large.link);
+}
+
+void customs_leave(const Entry *entry) {
+    Custom *custom = customs_in(entry->record);
+    custom->type->methods->unlink(custom, (Whereabouts){entry->key.name, db_index(entry->db)});
+    chain_remove(&entry->db->keyspace->customs, &custom->large.link);
+}
+
+void customs_free_all(Keyspace *keyspace) {
+    CHAIN_EACH (Custom, custom, &keyspace->customs, large.link) custom_free_object(custom);
+}
+
+/* ---- Walks ---- */
+
+void customs_preserve(Db *db, const Record *record) { walk_preserve(db->keyspace, record); }
+
+/* The table finds an item by some bytes. No two values of one chain have the same link. */
+static Str bytes_of_custom(const void *record) {
+    const Custom *custom = customs_in(record);
+    return custom ? (Str){(const char *)custom, sizeof custom->large} : STR("");
+}
+
+void customs_preserve_all(Db *db) {
+    Keyspace *keyspace = db->keyspace;
+    CHAIN_EACH (Custom, custom, &keyspace->customs, large.link) {
+        if (!keyspace->source) return;
+        Str bytes = {(const char *)custom, sizeof custom->large};
+        const Table *table = keyspace_table(keyspace, custom->key_hash);
+        walk_preserve(keyspace, table_find(table, custom->key_hash, bytes, bytes_of_custom));
+    }
+}
