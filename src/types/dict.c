@@ -368,7 +368,7 @@ static Large *copy(const Large *large) {
 static size_t memory(const Large *large) { return dict_memory(CONTAINER_OF(large, Dict, large)); }
 
 Dict *dict_create(int value_len) {
-    static const LargeKind kind = {dismantle, compact, copy, memory};
+    static const LargeKind kind = {dismantle, compact, copy, .memory = memory};
     Dict *dict = large_create(&kind, sizeof *dict);
     dict_init(dict, value_len);
     return dict;

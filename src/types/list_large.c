@@ -57,7 +57,7 @@ static size_t memory(const Large *large) {
 }
 
 static LargeList *create(Branch root) {
-    static const LargeKind kind = {dismantle, compact, copy, memory};
+    static const LargeKind kind = {dismantle, compact, copy, .memory = memory};
     LargeList *list = large_create(&kind, sizeof *list);
     list->root = root;
     return list;

@@ -68,7 +68,7 @@ static size_t memory(const Large *large) {
            groups_memory(stream) + producers_memory(&stream->producers);
 }
 
-static const LargeKind stream_kind = {dismantle, compact, copy, memory};
+static const LargeKind stream_kind = {dismantle, compact, copy, .memory = memory};
 
 Stream *stream_create(void) {
     Stream *stream = large_create(&stream_kind, sizeof *stream);

@@ -46,7 +46,7 @@ static size_t memory(const Large *large) {
 static Str score_as_value(const double *score) { return (Str){(const char *)score, sizeof *score}; }
 
 LargeZset *zset_large_create(void) {
-    static const LargeKind kind = {dismantle, compact, copy, memory};
+    static const LargeKind kind = {dismantle, compact, copy, .memory = memory};
     LargeZset *zset = large_create(&kind, sizeof *zset);
     dict_init(&zset->dict, sizeof(double));
     return zset;
