@@ -42,8 +42,8 @@ static int64_t redraw(UNUSED Loop *loop, UNUSED void *context) {
     return period_ms();
 }
 
-void progress_begin(ProgressWriter *write, void *context) {
-    progress_end();
+void progress_start(ProgressWriter *write, void *context) {
+    progress_stop();
     progress.write = write;
     progress.context = context;
     progress.is_on_terminal = isatty(STDERR_FILENO);
@@ -55,7 +55,7 @@ void progress_hide(void) {
     progress.is_shown = false;
 }
 
-void progress_end(void) {
+void progress_stop(void) {
     progress_hide();
     if (progress.timer) loop_delete_timer(tool_loop(), progress.timer);
     progress.timer = 0;

@@ -8,9 +8,9 @@
 typedef void ProgressWriter(Buf *line, void *context);
 
 /* There is one at a time. */
-void progress_begin(ProgressWriter *write, void *context);
-/* Takes the line off the terminal. It does nothing if none has begun. */
-void progress_end(void);
+void progress_start(ProgressWriter *write, void *context);
+/* Takes the line off the terminal. It does nothing if none has started. */
+void progress_stop(void);
 
 /* The same until the next redraw. Call it before printing. */
 void progress_hide(void);

@@ -65,7 +65,7 @@ const char *tool_printable(Buf *text) {
 
 /* A reader that has gone, such as `head`, wanted no more, and needs no message. */
 int tool_finish(bool succeeded) {
-    progress_end();
+    progress_stop();
     if (fflush(stdout) == 0 && !ferror(stdout)) return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
     if (errno != EPIPE) tool_complain("cannot write to standard output: %s", strerror(errno));
     return EXIT_FAILURE;
