@@ -1,6 +1,7 @@
 /* The background threads and their queues. */
 #include "base/worker.h"
 
+#include <errno.h>
 #include <signal.h>
 
 #include "base/mem.h"
@@ -41,7 +42,7 @@ static void *work(void *context) {
 
 /* The thread inherits a mask that leaves signals to the main thread. The exceptions are its own
  * faults, which if blocked would end the process with no crash report. */
-static void start_thread(Worker *worker) {
+bool worker_start(Worker *worker) {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
     sigset_t blocked, previous;
     sigfillset(&blocked);
@@ -51,8 +52,9 @@ static void start_thread(Worker *worker) {
     pthread_sigmask(SIG_SETMASK, &blocked, &previous);
     int error = pthread_create(&thread, NULL, work, worker);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    if (error) panic("Cannot start a background thread: %s", strerror(error));
-    pthread_detach(thread);
+    if (error) errno = error;
+    else pthread_detach(thread);
+    return worker->is_started = !error;
 }
 
 void worker_submit(Worker *worker, void (*job)(void *context), void *context) {
@@ -60,8 +62,8 @@ void worker_submit(Worker *worker, void (*job)(void *context), void *context) {
     Job *queued = mem_alloc(sizeof *queued);
     *queued = (Job){.run = job, .context = context};
     pthread_mutex_lock(&worker->lock);
-    if (!worker->is_started) start_thread(worker);
-    worker->is_started = true;
+    if (!worker->is_started && !worker_start(worker))
+        panic("Cannot start a background thread: %s", strerror(errno));
     chain_append(&worker->queue, &queued->link);
     pthread_mutex_unlock(&worker->lock);
     pthread_cond_signal(&worker->has_work);

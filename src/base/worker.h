@@ -23,6 +23,9 @@ typedef struct {
 /* The one for odd jobs that nobody waits for, such as freeing a large block or deleting a file. */
 Worker *worker_for_chores(void);
 
+/* Starts it ahead of any job, for a caller that can do without. Sets errno on failure. */
+MUST_USE bool worker_start(Worker *worker);
+
 /* Jobs run one at a time, in the order of submission. Safe from any thread, and from a job. */
 void worker_submit(Worker *worker, void (*job)(void *context), void *context);
 

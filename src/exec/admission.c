@@ -74,10 +74,13 @@ static void admit(Connection connection) {
     if (client) threads_place(client);
 }
 
+bool admission_is_protected_from(const Address *peer) {
+    return protected_mode && !acl_default_has_password() && !address_is_local(peer);
+}
+
 /* NULL if there is none. A handshake holds a descriptor, and so a client's place. */
 static const char *refusal_for(const Address *peer) {
-    if (protected_mode && !acl_default_has_password() && !address_is_local(peer))
-        return DENIED_ERROR;
+    if (admission_is_protected_from(peer)) return DENIED_ERROR;
     bool is_full = client_count() + handshakes.to_admit >= (size_t)max_clients;
     return is_full ? "-ERR max number of clients reached\r\n" : NULL;
 }
@@ -147,6 +150,11 @@ void admission_reserve(int count) {
     reserved_fds += count;
     int64_t room = make_room();
     settle_for(MAX(room, 1));
+}
+
+bool admission_can_reserve(int count) {
+    int64_t needed = (int64_t)client_count() + 1 + reserved_fds + count;
+    return raise_descriptor_limit(MIN(needed, loop_max_capacity())) == needed;
 }
 
 static bool apply_max_clients(Buf *error) {

@@ -15,6 +15,11 @@ MUST_USE bool admission_start(Loop *loop);
 /* Sets so many more descriptors aside for connections that are not clients'. It lowers maxclients
  * if the process cannot have both. */
 void admission_reserve(int count);
+/* Whether that would leave room for the present clients, and one more. */
+bool admission_can_reserve(int count);
+
+/* Whether protected mode keeps this peer out. */
+bool admission_is_protected_from(const Address *peer);
 
 /* Makes a client of a new connection, or tells it why not and closes it. */
 void admission_accept(int fd, const Address *peer, bool is_tls);

@@ -79,12 +79,23 @@ static void on_returned(Connection *connection, bool ok) {
 
 /* ---- Their number ---- */
 
+static int descriptors_of(int count) { return count ? MAILBOX_FDS + count * IO_THREAD_FDS : 0; }
+
 /* Sets errno on failure. */
+static bool start_up_to(int count) {
+    int started = relay_thread_count();
+    if (count <= started) return true;
+    errno = EMFILE;
+    if (!admission_can_reserve(descriptors_of(count) - descriptors_of(started))) return false;
+    while (relay_thread_count() < count && relay_add_thread()) continue;
+    int cause = errno;
+    admission_reserve(descriptors_of(relay_thread_count()) - descriptors_of(started));
+    errno = cause;
+    return relay_thread_count() == count;
+}
+
 static bool engage(int count) {
-    while (relay_thread_count() < count) {
-        if (!relay_add_thread()) return false;
-        admission_reserve(IO_THREAD_FDS + (relay_thread_count() == 1 ? MAILBOX_FDS : 0));
-    }
+    if (!start_up_to(count)) return false;
     if (count == threads.engaged) return true;
     log_verbose("%d I/O threads are at work", count);
     threads.engaged = count;

@@ -192,22 +192,19 @@ static void run(void *context) {
 }
 
 IoThread *io_thread_start(int number, Mailbox *executor, InputNoter *note) {
+    IoThread *thread = mem_alloc(sizeof *thread);
     Loop *loop = loop_create(FIRST_LOOP_CAPACITY);
-    if (!loop) return NULL;
-    IoThread *thread = mem_zalloc(sizeof *thread);
-    if (!mailbox_open(&thread->orders, loop, on_orders, thread)) {
-        loop_destroy(loop);
-        mem_free(thread);
-        return NULL;
+    *thread = (IoThread){WORKER_INITIALIZER, number, loop, note, .news.to = executor};
+    bool has_mailbox = loop && mailbox_open(&thread->orders, loop, on_orders, thread);
+    if (has_mailbox && worker_start(&thread->worker)) {
+        loop_before_sleep(loop, before_sleep, thread);
+        worker_submit(&thread->worker, run, thread);
+        return thread;
     }
-    thread->worker = (Worker)WORKER_INITIALIZER;
-    thread->number = number;
-    thread->loop = loop;
-    thread->note = note;
-    thread->news.to = executor;
-    loop_before_sleep(loop, before_sleep, thread);
-    worker_submit(&thread->worker, run, thread);
-    return thread;
+    if (has_mailbox) mailbox_close(&thread->orders, loop);
+    if (loop) loop_destroy(loop);
+    mem_free(thread);
+    return NULL;
 }
 
 Mailbox *io_thread_mailbox(IoThread *thread) { return &thread->orders; }

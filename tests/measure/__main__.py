@@ -12,6 +12,7 @@ from pathlib import Path
 
 from resp import Connection, encode
 from subject import Subject, requests, seconds_until
+from threads import threads
 from tls import tls
 
 MILLION = 1_000_000
@@ -233,7 +234,7 @@ def publishing(start):
 
 def main():
     in_order = [stalls, collections, snapshots, expiry, fields]
-    in_order += [shrinking, idling, overhead, hits, publishing, tls]
+    in_order += [shrinking, idling, overhead, hits, publishing, tls, threads]
     groups = {group.__name__: group for group in in_order}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("servers", nargs="+", type=Path, help="a column for each")
