@@ -12,11 +12,13 @@
 #include "sentinel/role.h"
 #include "server/manual.h"
 #include "server/server.h"
+#include "tools/benchmark/benchmark.h"
 #include "tools/check.h"
 
 static const char usage[] =
     "Usage: shrike [redis.conf] [--option value ...] [-]\n"
     "       shrike sentinel sentinel.conf [--option value ...]\n"
+    "       shrike benchmark [FLAG...] [COMMAND...]\n"
     "       shrike check FILE [--fix]\n"
     "       shrike --manual commands|configuration\n"
     "       shrike --version | -v\n"
@@ -79,14 +81,15 @@ static void seed_randomness(void) {
 
 int main(int argc, char **argv) {
     Str first = str_from(argc > 1 ? argv[1] : "");
-    if (str_is(first, "--version") || str_is(first, "-v")) return print(write_version);
-
     seed_randomness();
     server_register();
     Str name = program_name(argc > 0 ? argv[0] : "");
     if (str_is(name, "redis-check-aof") || str_is(name, "redis-check-rdb"))
         return check_main(argc - 1, argv + 1);
+    if (str_is(name, "redis-benchmark")) return benchmark_main(argc - 1, argv + 1);
+    if (str_is(first, "benchmark")) return benchmark_main(argc - 2, argv + 2);
     if (str_is(first, "check")) return check_main(argc - 2, argv + 2);
+    if (str_is(first, "--version") || str_is(first, "-v")) return print(write_version);
     if (str_is(first, "--help") || str_is(first, "-h")) return print(write_usage);
     if (str_is(first, "--manual")) return print_manual(str_from(argc == 3 ? argv[2] : ""));
     return serve(name, argc - 1, argv + 1);

@@ -2,10 +2,21 @@
  * leading bits. */
 #include "base/histogram.h"
 
+static uint64_t width_of(size_t bucket, int step_bits) {
+    return (uint64_t)1 << (MAX(bucket >> step_bits, 1) - 1);
+}
+
+static uint64_t bottom_of(size_t bucket, int step_bits) {
+    size_t steps = (size_t)1 << step_bits;
+    return bucket < steps ? bucket : (steps + bucket % steps) * width_of(bucket, step_bits);
+}
+
+uint64_t histogram_bucket_top(size_t bucket, int step_bits) {
+    return bottom_of(bucket, step_bits) + (width_of(bucket, step_bits) - 1);
+}
+
 uint64_t histogram_value(size_t bucket) {
-    size_t dropped_bits = MAX(bucket >> HISTOGRAM_STEP_BITS, 1) - 1;
-    uint64_t leading_bits = bucket - (dropped_bits << HISTOGRAM_STEP_BITS);
-    return (leading_bits << dropped_bits) + ((uint64_t)1 << dropped_bits) / 2;
+    return bottom_of(bucket, HISTOGRAM_STEP_BITS) + width_of(bucket, HISTOGRAM_STEP_BITS) / 2;
 }
 
 uint64_t histogram_total(const Histogram *histogram) {

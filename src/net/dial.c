@@ -9,7 +9,7 @@
 #include "net/lookup.h"
 #include "net/socket.h"
 
-enum { KEEPALIVE_SECONDS = 60 };
+enum { KEEPALIVE_SECONDS = 60, RETRY_MS = 1 };
 
 struct Dial {
     Loop *loop;
@@ -24,7 +24,7 @@ struct Dial {
     Lookup *lookup;
     int fd; /* while it connects, or -1 */
     Handshake *handshake;
-    TimerId timer; /* that reports a failure found in dial_begin */
+    TimerId timer; /* for a failure found in dial_begin */
 };
 
 static Buf source_host;
@@ -118,8 +118,16 @@ static void on_found(const Addresses *found, void *context) {
     else go_on(dial);
 }
 
-static int64_t report_failure(UNUSED Loop *loop, void *context) {
-    go_on(context);
+/* A Unix socket whose backlog is full does not queue a connection, as TCP would. */
+static int64_t retry_or_report(UNUSED Loop *loop, void *context) {
+    Dial *dial = context;
+    if (dial->error == EAGAIN && address_is_unix(dial->addresses.items)) {
+        dial->tried = 0;
+        if (!try_next(dial)) return RETRY_MS;
+        dial->timer = 0;
+    } else {
+        go_on(dial);
+    }
     return TIMER_DONE;
 }
 
@@ -136,7 +144,7 @@ Dial *dial_begin(Loop *loop, Endpoint to, DialHandler *handler, void *context) {
         dial->lookup = lookup_begin(to.host, to.port, on_found, dial);
         return dial;
     }
-    if (!try_next(dial)) dial->timer = loop_add_timer(loop, 0, report_failure, dial, NULL);
+    if (!try_next(dial)) dial->timer = loop_add_timer(loop, 0, retry_or_report, dial, NULL);
     return dial;
 }
 

@@ -119,6 +119,26 @@ ResponseResult response_parse(ResponseParser *parser, Str *input, const Response
     return RESPONSE_READY;
 }
 
+static COLD ResponseResult parse_notice(ResponseParser *parser, Str *input,
+                                        const Response **notice) {
+    const Response *whole;
+    ResponseResult result = response_parse(parser, input, &whole);
+    if (result == RESPONSE_READY && (whole->type == RESPONSE_ERROR || whole->type == RESPONSE_PUSH))
+        *notice = whole;
+    return result;
+}
+
+FLATTEN ResponseResult response_skim(ResponseParser *parser, Str *input, const Response **notice) {
+    *notice = NULL;
+    int type = input->len > 0 ? input->ptr[0] : 0;
+    if (type == RESPONSE_ERROR || type == BULK_ERROR || type == RESPONSE_PUSH || type == ATTRIBUTES)
+        return parse_notice(parser, input, notice);
+    ResponseResult result = find_end(parser, *input);
+    if (result == RESPONSE_READY) *input = str_skip(*input, parser->checked_bytes);
+    if (result != RESPONSE_INCOMPLETE) parser->checked_bytes = 0;
+    return result;
+}
+
 void response_parser_free(ResponseParser *parser) { buf_free(&parser->values); }
 
 const Response *response_item(const Response *aggregate, size_t index) {

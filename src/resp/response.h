@@ -47,4 +47,7 @@ typedef enum { RESPONSE_READY, RESPONSE_INCOMPLETE, RESPONSE_MALFORMED } Respons
 /* Parses the reply at the front of `input`, and if it is ready, takes it off. The response lasts as
  * long as those bytes, and until the parser's next use. */
 ResponseResult response_parse(ResponseParser *parser, Str *input, const Response **response);
+/* The same for a caller that only counts replies. `notice` is NULL unless it is an error or a push.
+ */
+ResponseResult response_skim(ResponseParser *parser, Str *input, const Response **notice);
 void response_parser_free(ResponseParser *parser);

@@ -2,8 +2,6 @@
  * gather in one buffer, and join the input only when this session is next read. */
 #include "tools/session.h"
 
-#include <math.h>
-
 #include "base/mem.h"
 #include "net/wire.h"
 #include "resp/request.h"
@@ -20,16 +18,20 @@ struct Session {
     Buf arrived, kept;
     Str input; /* the end of `kept` */
     ResponseParser parser;
-    bool was_open, has_heard;
+    bool was_open;
+    Address peer;
 };
 
 /* ---- Events */
 
-static void on_opened(Wire *wire) { ((Session *)wire->context)->was_open = true; }
+static void on_opened(Wire *wire) {
+    Session *session = wire->context;
+    session->was_open = true;
+    session->peer = address_of_peer(wire->connection.fd);
+}
 
 static void on_received(Wire *wire) {
     Session *session = wire->context;
-    session->has_heard = true;
     buf_append(&session->arrived, wire->connection.input);
     wire->connection.input.len = 0;
 }
@@ -41,15 +43,13 @@ static bool fail(Session *session, SessionState state, const char *text) {
     return false;
 }
 
-/* A server that hangs up before its first word most often disagrees about TLS. */
 static void on_lost(Wire *wire, const char *cause) {
     Session *session = wire->context;
     session->wire = NULL;
     bool was_closed = strcmp(cause, WIRE_CLOSED_BY_PEER) == 0;
     fail(session, SESSION_LOST, was_closed ? "Server closed the connection" : cause);
-    if (session->was_open && !session->has_heard && !session->target.socket_path)
-        buf_append(&session->error, session->target.is_tls ? STR(". Does it want --cert and --key?")
-                                                           : STR(". Does it want --tls?"));
+    if (session->was_open && wire->connection.received_bytes == 0)
+        buf_append(&session->error, str_from(target_guess_mismatch(&session->target)));
 }
 
 /* ---- Waiting */
@@ -84,15 +84,10 @@ static bool has_dialled(void *context) {
 
 /* ---- Opening and closing */
 
-static int64_t connect_timeout_ms(const Target *target) {
-    return target->connect_seconds > 0 ? (int64_t)ceil(target->connect_seconds * 1000)
-                                       : TOOL_FOREVER;
-}
-
 Session *session_connect(const Target *target, Buf *error) {
     static const WireHandlers handlers = {on_opened, on_received, .lost = on_lost};
     Session *session = mem_alloc(sizeof *session);
-    *session = (Session){*target, .timeout_ms = connect_timeout_ms(target)};
+    *session = (Session){*target, .timeout_ms = tool_timeout_ms(target->connect_seconds)};
     target_write_name(target, &session->name);
     buf_cstr(&session->name);
     session->wire = wire_dial(tool_loop(), target_endpoint(&session->target), &handlers, session);
@@ -116,7 +111,7 @@ bool session_greet(Session *session, Buf *error) {
     const char *steps[TARGET_GREETING_MAX];
     size_t count = target_write_greeting(&session->target, output_of(session), steps);
     int64_t usual_timeout_ms = session->timeout_ms;
-    session->timeout_ms = connect_timeout_ms(&session->target);
+    session->timeout_ms = tool_timeout_ms(session->target.connect_seconds);
     bool ok = true;
     for (size_t i = 0; i < count; i++) {
         const Response *reply = session_next(session);
@@ -152,6 +147,8 @@ void session_close(Session *session) {
 const Target *session_target(const Session *session) { return &session->target; }
 
 const char *session_name(const Session *session) { return session->name.ptr; }
+
+const Address *session_peer(const Session *session) { return &session->peer; }
 
 void session_set_timeout(Session *session, int64_t timeout_ms) { session->timeout_ms = timeout_ms; }
 

@@ -20,6 +20,8 @@ void session_close(Session *session);
 /* Its own copy of the target, and that one's name. */
 const Target *session_target(const Session *session);
 const char *session_name(const Session *session);
+/* Which of the host's addresses has answered. */
+const Address *session_peer(const Session *session);
 
 /* How long a wait may go with no byte sent or received. It begins as TOOL_FOREVER. */
 void session_set_timeout(Session *session, int64_t timeout_ms);

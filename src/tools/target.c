@@ -76,6 +76,12 @@ void target_write_name(const Target *target, Buf *out) {
     else buf_printf(out, "%s:%d", target->host, (int)target->port);
 }
 
+const char *target_guess_mismatch(const Target *target) {
+    if (!target->is_tls) return target->socket_path ? "" : ". Does it want --tls?";
+    return tls_option_is_set(target->own->recipe.cert_file) ? ". Does it trust that --cert?"
+                                                            : ". Does it want --cert and --key?";
+}
+
 Endpoint target_endpoint(const Target *target) {
     return (Endpoint){target->host,      (int)target->port,   target->is_tls,
                       &target->own->tls, target->socket_path, target->family};

@@ -54,6 +54,9 @@ MUST_USE bool target_move_to(Target *target, Str address);
 /* "host:port", or the socket's path. */
 void target_write_name(const Target *target, Buf *out);
 
+/* Advice to add to the error, if the server hangs up before its first word. It may be empty. */
+const char *target_guess_mismatch(const Target *target);
+
 /* It borrows from the target. */
 Endpoint target_endpoint(const Target *target);
 

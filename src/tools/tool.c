@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -104,6 +105,10 @@ bool tool_wait(bool (*is_done)(void *context), void *context, int64_t timeout_ms
         loop_run_once(main_loop, LOOP_EVERYTHING);
     if (timer) loop_delete_timer(main_loop, timer);
     return done;
+}
+
+int64_t tool_timeout_ms(double seconds) {
+    return seconds > 0 ? (int64_t)ceil(seconds * 1000) : TOOL_FOREVER;
 }
 
 bool tool_sleep(int64_t ms) {

@@ -33,5 +33,7 @@ void tool_forget_interrupt(void);
  * interrupt comes first, or if the time runs out. */
 enum { TOOL_FOREVER = -1 };
 bool tool_wait(bool (*is_done)(void *context), void *context, int64_t timeout_ms);
+/* The timeout for a flag's seconds, of which 0 is no limit. */
+int64_t tool_timeout_ms(double seconds);
 /* Returns false if it was interrupted. */
 bool tool_sleep(int64_t ms);
