@@ -47,6 +47,12 @@ uint64_t stats_value(const char *name) {
     panic("There is no statistic called %s", name);
 }
 
+bool stats_is_counter(Str name) {
+    for (size_t i = 0; i < stat_count; i++)
+        if (stats[i]->counter && str_is(name, stats[i]->name)) return true;
+    return false;
+}
+
 void stats_reset(void) {
     for (size_t i = 0; i < stat_count; i++) {
         if (stats[i]->counter) *stats[i]->counter = 0;

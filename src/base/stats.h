@@ -24,6 +24,8 @@ void stats_write_section(Buf *out, const char *section);
 
 /* The counter or gauge of that name, which must exist. */
 uint64_t stats_value(const char *name);
+/* Whether that is the name of a row with a `counter`. */
+bool stats_is_counter(Str name);
 
 void stats_reset(void);
 

@@ -39,25 +39,29 @@ static void write_message_counts(Buf *out, const uint64_t *counts, const char *w
     buf_printf(out, "cluster_stats_messages_%s:%" PRIu64 "\r\n", way, total);
 }
 
-/* CLUSTER INFO */
-static void info(Call *call) {
+void reports_write_info(Buf *out) {
     const ClusterView *view = cluster_view();
     Census census = view_census(view);
-    Buf text = {0};
-    buf_printf(&text,
+    buf_printf(out,
                "cluster_state:%s\r\ncluster_slots_assigned:%d\r\ncluster_slots_ok:%d\r\n"
                "cluster_slots_pfail:%d\r\ncluster_slots_fail:%d\r\n",
                view->is_up ? "ok" : "fail", census.slots_assigned,
                census.slots_assigned - census.slots_suspected - census.slots_failed,
                census.slots_suspected, census.slots_failed);
-    buf_printf(&text,
+    buf_printf(out,
                "cluster_known_nodes:%zu\r\ncluster_size:%d\r\n"
                "cluster_current_epoch:%" PRIu64 "\r\ncluster_my_epoch:%" PRIu64 "\r\n",
                view->nodes.count, census.voters, view->current_epoch, node_epoch(view->myself));
-    write_message_counts(&text, agent_stats(host_agent())->sent, "sent");
-    write_message_counts(&text, agent_stats(host_agent())->received, "received");
-    buf_printf(&text, "total_cluster_links_buffer_limit_exceeded:%" PRIu64 "\r\n",
+    write_message_counts(out, agent_stats(host_agent())->sent, "sent");
+    write_message_counts(out, agent_stats(host_agent())->received, "received");
+    buf_printf(out, "total_cluster_links_buffer_limit_exceeded:%" PRIu64 "\r\n",
                bus_overflow_count());
+}
+
+/* CLUSTER INFO */
+static void info(Call *call) {
+    Buf text = {0};
+    reports_write_info(&text);
     reply_text(call, &text);
 }
 

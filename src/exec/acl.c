@@ -24,12 +24,17 @@ static bool admit(Client *client, User *user) {
 }
 
 /* The password is hashed even for a missing user, so that the time does not tell which exist. */
-bool acl_log_in(Call *call, Str name, Str password) {
+bool acl_log_in_by_password(Client *client, Str name, Str password, Str means) {
     User *user = acl_find_user(name);
     bool is_right = acl_passwords_accept(user ? &user->rules.passwords : &(Passwords){0}, password);
-    if (user && is_right && user->rules.is_on) return admit(call->client, user);
-    acl_log_add(call->client, DENIED_PASSWORD, false, name, call->argv[0]);
-    return call_refuse(call, "WRONGPASS invalid username-password pair or user is disabled.");
+    if (user && is_right && user->rules.is_on) return admit(client, user);
+    acl_log_add(client, DENIED_PASSWORD, false, name, means);
+    return false;
+}
+
+bool acl_log_in(Call *call, Str name, Str password) {
+    return acl_log_in_by_password(call->client, name, password, call->argv[0]) ||
+           call_refuse(call, "WRONGPASS invalid username-password pair or user is disabled.");
 }
 
 bool acl_log_in_by_certificate(Client *client, Str name) {

@@ -8,7 +8,6 @@ static const char commands[] =
     /* Replication, Sentinel, cluster and modules */
     "failover psync replconf sync wait sentinel sentinel|* "
     "cluster|migration cluster|syncslots sflush trimslots module module|* "
-    "hotkeys hotkeys|* "
     /* Arrays and vector sets */
     "arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems arlen armget "
     "armset arnext arop arring arscan arseek arset vadd vcard vdim vemb vgetattr vinfo vismember "

@@ -4,6 +4,7 @@
 #include "base/stats.h"
 #include "exec/checks.h"
 #include "exec/client.h"
+#include "exec/heat.h"
 #include "exec/routing.h"
 #include "exec/timing.h"
 #include "exec/tracking.h"
@@ -97,6 +98,15 @@ ALWAYS_INLINE void run_and_count(Call *call) {
 static void run_counted(Call *call) { run_and_count(call); }
 static void run_uncounted(Call *call) { run_handler(call); }
 
+ALWAYS_INLINE void run_observed(Call *call, bool is_counted) {
+    bool is_heard = UNLIKELY(checks_conditions() & CONDITION_HEAT);
+    Meter meter = is_heard ? meter_begin(call) : (Meter){0};
+    if (UNLIKELY(wrapper)) wrapper(call, is_counted ? run_counted : run_uncounted);
+    else if (is_counted) run_and_count(call);
+    else run_handler(call);
+    if (UNLIKELY(is_heard)) heat_report(call, meter, !is_counted);
+}
+
 /* Some modes concern what a client reads, by whichever route its command has come. */
 ALWAYS_INLINE void run_in_modes(Call *call, bool is_counted) {
     const Client *client = call->client;
@@ -105,9 +115,7 @@ ALWAYS_INLINE void run_in_modes(Call *call, bool is_counted) {
     bool is_local = UNLIKELY(checks_conditions() & CONDITION_REPLICA) &&
                     call->command->row.flags & CMD_WRITE && !(client->mode & MODE_REPLAY);
     if (UNLIKELY(is_local)) expire_note_local_write(true);
-    if (UNLIKELY(wrapper)) wrapper(call, is_counted ? run_counted : run_uncounted);
-    else if (is_counted) run_and_count(call);
-    else run_handler(call);
+    run_observed(call, is_counted);
     if (UNLIKELY(is_local)) expire_note_local_write(false);
     if (UNLIKELY(no_touch)) access_ignore_uses(was_ignoring);
     if (UNLIKELY(client->mode & MODE_TRACKING) && !call->again) tracking_note_reads(call);
@@ -128,8 +136,7 @@ void dispatch_again(Call *call) {
 
 void dispatch_unchecked(Call *call) {
     current_client = call->client;
-    if (UNLIKELY(wrapper)) wrapper(call, run_counted);
-    else run_and_count(call);
+    run_observed(call, true);
     current_client = NULL;
 }
 

@@ -1,7 +1,6 @@
 /* The way from the request path to the cluster's router, and the short cut past it. */
 #include "exec/routing.h"
 
-#include "base/number.h"
 #include "exec/checks.h"
 
 static const Router *router;
@@ -54,33 +53,16 @@ bool routing_check_in_script(Call *call, unsigned *slot) {
 
 /* ---- Metering ---- */
 
-static uint64_t output_so_far(const Client *client) {
-    return client->connection.sent_bytes + output_size(&client->reply.output);
-}
-
-static size_t header_bytes(size_t number) {
-    char digits[NUMBER_MAX_LEN];
-    return 1 + number_format_unsigned(digits, number) + 2;
-}
-
-/* As an array of bulk strings, even if it came as a line. */
-static size_t request_bytes(const Call *call) {
-    size_t bytes = header_bytes(call->argc);
-    for (size_t i = 0; i < call->argc; i++)
-        bytes += header_bytes(call->argv[i].len) + call->argv[i].len + 2;
-    return bytes;
-}
-
 Meter routing_begin_meter(const Call *call) {
     call->client->slot = SLOT_ANY;
-    return (Meter){clock_ticks(), output_so_far(call->client)};
+    return meter_begin(call);
 }
 
 void routing_end_meter(const Call *call, Meter start, bool has_waited) {
-    const Client *client = call->client;
-    if (client->slot == SLOT_ANY) return;
-    size_t input_bytes = has_waited ? 0 : request_bytes(call);
-    if (call->command->row.flags & CMD_RUNS_QUEUE) input_bytes += STR("*1\r\n$5\r\nMULTI\r\n").len;
-    uint64_t output_bytes = MAX(output_so_far(client), start.output_bytes) - start.output_bytes;
-    router->charge(client->slot, clock_ticks() - start.ticks, input_bytes, output_bytes);
+    unsigned slot = call->client->slot;
+    if (slot == SLOT_ANY) return;
+    CallCost cost = meter_read(call, start, has_waited);
+    if (call->command->row.flags & CMD_RUNS_QUEUE)
+        cost.input_bytes += STR("*1\r\n$5\r\nMULTI\r\n").len;
+    router->charge(slot, cost.ticks, cost.input_bytes, cost.output_bytes);
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "exec/client.h"
+#include "exec/meter.h"
 
 /* Each function that returns false has written the error. */
 typedef struct {
@@ -32,11 +33,6 @@ MUST_USE bool routing_admits(const Call *call, Buf *error);
 MUST_USE bool routing_check_again(Call *call, bool writes);
 MUST_USE bool routing_check_in_script(Call *call, unsigned *slot);
 
-/* The two halves of charging a call to its client's slot. A call that has waited is not charged
- * for its request again. */
-typedef struct {
-    uint64_t ticks, output_bytes;
-} Meter;
-
+/* The two halves of charging a call to its client's slot. */
 Meter routing_begin_meter(const Call *call);
 void routing_end_meter(const Call *call, Meter start, bool has_waited);

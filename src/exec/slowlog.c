@@ -85,11 +85,29 @@ void slowlog_offer(const Call *call, int64_t duration_us) {
     add_to(&call->command->stats.slow, (uint64_t)duration_us);
 }
 
-/* ---- Commands ---- */
+/* ---- Reading ---- */
 
 static Str piece_of(const SlowEntry *entry, size_t index) {
     return str_skip(str_head(buf_str(&entry->text), entry->ends[index]),
                     index ? entry->ends[index - 1] : 0);
+}
+
+size_t slowlog_length(void) { return slowlog.count; }
+
+size_t slowlog_view(SlowView *views, size_t most) {
+    size_t count = 0;
+    CHAIN_EACH (SlowEntry, entry, &slowlog.entries, link) {
+        if (count == most) break;
+        SlowView *view = &views[count++];
+        *view = (SlowView){entry->id,
+                           entry->time_s,
+                           entry->duration_us,
+                           .argc = MIN(entry->argc, SLOW_VIEW_MAX_ARGC),
+                           .address = piece_of(entry, entry->argc),
+                           .client_name = piece_of(entry, entry->argc + 1)};
+        for (size_t i = 0; i < view->argc; i++) view->argv[i] = piece_of(entry, i);
+    }
+    return count;
 }
 
 static void reply_entry(Reply *reply, const SlowEntry *entry) {

@@ -24,7 +24,8 @@
 #include "net/tls_user.h"
 
 enum { MAX_HOSTS = 16, REST_MS = 100, COMPLAINT_INTERVAL_US = 10 * 1000 * 1000 };
-enum { BUS_ACCEPTS_PER_EVENT = 10 };
+enum { BUS_ACCEPTS_PER_EVENT = 10, HTTP_ACCEPTS_PER_EVENT = 4 };
+enum { HTTP_TLS_AUTO, HTTP_TLS_NO, HTTP_TLS_YES };
 
 typedef struct {
     bool is_open;
@@ -52,6 +53,9 @@ static Loop *event_loop;
 static Port plain_port = {.name = "tcp"}, tls_port = {.name = "tls", .is_tls = true};
 static Port bus_port = {.accepts_per_event = BUS_ACCEPTS_PER_EVENT};
 static int (*choose_bus_port)(void);
+static Port http_port = {.accepts_per_event = HTTP_ACCEPTS_PER_EVENT};
+static bool (*prepare_http)(void);
+static int http_tls;
 static Listener unix_listener = {.port = &plain_port};
 static bool had_tls; /* before the CONFIG SET that is under way */
 
@@ -155,19 +159,28 @@ static bool open_port(Port *port) {
     return true;
 }
 
+/* Where clients must use TLS, their passwords are not to go in clear by another way. */
+static bool open_http(void) {
+    http_port.is_tls = http_tls == HTTP_TLS_YES ||
+                       (http_tls == HTTP_TLS_AUTO && tls_port.number && !plain_port.number);
+    return http_port.number == 0 || (prepare_http() && open_port(&http_port));
+}
+
 /* The old sockets close first, because they may hold the addresses that the new ones need. */
 static bool open_ports(void) {
     if (choose_bus_port && (bus_port.number = choose_bus_port()) == 0) return false;
     if (bus_port.open_number != bus_port.number) close_port(&bus_port);
     if (plain_port.open_number != plain_port.number) close_port(&plain_port);
     if (tls_port.open_number != tls_port.number) close_port(&tls_port);
-    return open_port(&plain_port) && open_port(&tls_port) && open_port(&bus_port);
+    if (http_port.open_number != http_port.number) close_port(&http_port);
+    return open_port(&plain_port) && open_port(&tls_port) && open_port(&bus_port) && open_http();
 }
 
 static void close_ports(void) {
     close_port(&plain_port);
     close_port(&tls_port);
     close_port(&bus_port);
+    close_port(&http_port);
 }
 
 static bool is_listening(const Port *port) {
@@ -176,7 +189,9 @@ static bool is_listening(const Port *port) {
     return false;
 }
 
-static bool wants_tls(void) { return tls_port.number != 0; }
+static bool wants_tls(void) {
+    return tls_port.number || (http_port.number && http_tls == HTTP_TLS_YES);
+}
 
 /* The TLS files are read when the port is turned on, and not when it only moves. */
 static bool prepare_tls(Buf *error) {
@@ -228,6 +243,13 @@ bool listener_open_bus(int (*choose_port)(void), AcceptHandler *on_accept) {
     return is_listening(&bus_port);
 }
 
+void listener_serve_http(bool (*prepare)(void), AcceptHandler *on_accept) {
+    prepare_http = prepare;
+    http_port.on_accept = on_accept;
+}
+
+bool listener_has_http(void) { return http_port.open_number != 0; }
+
 int listener_port(bool is_tls) { return (int)(is_tls ? &tls_port : &plain_port)->number; }
 int listener_bus_port(void) { return (int)bus_port.open_number; }
 
@@ -247,6 +269,9 @@ void listener_log_ready(void) {
     log_port_ready(&plain_port);
     if (unix_listener.is_open) log_notice("Ready to accept connections unix at %s", unix_path.ptr);
     log_port_ready(&tls_port);
+    if (is_listening(&http_port))
+        log_notice("The status page and metrics are on port %d, by %s", (int)http_port.number,
+                   http_port.is_tls ? "HTTPS" : "HTTP");
 }
 
 /* ---- Settings and statistics */
@@ -308,6 +333,23 @@ static const Setting settings[] = {
      .apply = apply_ports,
      .adopt = settle_tls,
      .summary = "The TCP port for connections with TLS. 0 is none."},
+    {.name = "http-port",
+     .type = SETTING_INTEGER,
+     .value = &http_port.number,
+     .initial = "0",
+     .max = UINT16_MAX,
+     .apply = apply_ports,
+     .adopt = settle_tls,
+     .summary = "The TCP port for the status page, /metrics, /healthz and /readyz. 0 is none."},
+    {.name = "http-tls",
+     .type = SETTING_ENUM,
+     .value = &http_tls,
+     .initial = "auto",
+     .choices = (const char *const[]){"auto", "no", "yes", NULL},
+     .apply = apply_ports,
+     .adopt = settle_tls,
+     .summary = "Whether http-port speaks HTTPS, on the terms of tls-port. `auto` does so when "
+                "tls-port is on and port is 0."},
     {.name = "unixsocket",
      .type = SETTING_STRING,
      .value = &unix_path,

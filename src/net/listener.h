@@ -17,6 +17,11 @@ MUST_USE bool listener_start(Loop *loop, AcceptHandler *on_accept);
  * they or the other ports change, and refuses that by returning 0. Logs the cause of a failure. */
 MUST_USE bool listener_open_bus(int (*choose_port)(void), AcceptHandler *on_accept);
 
+/* Says who serves `http-port`. Call before listener_start. `prepare` is asked whenever the port is
+ * to be open, and refuses that by logging the cause and returning false. */
+void listener_serve_http(bool (*prepare)(void), AcceptHandler *on_accept);
+bool listener_has_http(void);
+
 /* What `port` or `tls-port` says, and where the bus listens. 0 is nowhere. */
 int listener_port(bool is_tls);
 int listener_bus_port(void);

@@ -65,13 +65,9 @@ static void write_percentiles(Buf *out) {
 
 /* ---- LATENCY HISTOGRAM ---- */
 
-/* Gives, for each power of two µs that adds any, how many calls took no longer. */
-static void reply_histogram(Reply *reply, const Command *command) {
+size_t command_stats_steps(const Command *command, LatencyStep steps[LATENCY_MAX_STEPS]) {
     const Histogram *histogram = command->stats.histogram;
     double ticks_per_us = clock_ticks_per_us();
-    struct {
-        int64_t bound_us, calls;
-    } steps[64];
     size_t count = 0;
     int64_t bound_us = 1, calls = 0;
     for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++) {
@@ -81,9 +77,15 @@ static void reply_histogram(Reply *reply, const Command *command) {
         if (count == 0 || steps[count - 1].bound_us != bound_us) steps[count++].bound_us = bound_us;
         steps[count - 1].calls = calls += (int64_t)histogram->counts[i];
     }
+    return count;
+}
+
+static void reply_histogram(Reply *reply, const Command *command) {
+    LatencyStep steps[LATENCY_MAX_STEPS];
+    size_t count = command_stats_steps(command, steps);
     reply_bulk_text(reply, command->row.name);
     reply_map(reply, 2);
-    reply_integer_field(reply, "calls", calls);
+    reply_integer_field(reply, "calls", count ? steps[count - 1].calls : 0);
     reply_bulk_text(reply, "histogram_usec");
     reply_map(reply, count);
     for (size_t i = 0; i < count; i++) {

@@ -11,36 +11,40 @@ typedef struct {
 } Section;
 
 static const Section sections[] = {
-    {"Server", true},  {"Clients", true},       {"Memory", true},      {"Persistence", true},
-    {"Threads", true}, {"Stats", true},         {"Replication", true}, {"CPU", true},
-    {"Modules", true}, {"Commandstats", false}, {"Errorstats", true},  {"Latencystats", false},
-    {"Cluster", true}, {"Keyspace", true},
+    {"Server", true},        {"Clients", true}, {"Memory", true},        {"Persistence", true},
+    {"Threads", true},       {"Stats", true},   {"Replication", true},   {"CPU", true},
+    {"Hotkeys", true},       {"Modules", true}, {"Commandstats", false}, {"Errorstats", true},
+    {"Latencystats", false}, {"Cluster", true}, {"Keyspace", true},
 };
 
 static const Section sentinel_sections[] = {
     {"Server", true}, {"Clients", true}, {"Stats", true}, {"CPU", true}, {"Sentinel", true},
 };
 
-static bool is_wanted(const Section *section, const Call *call) {
-    for (size_t i = 1; i < call->argc; i++) {
-        Str word = call->argv[i];
+static bool is_wanted(const Section *section, const Str *words, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        Str word = words[i];
         if (str_is(word, section->name) || str_is(word, "all") || str_is(word, "everything") ||
             (section->by_default && str_is(word, "default")))
             return true;
     }
-    return call->argc == 1 && section->by_default;
+    return count == 0 && section->by_default;
+}
+
+void info_write(Buf *out, const Str *words, size_t count) {
+    bool is_sentinel = sentinel_role_is_taken();
+    const Section *all = is_sentinel ? sentinel_sections : sections;
+    for (size_t i = 0; i < (is_sentinel ? COUNT_OF(sentinel_sections) : COUNT_OF(sections)); i++) {
+        if (!is_wanted(&all[i], words, count)) continue;
+        buf_printf(out, "%s# %s\r\n", out->len ? "\r\n" : "", all[i].name);
+        stats_write_section(out, all[i].name);
+    }
 }
 
 /* INFO [section ...] */
 static void info(Call *call) {
     Buf text = {0};
-    bool is_sentinel = sentinel_role_is_taken();
-    const Section *all = is_sentinel ? sentinel_sections : sections;
-    for (size_t i = 0; i < (is_sentinel ? COUNT_OF(sentinel_sections) : COUNT_OF(sections)); i++) {
-        if (!is_wanted(&all[i], call)) continue;
-        buf_printf(&text, "%s# %s\r\n", text.len ? "\r\n" : "", all[i].name);
-        stats_write_section(&text, all[i].name);
-    }
+    info_write(&text, call->argv + 1, call->argc - 1);
     reply_verbatim(call->reply, buf_str(&text));
     buf_free(&text);
 }

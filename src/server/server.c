@@ -45,6 +45,7 @@
 #include "server/crash.h"
 #include "server/daemon.h"
 #include "server/debug.h"
+#include "server/hotkeys.h"
 #include "server/info.h"
 #include "server/latency_command.h"
 #include "server/logging.h"
@@ -103,6 +104,7 @@ void server_register(void) {
     command_stats_register();
     monitor_register();
     slowlog_register();
+    hotkeys_register();
     latency_command_register();
     memory_command_register();
     lolwut_register();
