@@ -76,8 +76,7 @@ static const char *choose_id(AddRequest *request, StreamId last) {
     if (id_equal(last, ID_MAX))
         return "The stream has exhausted the last possible ID, unable to add more items";
     if (request->id_kind == ID_AUTOMATIC) {
-        uint64_t now = (uint64_t)clock_now_ms();
-        request->id = now > last.ms ? (StreamId){now, 0} : id_after(last);
+        request->id = id_following(last, clock_now_ms());
     } else if (request->id_kind == ID_TIME_GIVEN && request->id.ms == last.ms) {
         request->id.seq = last.seq + 1;
     }

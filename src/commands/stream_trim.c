@@ -39,8 +39,7 @@ OptionResult trim_take_option(TrimOptions *options, Call *call, size_t *at) {
     return is_valid ? OPTION_TAKEN : OPTION_REFUSED;
 }
 
-/* A hundred blocks' worth. */
-static uint64_t default_limit(void) {
+uint64_t trim_default_limit(void) {
     uint64_t block_entries = (uint64_t)forms()->stream_node_max_entries;
     return 100 * (block_entries ? MIN(block_entries, 10000) : 100);
 }
@@ -55,7 +54,7 @@ bool trim_finish_options(TrimOptions *options, Call *call, bool is_required) {
     else if (call->client->mode & MODE_REPLAY && !trim->is_approximate) trim->limit = 0;
     else if (options->has_limit && !trim->is_approximate)
         fault = "LIMIT cannot be used without the special ~ option";
-    else if (!options->has_limit && trim->is_approximate) trim->limit = default_limit();
+    else if (!options->has_limit && trim->is_approximate) trim->limit = trim_default_limit();
     if (trim->kind) timing_end_run(); /* there may be much to trim */
     if (fault) reply_error(call->reply, "ERR syntax error, %s", fault);
     return !fault;

@@ -16,4 +16,7 @@ OptionResult trim_take_option(TrimOptions *options, Call *call, size_t *at);
 /* Checks the options together, and completes `trim`. Has replied when it returns false. */
 MUST_USE bool trim_finish_options(TrimOptions *options, Call *call, bool is_required);
 
+/* For an approximate trim: a hundred blocks' worth. */
+uint64_t trim_default_limit(void);
+
 #define TRIM_SYNTAX "<MAXLEN | MINID> [= | ~] threshold [LIMIT count:int]"

@@ -5,31 +5,17 @@
 #include "base/double.h"
 #include "base/mem.h"
 #include "commands/families.h"
+#include "commands/zset_bound.h"
 #include "commands/zset_families.h"
 #include "commands/zset_reply.h"
 #include "exec/call.h"
-
-typedef enum { BY_RANK, BY_SCORE, BY_NAME } Basis;
-
-/* One end of a range. Which of the first three it uses depends on the basis. */
-typedef struct {
-    int64_t rank;
-    double score;
-    Str name;
-    enum { INCLUDED, EXCLUDED, BELOW_ALL, ABOVE_ALL } kind;
-} Bound;
-
-typedef struct {
-    Basis basis;
-    Bound low, high;
-} Range;
 
 static bool parse_score_bound(Str text, Bound *bound) {
     bound->kind = text.len > 0 && text.ptr[0] == '(' ? EXCLUDED : INCLUDED;
     return double_parse_loosely(str_skip(text, bound->kind == EXCLUDED), &bound->score);
 }
 
-static bool parse_name_bound(Str text, Bound *bound) {
+bool bound_parse_name(Str text, Bound *bound) {
     if (text.len == 0) return false;
     bound->name = str_skip(text, 1);
     char mark = text.ptr[0];
@@ -46,7 +32,7 @@ static bool parse_range(Call *call, Basis basis, Str low, Str high, Range *range
     if (basis == BY_RANK)
         return call_parse_integer(call, low, &range->low.rank) &&
                call_parse_integer(call, high, &range->high.rank);
-    bool (*parse)(Str, Bound *) = basis == BY_SCORE ? parse_score_bound : parse_name_bound;
+    bool (*parse)(Str, Bound *) = basis == BY_SCORE ? parse_score_bound : bound_parse_name;
     if (parse(low, &range->low) && parse(high, &range->high)) return true;
     reply_error(call->reply, "ERR min or max %s",
                 basis == BY_SCORE ? "is not a float" : "not valid string range item");
@@ -60,7 +46,7 @@ static size_t count_below(const Value *zset, Basis basis, const Bound *bound, bo
     return zset_count_below_name(zset, bound->name, or_equal);
 }
 
-static Span ranks_in(const Value *zset, const Range *range) {
+Span range_ranks(const Value *zset, const Range *range) {
     if (range->basis == BY_RANK)
         return span_between(range->low.rank, range->high.rank, zset_count(zset));
     size_t start = count_below(zset, range->basis, &range->low, range->low.kind == EXCLUDED);
@@ -97,7 +83,7 @@ static void count_range(Call *call, Basis basis) {
     Value zset;
     if (parse_range(call, basis, call->argv[2], call->argv[3], &range) &&
         call_read(call, 1, TYPE_ZSET, &zset))
-        reply_integer(call->reply, (int64_t)span_len(ranks_in(&zset, &range)));
+        reply_integer(call->reply, (int64_t)span_len(range_ranks(&zset, &range)));
 }
 
 static void zcount(Call *call) { count_range(call, BY_SCORE); }
@@ -110,7 +96,7 @@ static void remove_range(Call *call, Basis basis) {
     if (!parse_range(call, basis, call->argv[2], call->argv[3], &range) ||
         !call_edit(call, 1, TYPE_ZSET, &edit))
         return;
-    Span ranks = ranks_in(&edit.value, &range);
+    Span ranks = range_ranks(&edit.value, &range);
     size_t count = span_len(ranks);
     reply_integer(call->reply, (int64_t)count);
     if (count == 0) return;
@@ -179,7 +165,7 @@ static Span mirror(Span part, Span whole) {
 
 /* As unsigned numbers, a negative offset is past any end, and a negative limit is none. */
 static Span select_ranks(const Value *zset, const Range *range, const Query *query) {
-    Span part = ranks_in(zset, range), whole = {0, zset_count(zset)};
+    Span part = range_ranks(zset, range), whole = {0, zset_count(zset)};
     if (range->basis != BY_RANK) {
         whole = part;
         part.start += MIN((uint64_t)query->offset, span_len(part));

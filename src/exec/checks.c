@@ -145,6 +145,8 @@ bool checks_prepare_script(Call *call) {
 
 bool checks_script_lacks_room(void) { return script_lacks_room; }
 
+void checks_set_script_lacks_room(bool lacks) { script_lacks_room = lacks; }
+
 /* Whether a script writes is for its handler to say, and whether EXEC does, for its queue. */
 static bool waits_for_pause(const Call *call, unsigned queued_flags) {
     unsigned flags = call->command->row.flags;

@@ -46,3 +46,5 @@ void checks_set_detainer(bool (*detains)(const Call *call));
 MUST_USE bool checks_prepare_script(Call *call);
 /* Whether that found the data over maxmemory, with nothing to evict. */
 bool checks_script_lacks_room(void);
+/* For a script that a module runs, which nothing prepares. */
+void checks_set_script_lacks_room(bool lacks);

@@ -5,6 +5,7 @@
 
 #include "base/mem.h"
 #include "exec/client.h"
+#include "module/reply.h"
 
 enum { POOL_BLOCK_BYTES = 8 * KIB };
 
@@ -103,6 +104,7 @@ static NOINLINE void release_belongings(RedisModuleCtx *ctx) {
 }
 
 void context_release(RedisModuleCtx *ctx) {
+    module_reply_finish(ctx);
     if (ctx->belonging_count > 0 || ctx->belongings != ctx->first_belongings)
         release_belongings(ctx);
     while (UNLIKELY(ctx->pool)) {

@@ -40,6 +40,8 @@ struct RedisModuleCtx {
     uint64_t entered_at;     /* the effect stream's offset, if it has opened a unit */
     struct Inquiry *inquiry; /* see module/command_keys.c */
     struct PoolBlock *pool;
+    struct User *user;           /* as whom Call may run commands, if not the client's */
+    struct Postponed *postponed; /* see module/reply.c */
 
     Belonging *belongings;
     size_t gone_count, belonging_count, belonging_capacity; /* the first `gone_count` are void */

@@ -12,8 +12,7 @@ bool capture_add(Capture *capture, Captured value) {
     char *at = LIKELY(values->capacity - values->len >= bytes) ? values->ptr + values->len
                                                                : buf_reserve(values, bytes);
     if (captured_has_text(value.type)) value.count = value.text.len;
-    *at = (char)value.type;
-    memcpy(at + 1, &value.count, sizeof value.count);
+    capture_put_head(at, value);
     str_copy(at + CAPTURED_HEAD_BYTES, value.text);
     values->len += bytes;
     return true;

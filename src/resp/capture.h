@@ -48,6 +48,11 @@ enum { CAPTURED_HEAD_BYTES = 1 + sizeof(int64_t) };
 
 static inline bool captured_has_text(CapturedType type) { return type < CAPTURED_NULL; }
 
+static inline void capture_put_head(char *at, Captured value) {
+    *at = (char)value.type;
+    memcpy(at + 1, &value.count, sizeof value.count);
+}
+
 /* Takes the first value off `values`, which begins as a view of a capture's. */
 static inline Captured capture_take(Str *values) {
     Captured value = {.type = (CapturedType)values->ptr[0], .count = load_u64(values->ptr + 1)};

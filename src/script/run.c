@@ -146,7 +146,7 @@ static void review_time(Run *run) {
         return;
     }
     if (!run->is_busy && busy_threshold_ms && elapsed_ms >= busy_threshold_ms && run->call &&
-        !run_is_replayed(run))
+        !(run->call->client->mode & (MODE_REPLAY | MODE_MODULE)))
         become_busy(run, elapsed_ms);
     if (run->is_busy) traffic_interlude_pass();
 }
@@ -244,7 +244,8 @@ void run_and_reply(Run *run, int argc) {
     Outcome outcome = execute(run, argc);
     call->client->db = db;
     if (UNLIKELY(run->observer)) run->observer->on_end();
-    if (UNLIKELY(run_is_replayed(run))) lua_pop(lua, 1); /* it may have failed the first time too */
+    bool is_unheard = (call->client->mode & (MODE_REPLAY | MODE_MODULE)) == MODE_REPLAY;
+    if (UNLIKELY(is_unheard)) lua_pop(lua, 1); /* it may have failed the first time too */
     else if (UNLIKELY(outcome != OUTCOME_RETURNED)) reply_failure(run, outcome);
     else if (UNLIKELY(!convert_to_reply(lua, call->reply, run->resp3))) abandon_reply(run);
 }

@@ -39,20 +39,25 @@ void edit_announce(Edit *edit, Event event) {
     gate_announce(edit->entry.db, edit->entry.key, event);
 }
 
-void edit_finish(Edit *edit) {
+bool edit_close(Edit *edit) {
     Entry *entry = &edit->entry;
-    if (!entry->record) return;
+    if (!entry->record) return false;
     bool is_empty = value_class(edit->type)->is_empty(&edit->value);
     Deadline part_deadline = is_empty ? NO_DEADLINE : record_part_deadline(entry->record);
     if (UNLIKELY(part_deadline != edit->part_deadline))
         keyspace_set_part_deadline(entry->db->keyspace, entry->key, part_deadline);
     edit->part_deadline = part_deadline;
     access_note_write(entry->record);
-    if (!is_empty) return;
+    if (!is_empty) return false;
     entry_delete(entry);
     edit->value.packed.len = 0;
     edit->value.large = NULL;
-    edit_announce(edit, (Event){EVENT_GENERIC, "del", .is_expiry = edit->is_expiry});
+    return true;
+}
+
+void edit_finish(Edit *edit) {
+    if (edit_close(edit))
+        edit_announce(edit, (Event){EVENT_GENERIC, "del", .is_expiry = edit->is_expiry});
 }
 
 void edit_commit(Edit *edit, const char *event_name) {

@@ -24,6 +24,8 @@ void edit_commit(Edit *edit, const char *event_name);
 /* The same in parts, for a command that has several events, or one with more to it than a name. */
 void edit_announce(Edit *edit, Event event);
 void edit_finish(Edit *edit);
+/* edit_finish without its event. Returns whether it has deleted the key. */
+bool edit_close(Edit *edit);
 
 /* For statistics: a command has removed a part by giving it a deadline that has already come. */
 void edit_count_expired_part(void);

@@ -310,3 +310,10 @@ Deadline hash_earliest_deadline(const Value *hash) {
     hash_visit_all(hash, note_deadline, &earliest);
     return earliest;
 }
+
+Deadline hash_soonest_deadline(const Value *hash) {
+    if (!hash->large || dict_of(hash)->timed_count == 0) return hash_earliest_deadline(hash);
+    void *soonest[TABLE_SAMPLE_MAX];
+    while (table_sample(&dict_of(hash)->table, SAMPLE_SOONEST, soonest) == 0) continue;
+    return member_deadline(soonest[0]);
+}

@@ -77,3 +77,5 @@ void hash_sample(const Value *hash, size_t count, bool repeats, HashVisitor *vis
 
 /* No later than any field's deadline, and NO_DEADLINE exactly if none has one. */
 Deadline hash_earliest_deadline(const Value *hash);
+/* Exactly the earliest, that of a due field included. */
+Deadline hash_soonest_deadline(const Value *hash);

@@ -188,6 +188,19 @@ void list_insert(Value *list, size_t index, Str item) {
     else large_list_put(large_of(list), index, false, item);
 }
 
+void list_delete(Value *list, size_t index) {
+    if (!list->large) {
+        packed_delete(list, index, 1);
+        return;
+    }
+    size_t within = index;
+    find_run(list, &within);
+    RunMatches one;
+    one.count = 1;
+    one.indexes[0] = (uint16_t)within;
+    large_list_remove(large_of(list), index - within, &one, LIST_HEAD);
+}
+
 size_t list_remove(Value *list, Str item, ListEnd from, size_t most) {
     size_t removed = 0;
     for (size_t left = list_count(list), start; left > 0 && removed < most;) {

@@ -25,6 +25,7 @@ void list_move(Value *from, ListEnd from_end, Value *to, ListEnd to_end);
 void list_set(Value *list, size_t index, Str item);
 /* The item gets that index, which may be the list's count. */
 void list_insert(Value *list, size_t index, Str item);
+void list_delete(Value *list, size_t index);
 /* Removes up to `most` items equal to `item`, those nearest to `from`. Returns how many. */
 size_t list_remove(Value *list, Str item, ListEnd from, size_t most);
 

@@ -2,7 +2,7 @@
  * length. */
 #pragma once
 
-#include "base/str.h"
+#include "base/buf.h"
 
 enum { PACKED_NUMBER_MAX = 10 };
 
@@ -39,5 +39,18 @@ static inline Str packed_take_str(const char **at) {
     size_t len = packed_take_number(at);
     Str str = {*at, len};
     *at += len;
+    return str;
+}
+
+/* The same pair for a list of strings that is gathered in a buffer. */
+static inline void packed_append_str(Buf *list, Str str) {
+    packed_put_str(buf_reserve(list, packed_str_size(str)), str);
+    list->len += packed_str_size(str);
+}
+
+static inline Str packed_shift_str(Str *list) {
+    const char *at = list->ptr;
+    Str str = packed_take_str(&at);
+    *list = str_skip(*list, (size_t)(at - list->ptr));
     return str;
 }

@@ -29,4 +29,9 @@ static inline StreamId id_after(StreamId id) {
     return (StreamId){id.ms + (id.seq == UINT64_MAX), id.seq + 1};
 }
 
+/* The id for an entry that is added at `now_ms`. */
+static inline StreamId id_following(StreamId last, int64_t now_ms) {
+    return (uint64_t)now_ms > last.ms ? (StreamId){(uint64_t)now_ms, 0} : id_after(last);
+}
+
 static inline StreamId id_before(StreamId id) { return (StreamId){id.ms - !id.seq, id.seq - 1}; }
