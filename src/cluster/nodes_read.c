@@ -2,6 +2,7 @@
  *
  * A line may name a node that comes later, so there are two passes: one for what each node is by
  * itself, and one for its ties to others. */
+#include "base/fields.h"
 #include "base/words.h"
 #include "cluster/nodes_flags.h"
 #include "cluster/nodes_text.h"
@@ -31,14 +32,6 @@ static bool fail(const Reader *reader, const char *cause, Str culprit) {
 }
 
 /* ---- Pieces of text */
-
-/* Takes the text before the first separator, and the separator, off the front. */
-static Str cut(Str *rest, char separator) {
-    const char *found = memchr(rest->ptr, separator, rest->len);
-    Str piece = {rest->ptr, found ? (size_t)(found - rest->ptr) : rest->len};
-    *rest = str_skip(*rest, piece.len + (found != NULL));
-    return piece;
-}
 
 static Str next_word(Str *rest) {
     *rest = words_skip_space(*rest);
@@ -77,7 +70,7 @@ static bool read_epoch(const Reader *reader, Str text, uint64_t *epoch) {
 
 /* ip:port[@bus-port] */
 static bool parse_endpoint(Str text, NodeAddress *address, int *port) {
-    Str front = cut(&text, '@');
+    Str front = field_take(&text, '@');
     const char *colon = memrchr(front.ptr, ':', front.len);
     if (!colon) return false;
     Str ip = str_head(front, colon - front.ptr);
@@ -91,7 +84,7 @@ static bool parse_endpoint(Str text, NodeAddress *address, int *port) {
 /* One that is unknown here tells nothing that the node's next ping will not. */
 static bool parse_attribute(Str text, ClusterNode *node) {
     if (!memchr(text.ptr, '=', text.len)) return false;
-    Str name = cut(&text, '=');
+    Str name = field_take(&text, '=');
     if (str_is(name, "shard-id")) return node_id_parse(&node->shard_id, text);
     if (str_is(name, "tcp-port")) return parse_port(text, &node->address.tcp_port);
     if (str_is(name, "tls-port")) return parse_port(text, &node->address.tls_port);
@@ -102,12 +95,12 @@ static bool parse_attribute(Str text, ClusterNode *node) {
 static bool read_address(const Reader *reader, Str text, ClusterNode *node) {
     NodeAddress *address = &node->address;
     int port;
-    Str endpoint = cut(&text, ',');
+    Str endpoint = field_take(&text, ',');
     if (!parse_endpoint(endpoint, address, &port)) return fail(reader, "invalid address", endpoint);
-    node_name_parse(node->hostname, cut(&text, ','));
+    node_name_parse(node->hostname, field_take(&text, ','));
     address->tcp_port = address->tls_port = -1;
     while (text.len) {
-        Str attribute = cut(&text, ',');
+        Str attribute = field_take(&text, ',');
         if (!parse_attribute(attribute, node)) return fail(reader, "invalid field", attribute);
     }
     /* The port in the address is of the kind that no field gives. */
@@ -120,7 +113,7 @@ static bool read_address(const Reader *reader, Str text, ClusterNode *node) {
 
 static bool read_flags(const Reader *reader, Str text, ClusterNode *node) {
     for (Str rest = text; rest.len;) {
-        Str word = cut(&rest, ',');
+        Str word = field_take(&rest, ',');
         size_t i = 0;
         while (i < COUNT_OF(NODE_FLAG_WORDS) && !str_is(word, NODE_FLAG_WORDS[i].word)) i++;
         if (i < COUNT_OF(NODE_FLAG_WORDS)) node->flags |= NODE_FLAG_WORDS[i].flag;
@@ -175,18 +168,18 @@ static bool read_migration(const Reader *reader, Str word) {
     ClusterView *view = reader->view;
     Str rest = str_skip(word, 1);
     int slot;
-    bool has_slot = parse_slot(cut(&rest, '-'), &slot);
-    Str arrow = cut(&rest, '-');
+    bool has_slot = parse_slot(field_take(&rest, '-'), &slot);
+    Str arrow = field_take(&rest, '-');
     if (!has_slot || !(str_is(arrow, ">") || str_is(arrow, "<")) || word.ptr[word.len - 1] != ']')
         return fail(reader, "invalid migration", word);
-    ClusterNode *other = view_find(view, cut(&rest, ']'));
+    ClusterNode *other = view_find(view, field_take(&rest, ']'));
     if (!other) return fail(reader, "a migration names an unknown node", word);
     if (node_is(view->myself, NODE_PRIMARY)) view_open_slot(view, slot, str_is(arrow, ">"), other);
     return true;
 }
 
 static bool read_slots(const Reader *reader, Str word, ClusterNode *node) {
-    Str rest = word, front = cut(&rest, '-');
+    Str rest = word, front = field_take(&rest, '-');
     int first, last;
     if (!parse_slot(front, &first) || !parse_slot(front.len < word.len ? rest : front, &last) ||
         last < first)
@@ -218,7 +211,7 @@ static bool read_ties(const Reader *reader, Line *line) {
 
 static bool read_lines(Reader *reader, Str text, bool (*visit)(const Reader *, Line *)) {
     for (reader->line_number = 1; text.len; reader->line_number++) {
-        Str whole = cut(&text, '\n');
+        Str whole = field_take(&text, '\n');
         Line line = {.slots = whole};
         line.fields[ID] = next_word(&line.slots);
         if (line.fields[ID].len == 0 || *line.fields[ID].ptr == '#') continue;

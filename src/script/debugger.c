@@ -2,6 +2,7 @@
  * that hook serves the client until it is told to go on. */
 #include "script/debugger.h"
 
+#include "base/fields.h"
 #include "base/mem.h"
 #include "exec/threads.h"
 #include "exec/traffic.h"
@@ -159,18 +160,11 @@ static void end_talk(Console *console) {
 
 static void on_end(void) { end_talk(&state.session->console); }
 
-static Str take_line(Str *source) {
-    const char *end = memchr(source->ptr, '\n', source->len);
-    Str line = str_head(*source, end ? (size_t)(end - source->ptr) : source->len);
-    *source = str_skip(*source, line.len + (end != NULL));
-    return str_head(line, line.len - (line.len > 0 && line.ptr[line.len - 1] == '\r'));
-}
-
 static void split_source(Session *session, Str source) {
-    for (Str rest = source; rest.len > 0; take_line(&rest)) session->line_count++;
+    for (Str rest = source; rest.len > 0; field_take_line(&rest)) session->line_count++;
     session->lines = mem_resize_array(NULL, session->line_count, sizeof(SourceLine));
     for (size_t i = 0; i < session->line_count; i++)
-        session->lines[i] = (SourceLine){.text = take_line(&source)};
+        session->lines[i] = (SourceLine){.text = field_take_line(&source)};
 }
 
 /* In the server, the last answer and the script's reply leave as any reply does, once the log has

@@ -3,10 +3,10 @@
 
 #include <inttypes.h>
 
+#include "base/fields.h"
 #include "sentinel/ballot.h"
 #include "sentinel/contact.h"
 #include "sentinel/events.h"
-#include "sentinel/fields.h"
 #include "sentinel/place.h"
 #include "sentinel/succession.h"
 

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/fields.h"
 #include "base/file.h"
 #include "base/mem.h"
 #include "config/access.h"
@@ -15,7 +16,6 @@
 #include "config/value.h"
 #include "event/task.h"
 #include "exec/client.h"
-#include "sentinel/fields.h"
 #include "sentinel/hooks.h"
 #include "sentinel/machine.h"
 #include "sentinel/state_text.h"

@@ -3,10 +3,10 @@
 
 #include <ctype.h>
 
+#include "base/fields.h"
 #include "base/number.h"
 #include "sentinel/contact.h"
 #include "sentinel/events.h"
-#include "sentinel/fields.h"
 #include "sentinel/place.h"
 
 /* A replica that claims to be a primary may be right: hellos get this many periods to say so. */

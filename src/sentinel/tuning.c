@@ -1,12 +1,12 @@
 /* Each subcommand goes through its arguments twice: to check them, and to apply them. */
 #include "sentinel/tuning.h"
 
+#include "base/fields.h"
 #include "base/glob.h"
 #include "config/access.h"
 #include "exec/client.h"
 #include "sentinel/contact.h"
 #include "sentinel/events.h"
-#include "sentinel/fields.h"
 #include "sentinel/hooks.h"
 #include "sentinel/options.h"
 #include "sentinel/state_file.h"

@@ -1,4 +1,4 @@
-/* Cutting up the text that servers and peers send. */
+/* Cutting text up at separators. */
 #pragma once
 
 #include "base/str.h"
@@ -19,6 +19,12 @@ static inline Str field_take_last(Str *text, char separator) {
     Str field = str_skip(*text, start);
     text->len = start - (start > 0);
     return field;
+}
+
+/* Takes a line, and returns it without its LF or CRLF. */
+static inline Str field_take_line(Str *text) {
+    Str line = field_take(text, '\n');
+    return str_head(line, line.len - (line.len > 0 && line.ptr[line.len - 1] == '\r'));
 }
 
 /* The arguments for "%.*s", for no more of a field than is worth logging. */
