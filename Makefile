@@ -4,7 +4,7 @@
 #   make DEBUG=1                      build/debug/shrike: quick to build, with the costly checks
 #   make SANITIZE=address,undefined   build/address-undefined/shrike
 #   make test [TESTS=file] [MATCH=pattern], make unit-NAME, make test-peers, make test-clients
-#   make test-partitions, make fuzz, make lint, make format, make docs, make clean
+#   make test-partitions, make bench, make fuzz, make lint, make format, make docs, make clean
 #   make install [PREFIX=folder], make uninstall, make deb, make dist, make test-install
 
 BUILD ?= build
@@ -66,6 +66,8 @@ $(SHRIKE): $(OBJECTS) $(OUT)/sources.stamp
 $(OUT)/%.o: %.c $(OUT)/flags.stamp
 	@mkdir -p $(@D)
 	$(call show,CC) $(COMPILE) $(POLLER_FLAG) $(EXTRA_CFLAGS) -c $< -o $@
+
+include src/server/http/http.mk
 
 # A stamp is rewritten only when its text changes, so what depends on it is rebuilt only then.
 stamp = mkdir -p $(@D); text='$(subst ','\'',$(1))'; \
@@ -148,6 +150,7 @@ measure: $(SHRIKE) $(OUT)/pass_meter.so
 
 -include tests/clients/clients.mk
 -include tests/fuzz/fuzz.mk
+-include utils/bench.mk
 -include tests/modules/modules.mk
 
 # ---- Installing
