@@ -69,6 +69,13 @@ static struct {
 
 size_t evict_limit(void) { return (size_t)limit_bytes; }
 
+double evict_fullness(void) {
+    size_t bytes = state.baseline_bytes + store_dataset_memory();
+    return limit_bytes ? (double)bytes / (double)limit_bytes : 0;
+}
+
+bool evict_has_policy(void) { return policy_index != NO_EVICTION; }
+
 bool evict_goes_by_access(void) { return policies[policy_index].prefers_cold; }
 
 /* Only the data and what the empty server needs count, so clients' buffers never evict a key. */
@@ -243,6 +250,11 @@ RoomResult evict_make_room(void) {
     if (LIKELY(heap_used() + heap_foreign() < state.ceiling_bytes)) return ROOM_MADE;
     size_t bytes = data_bytes();
     return bytes < state.ceiling_bytes ? ROOM_MADE : shrink_below(state.ceiling_bytes);
+}
+
+bool evict_lacks_room(void) {
+    return data_bytes() >= state.ceiling_bytes && !state.is_left_to_primary &&
+           !flush_has_garbage() && state.queued == 0 && !refill_queue();
 }
 
 /* ---- Settings ---- */

@@ -12,8 +12,16 @@ typedef enum {
 /* Call before a command that may use more memory. Evicts if need be. */
 MUST_USE RoomResult evict_make_room(void);
 
+/* Whether that would find it impossible. This evicts nothing, so it is safe amid a command. */
+bool evict_lacks_room(void);
+
 /* maxmemory, or 0. */
 size_t evict_limit(void);
+
+/* What counts against maxmemory, as a share of it, or 0 if there is no limit. */
+double evict_fullness(void);
+/* Whether maxmemory-policy is any but noeviction. */
+bool evict_has_policy(void);
 
 /* Whether the policy picks keys by how lately or how often they were used. */
 bool evict_goes_by_access(void);
