@@ -68,6 +68,12 @@ proc configure {args} {
 
 # ---- Servers of the test's own
 
+# For a test that the runner's --io-threads would put off its point: its servers get no such option.
+proc without_io_threads {} {
+    defer set ::harness::io_threads $::harness::io_threads
+    set ::harness::io_threads ""
+}
+
 proc launch_server {args} {
     if {$::harness::program eq ""} { skip "it needs a server of its own" }
     set server [Server new {*}$args]

@@ -29,6 +29,13 @@ proc fill {client keys {value v} args} {
 
 # Has a stopped server find the bytes of every client waiting, in the order given, as it goes on.
 proc at_once {server args} {
+    # Connections have an order only within one poller.
+    if {$::harness::io_threads ne ""} {
+        [lindex $args 0] call CONFIG SET io-threads 2
+        foreach {client _} $args {
+            wait_until {[string match "* io-thread=1 *" [$client call CLIENT INFO]]}
+        }
+    }
     # The poller looks first at the socket that it reported last.
     [lindex $args 0] call PING
     [lindex $args 0] call PING

@@ -127,8 +127,8 @@ oo::class create Server {
         if {![regexp -nocase {\mbind\s} $settings]} {
             lappend arguments --bind 127.0.0.1 -::1
         }
-        if {$::env(TEST_IO_THREADS) ne "" && ![string match *io-threads* $settings]} {
-            lappend arguments --io-threads $::env(TEST_IO_THREADS)
+        if {$::harness::io_threads ne "" && ![string match *io-threads* $settings]} {
+            lappend arguments --io-threads $::harness::io_threads
         }
         list {*}$arguments {*}[dict get $settings -options]
     }

@@ -13,6 +13,7 @@ namespace eval harness {
     variable scratch [exec mktemp -d]
     variable shared ""
     variable via ipv4 ;# how servers are reached, unless a test says otherwise
+    variable io_threads $::env(TEST_IO_THREADS) ;# what they are told, if anything
     variable number 0
 
     # What the current test has taken.

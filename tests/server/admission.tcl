@@ -31,6 +31,7 @@ test "lowering maxclients keeps those who are connected" {
 }
 
 test "maxclients is lowered at start to what the hard limit allows" {
+    without_io_threads
     set server [new_server -wrapper [limited 40 100]]
     expect [setting [$server connect] maxclients] is 68
     expect [$server log] contains "maxclients is lowered from 10000 to 68"
@@ -38,6 +39,7 @@ test "maxclients is lowered at start to what the hard limit allows" {
 }
 
 test "raising maxclients makes room in the process and in the loop" {
+    without_io_threads
     set server [new_server -wrapper [limited 40 400] -options {--maxclients 1}]
     set admin [$server connect]
     expect [$admin refusal CONFIG SET maxclients 369] matches "*number of clients, try with 368"
@@ -49,6 +51,7 @@ test "raising maxclients makes room in the process and in the loop" {
 }
 
 test "a refused maxclients takes no memory" {
+    without_io_threads
     set admin [[new_server -wrapper [limited 40 4000] -options {--maxclients 1}] connect]
     set before [$admin info used_memory]
     expect [$admin refusal CONFIG SET maxclients 4000000000] matches "*try with 3968"
@@ -61,7 +64,7 @@ proc cpu_seconds {client} { expr {[$client info used_cpu_sys] + [$client info us
 proc exhaust_descriptors {server} {
     set admin [$server connect]
     $admin call PING
-    exec {*}[limited 24 ""] --pid [$server pid]
+    exec {*}[limited [expr {[llength [glob /proc/[$server pid]/fd/*]] + 10}] ""] --pid [$server pid]
     set crowd [lmap _ [lrepeat 30 x] {$server connect}]
     $server wait_for_log "Cannot accept connections for now"
     list $admin $crowd

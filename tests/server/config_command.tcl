@@ -87,6 +87,7 @@ test "CONFIG REWRITE needs a file" {
 }
 
 test "CONFIG REWRITE changes only what has changed, and keeps every comment" {
+    without_io_threads
     set kept "# top\n\nMAXMEMORY 1.5gb # as typed\nrename-command KEYS ''\n"
     set server [new_server -config "${kept}timeout 1 # first\ntimeout 2\n  timeout 3\t# last"]
     set expected "${kept}# first\n  timeout 9\t# last\n$::signature\nhz 20\n"
@@ -95,17 +96,20 @@ test "CONFIG REWRITE changes only what has changed, and keeps every comment" {
 }
 
 test "CONFIG REWRITE keeps a byte-order mark and CRLF" {
+    without_io_threads
     set server [new_server -config "\xEF\xBB\xBFtimeout 1\r\n"]
     expect [rewritten $server timeout 2 hz 20] is "\xEF\xBB\xBFtimeout 2\r\n$::signature\r\nhz 20\r\n"
 }
 
 test "CONFIG REWRITE overrides an include, and copies nothing out of it" {
+    without_io_threads
     set server [new_server -config "timeout 1\ninclude part\n" \
         -files {part "timeout 2\nmasterauth hunter2"}]
     expect [rewritten $server timeout 0] is "include part\n$::signature\ntimeout 0\n"
 }
 
 test "CONFIG REWRITE restores a file that was edited or removed" {
+    without_io_threads
     set server [new_server -config "timeout 1\n"]
     write_file [$server path redis.conf] "# new\nhz 99\nnonsense '\n"
     expect [rewritten $server] is "# new\nhz 10\nnonsense '\n$::signature\ntimeout 1\n"
@@ -114,6 +118,7 @@ test "CONFIG REWRITE restores a file that was edited or removed" {
 }
 
 test "CONFIG REWRITE finds the file after a change of directory, and reports a failure" {
+    without_io_threads
     set server [new_server -config "dir data\n" -files {data/empty ""}]
     expect [rewritten $server hz 20] is "dir data\n$::signature\nhz 20\n"
     file delete [$server path redis.conf]

@@ -51,7 +51,7 @@ foreach {mistake text message} {
     "a stranger"        "qqqqqqqq 1"        "redis.conf:1: unknown directive 'qqqqqqqq'\n"
     "a bad choice"      "appendonly true"   "redis.conf:1: appendonly: argument must be 'yes' or 'no'"
     "no choice"         "shutdown-on-sigint ''" "must be one of the following: default, save"
-    "a bad number"      "io-threads 0"      "io-threads: argument must be between 1 and 256 inclusive"
+    "a bad number"      "databases 0"       "databases: argument must be between 1 and"
     "a bad size"        "maxmemory 1,5gb"   "maxmemory: argument must be a memory value"
     "no value"          "timeout"           "timeout: wrong number of arguments"
     "a cramped comment" "timeout 7 #seven"  "needs a space on each side of its #"

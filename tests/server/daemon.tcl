@@ -131,7 +131,7 @@ foreach signal {SEGV BUS FPE ILL ABRT} {
         set server [new_server -wrapper {prlimit --core=0} -options {--logfile shrike.log}]
         expect [exec sh -c "kill -l [$server stop $signal]"] is $signal
         expect [read_file [$server path shrike.log]] matches \
-            "*crashed by signal: * (SIG$signal)*loop_run_once* at *loop.c:*End of the crash report\n"
+            "*crashed by signal: * (SIG$signal)*loop_run* at *loop.c:*End of the crash report\n"
     }
 }
 

@@ -104,6 +104,7 @@ test "errorstats give up past 128 codes" {
 }
 
 test "the loop's passes and busy time are counted" {
+    without_io_threads
     set client [[new_server -options {--enable-debug-command yes}] connect]
     for {set i 0} {$i < 20} {incr i} { $client call DEBUG SLEEP 0.002 }
     expect [$client info eventloop_cycles] >= 20

@@ -29,7 +29,8 @@ proc sleeps {server} {
 }
 
 test "by default a server that is not busy has no I/O thread" {
-    set client [[new_server -config "# io-threads is left alone"] connect]
+    without_io_threads
+    set client [[new_server] connect]
     expect [$client call CONFIG GET io-threads] is {io-threads auto}
     wait_for_ticks $client 3
     expect [thread_of $client] is 0
@@ -187,9 +188,9 @@ test "a replica's socket comes back to the executor for good" {
 test "threads that cannot start are refused, and the old number stays" {
     set server [new_server -options {--io-threads 2 --save ""} -wrapper {prlimit --nofile=128}]
     set client [$server connect]
-    set room [$client info maxclients]
+    expect [$client info maxclients] is 91
     expect [$client refusal CONFIG SET io-threads 200] contains "Cannot start an I/O thread"
     expect [$client info io_threads_engaged] is 1
-    expect [$client info maxclients] is $room
+    expect [$client info maxclients] is 91
     expect [[$server connect] call PING] is PONG
 }

@@ -62,6 +62,7 @@ test "a blocked client that sends close_notify takes nothing" {
 }
 
 test "records that wait for the socket count as the client's memory" {
+    without_io_threads
     set server [tls_server]
     lassign [list [$server connect] [$server connect]] admin subject
     set id [$subject call CLIENT ID]
