@@ -4,6 +4,7 @@
 #include "exec/batch.h"
 
 #include "base/mem.h"
+#include "base/stats.h"
 #include "exec/dispatch.h"
 #include "exec/limits.h"
 #include "exec/preparse.h"
@@ -39,6 +40,16 @@ struct Batch {
     TablePrefetch prefetches[MAX_PREFETCHES];
     char words[2 * REQUEST_MAX_LINE];
 };
+
+static struct { uint64_t batches, keys; } prefetched;
+
+void batch_register(void) {
+    static const Stat rows[] = {
+        {"Stats", "io_threaded_total_prefetch_batches", .counter = &prefetched.batches},
+        {"Stats", "io_threaded_total_prefetch_entries", .counter = &prefetched.keys},
+    };
+    stats_register(rows, COUNT_OF(rows));
+}
 
 Batch *batch_create(void) {
     Batch *batch = mem_zalloc(sizeof *batch);
@@ -100,6 +111,8 @@ ALWAYS_INLINE void prefetch_keys_if(Batch *batch, bool has_slots) {
             batch->prefetches[count++] = start_key(batch, request, 1, has_slots);
         else count = start_keys(batch, request, count);
     }
+    prefetched.batches += count > 0;
+    prefetched.keys += count;
     if (has_slots && flags & CMD_WRITE) db_prefetch_finish_for_writes(batch->prefetches, count);
     else db_prefetch_finish(batch->prefetches, count);
 }

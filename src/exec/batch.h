@@ -5,6 +5,9 @@
 
 typedef struct Batch Batch;
 
+/* Declares its statistics. */
+void batch_register(void);
+
 Batch *batch_create(void);
 void batch_free(Batch *batch);
 

@@ -10,6 +10,7 @@
 #include "event/cron.h"
 #include "event/news.h"
 #include "exec/acl.h"
+#include "exec/batch.h"
 #include "exec/client_stats.h"
 #include "exec/crowding.h"
 #include "exec/dispatch.h"
@@ -261,6 +262,7 @@ void client_register(void) {
     config_register(settings, COUNT_OF(settings));
     stats_register(stats, COUNT_OF(stats));
     client_stats_register();
+    batch_register();
     dispatch_register();
     connection_register_stats();
     reply_register_stats();

@@ -1,4 +1,4 @@
-/* The server has no I/O threads, no modules and no second connection for a full sync. Dashboards
+/* The server forks for no module, and has no second connection for a full sync. Dashboards
  * expect their figures all the same. */
 #include "server/alone.h"
 
@@ -12,8 +12,6 @@ static const Stat stats[] = {
     {"Persistence", "module_fork_in_progress", .gauge = none},
     {"Persistence", "module_fork_last_cow_size", .gauge = none},
 
-    {"Stats", "io_threaded_total_prefetch_batches", .gauge = none},
-    {"Stats", "io_threaded_total_prefetch_entries", .gauge = none},
 };
 
 void alone_register(void) { stats_register(stats, COUNT_OF(stats)); }

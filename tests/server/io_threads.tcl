@@ -63,6 +63,9 @@ test "clients are spread evenly, and INFO counts each thread's work" {
     expect $info contains "io_thread_[expr {$own % 3 + 1}]:clients=2,reads=2,writes=2\r\n"
     expect $info contains "io_threaded_reads_processed:7\r\n"
     expect $info contains "total_reads_processed:7\r\n"
+    $client call MGET a b c
+    expect [$client info io_threaded_total_prefetch_batches] is 1
+    expect [$client info io_threaded_total_prefetch_entries] is 3
 }
 
 test "CONFIG SET deals the clients anew" {
