@@ -8,19 +8,22 @@
 #include "base/random.h"
 #include "base/version.h"
 #include "config/load.h"
+#include "module/lacking.h"
 #include "sentinel/commands.h"
 #include "sentinel/role.h"
 #include "server/manual.h"
 #include "server/server.h"
 #include "tools/benchmark/benchmark.h"
 #include "tools/check.h"
+#include "tools/cli/cli.h"
 
 static const char usage[] =
     "Usage: shrike [redis.conf] [--option value ...] [-]\n"
     "       shrike sentinel sentinel.conf [--option value ...]\n"
+    "       shrike cli [FLAG...] [COMMAND...]\n"
     "       shrike benchmark [FLAG...] [COMMAND...]\n"
     "       shrike check FILE [--fix]\n"
-    "       shrike --manual commands|configuration\n"
+    "       shrike --manual commands|configuration|modules\n"
     "       shrike --version | -v\n"
     "       shrike --help | -h\n"
     "\n"
@@ -53,7 +56,8 @@ static int print_manual(Str page) {
     sentinel_commands_declare();
     if (str_is(page, "commands")) return print(manual_write_commands);
     if (str_is(page, "configuration")) return print(config_write_manual);
-    fputs("shrike: --manual takes one page: commands or configuration\n", stderr);
+    if (str_is(page, "modules")) return print(lacking_write_manual);
+    fputs("shrike: --manual takes one page: commands, configuration or modules\n", stderr);
     return EXIT_FAILURE;
 }
 
@@ -79,16 +83,36 @@ static void seed_randomness(void) {
     hash_init();
 }
 
+typedef struct {
+    const char *word, *program; /* "shrike WORD", or through a link named PROGRAM */
+    int (*main)(int argc, char **argv);
+} Tool;
+
+static const Tool tools[] = {
+    {"cli", "redis-cli", cli_main},
+    {"benchmark", "redis-benchmark", benchmark_main},
+    {"check", "redis-check-aof", check_main},
+    {"check", "redis-check-rdb", check_main},
+};
+
+/* Scripts start the cli in loops, so it fills the table of commands only if it needs it. */
+static int run_tool(const Tool *tool, int argc, char **argv) {
+    if (tool->main != cli_main) server_register();
+    return tool->main(argc, argv);
+}
+
 int main(int argc, char **argv) {
+    Str name = program_name(argc > 0 ? argv[0] : "");
     Str first = str_from(argc > 1 ? argv[1] : "");
     seed_randomness();
+    for (size_t i = 0; i < COUNT_OF(tools); i++)
+        if (str_is(name, tools[i].program)) return run_tool(&tools[i], argc - 1, argv + 1);
+    /* Under Redis's names for the server, a word such as "check" is a config file. */
+    bool is_server = str_is(name, "redis-server") || str_is(name, "redis-sentinel");
+    for (size_t i = 0; i < COUNT_OF(tools) && !is_server; i++)
+        if (str_is(first, tools[i].word)) return run_tool(&tools[i], argc - 2, argv + 2);
+
     server_register();
-    Str name = program_name(argc > 0 ? argv[0] : "");
-    if (str_is(name, "redis-check-aof") || str_is(name, "redis-check-rdb"))
-        return check_main(argc - 1, argv + 1);
-    if (str_is(name, "redis-benchmark")) return benchmark_main(argc - 1, argv + 1);
-    if (str_is(first, "benchmark")) return benchmark_main(argc - 2, argv + 2);
-    if (str_is(first, "check")) return check_main(argc - 2, argv + 2);
     if (str_is(first, "--version") || str_is(first, "-v")) return print(write_version);
     if (str_is(first, "--help") || str_is(first, "-h")) return print(write_usage);
     if (str_is(first, "--manual")) return print_manual(str_from(argc == 3 ? argv[2] : ""));

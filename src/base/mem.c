@@ -36,6 +36,12 @@ void *mem_realloc(void *block, size_t size) {
     return counted(realloc(block, MAX(size, 1)), size, replaced_bytes);
 }
 
+void *mem_try_realloc(void *block, size_t size) {
+    size_t replaced_bytes = mem_size(block);
+    void *resized = size < PTRDIFF_MAX ? realloc(block, MAX(size, 1)) : NULL;
+    return resized ? counted(resized, size, replaced_bytes) : NULL;
+}
+
 void *mem_resize_array(void *block, size_t count, size_t element_size) {
     size_t size;
     ASSERT(!__builtin_mul_overflow(count, element_size, &size));

@@ -9,6 +9,8 @@
 MEM_RESULT void *mem_alloc(size_t size);
 MEM_RESULT void *mem_zalloc(size_t size);
 MEM_RESULT void *mem_realloc(void *block, size_t size);
+/* The exception: for those who can do without. A failure leaves the block as it was. */
+MUST_USE void *mem_try_realloc(void *block, size_t size);
 /* Like mem_realloc, for `count` elements, with the multiplication checked. */
 MEM_RESULT void *mem_resize_array(void *block, size_t count, size_t element_size);
 /* A terminated copy. */

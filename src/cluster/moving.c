@@ -1,6 +1,7 @@
 /* While any key is moving, this watches the gate and is asked about each command. */
 #include "cluster/moving.h"
 
+#include "base/mem.h"
 #include "exec/checks.h"
 #include "exec/dispatch.h"
 #include "exec/saved.h"
@@ -28,14 +29,13 @@ static bool touches(const Call *call) {
     const CommandRow *row = &call->command->row;
     if (row->flags & CMD_RUNS_SCRIPT && scripted_count > 0) return true;
     if (!row->keys[0].kind) return row->flags & CMD_WRITE && row->categories & ACL_KEYSPACE;
-    for (const KeySpec *spec = row->keys; spec < row->keys + COMMAND_MAX_KEY_SPECS; spec++) {
-        if (spec->flags & KEY_NOT_KEY) continue;
-        KeyRange keys = command_key_range(spec, call->argv, call->argc);
-        for (size_t i = keys.first; i < keys.end; i += keys.step)
-            if (moving_has(call_key(call, i))) return true;
-    }
-    size_t found = row->find_key ? row->find_key(call->argv, call->argc) : 0;
-    return found && moving_has(call_key(call, found));
+    Places keys = {0};
+    command_list_keys(call->command, call->argv, call->argc, &keys);
+    bool is_moving = false;
+    for (size_t i = 0; i < keys.count; i++)
+        is_moving |= moving_has(call_key(call, keys.all[i].index));
+    mem_free(keys.all);
+    return is_moving;
 }
 
 static bool detains(const Call *call) {

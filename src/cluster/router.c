@@ -3,6 +3,7 @@
  * in different words. */
 #include "cluster/router.h"
 
+#include "base/mem.h"
 #include "cluster/cluster.h"
 #include "cluster/moving.h"
 #include "cluster/slot_commands.h"
@@ -64,12 +65,21 @@ static void survey_range(Survey *survey, const Call *call, KeyRange keys) {
     }
 }
 
+static COLD void survey_found_keys(Survey *survey, const Call *call) {
+    Places keys = {0};
+    command_list_keys(call->command, call->argv, call->argc, &keys);
+    for (size_t i = 0; i < keys.count; i++)
+        survey_range(survey, call, (KeyRange){keys.all[i].index, keys.all[i].index + 1, 1});
+    mem_free(keys.all);
+}
+
 /* A request whose keys cannot be told has none, and is left to its handler to refuse. A shard
  * channel may be left on any node. */
 static void survey_call(Survey *survey, const Call *call) {
     const CommandRow *row = &call->command->row;
     KeyRange ranges[COMMAND_MAX_KEY_SPECS];
     survey->flags |= row->flags;
+    if (UNLIKELY(call->command->find_keys)) survey_found_keys(survey, call);
     if (row->keys[0].flags & KEY_NOT_KEY) {
         if (row->channels == CHANNELS_NONE) return;
         survey->has_channels = true;

@@ -77,7 +77,6 @@ static const Setting features[] = {
     INTEGER("commandlog-large-request-max-len", 128, 0, INT64_MAX),
     INTEGER("commandlog-reply-larger-than", 1048576, -1, INT64_MAX),
     INTEGER("commandlog-request-larger-than", 1048576, -1, INT64_MAX),
-    ENUM("enable-module-command", "no", OF("no", "yes", "local"), .flags = FIXED),
 };
 
 static const Setting internals[] = {
@@ -171,8 +170,7 @@ static const InertGroup groups[] = {
         "Socket options",
         "Sockets are plain TCP or Unix ones, with no mark, and belong to the group of the process.",
         sockets),
-    GROUP("Other features",
-          "There are no modules, I/O threads, or logs of large requests and replies.", features),
+    GROUP("Other features", "There are no logs of large requests and replies.", features),
     GROUP("Tuning of Redis and Valkey", NULL, internals),
 };
 

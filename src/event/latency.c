@@ -21,6 +21,7 @@ LatencyEvent *latency_find(Str name) {
 
 void latency_forget(LatencyEvent *event) {
     chain_remove(&events, &event->link);
+    mem_free(event->name);
     mem_free(event);
 }
 
@@ -28,7 +29,7 @@ static COLD void add_spike(const char *name, int64_t duration_ms) {
     LatencyEvent *event = latency_find(str_from(name));
     if (!event) {
         event = mem_zalloc(sizeof *event);
-        event->name = name;
+        event->name = mem_strdup(str_from(name));
         chain_append(&events, &event->link);
     }
     int64_t now_s = clock_wall_us() / 1000000;

@@ -5,7 +5,7 @@
 #include "base/chain.h"
 #include "base/str.h"
 
-/* `event` must last as long as the process. A time under the threshold costs one comparison. */
+/* A time under the threshold costs one comparison. */
 void latency_report(const char *event, int64_t duration_us);
 
 /* 0 turns the monitor off. */
@@ -21,7 +21,7 @@ typedef struct {
 
 typedef struct {
     Link link;
-    const char *name;
+    char *name;
     int64_t worst_ms;                 /* ever, even of the spikes that have been dropped */
     size_t count;                     /* at least 1 */
     Spike spikes[LATENCY_MAX_SPIKES]; /* oldest first */

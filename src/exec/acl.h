@@ -7,14 +7,18 @@
 #include "exec/client.h"
 
 #define ACL_DEFAULT_USER "default"
+#define ACL_PASSWORD_ERROR "WRONGPASS invalid username-password pair or user is disabled."
 
 /* A client's user stays valid for as long as it is the client's. */
 typedef struct User User;
 
 /* Declares the settings, directives, statistics and the ACL command. */
 void acl_register(void);
-/* Makes the users that the configuration asks for. Call once it is loaded. */
+/* Makes the users that the configuration asks for. Call once it, and its modules, are loaded. */
 MUST_USE bool acl_start(Buf *error);
+
+/* Call when commands or categories have come or gone. */
+void acl_review_commands(void);
 
 /* ---- Who a client is ---- */
 
@@ -31,6 +35,11 @@ bool acl_requires_login(void);
 void acl_log_out(Client *client);
 /* Before it is freed. */
 void acl_forget(Client *client);
+
+/* Is asked before the users' passwords. One that has answered may instead have parked the client.
+ */
+typedef enum { LOGIN_PASSED_ON, LOGIN_ADMITTED, LOGIN_ANSWERED } LoginVerdict;
+void acl_set_judge(LoginVerdict (*judge)(Call *call, Str name, Str password));
 
 /* A failure has been logged and answered, and leaves the client as it was. */
 MUST_USE bool acl_log_in(Call *call, Str name, Str password);

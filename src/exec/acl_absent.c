@@ -5,9 +5,9 @@
 
 /* Both are lists of patterns, with a space after each. */
 static const char commands[] =
-    /* Replication, Sentinel, cluster and modules */
+    /* Replication, Sentinel and cluster */
     "failover psync replconf sync wait sentinel sentinel|* "
-    "cluster|migration cluster|syncslots sflush trimslots module module|* "
+    "cluster|migration cluster|syncslots sflush trimslots "
     /* Arrays and vector sets */
     "arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems arlen armget "
     "armset arnext arop arring arscan arseek arset vadd vcard vdim vemb vgetattr vinfo vismember "

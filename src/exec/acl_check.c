@@ -2,7 +2,9 @@
  * patterns. Everything about a refusal is kept out of that way. */
 #include "exec/acl_check.h"
 
+#include "base/mem.h"
 #include "exec/acl_log.h"
+#include "exec/extension.h"
 
 typedef struct {
     const Command *command;
@@ -35,11 +37,24 @@ static COLD bool has_bad_key_count(const Request *request) {
     return false;
 }
 
-/* These two return the index of the first argument that is forbidden, or 0. */
+/* These return the index of the first argument that is forbidden, or 0. */
+
+static COLD size_t forbidden_found_key(const PatternSet *patterns, const Request *request) {
+    Places keys = {0};
+    command_list_keys(request->command, request->argv, request->argc, &keys);
+    size_t index = 0;
+    for (size_t i = 0; !index && i < keys.count; i++)
+        if (!acl_patterns_match(patterns, request->argv[keys.all[i].index],
+                                access_for(keys.all[i].flags)))
+            index = keys.all[i].index;
+    mem_free(keys.all);
+    return index;
+}
 
 ALWAYS_INLINE size_t forbidden_key(const PatternSet *patterns, const Request *request) {
     const CommandRow *row = &request->command->row;
     const Str *argv = request->argv;
+    if (UNLIKELY(request->command->find_keys)) return forbidden_found_key(patterns, request);
     for (const KeySpec *spec = row->keys; spec < row->keys + COMMAND_MAX_KEY_SPECS && spec->kind;
          spec++) {
         unsigned flags = spec->flags;
@@ -58,12 +73,29 @@ ALWAYS_INLINE size_t forbidden_key(const PatternSet *patterns, const Request *re
 }
 
 /* A subscription's pattern must be one of the user's, word for word. */
+static bool allows_channel(const PatternSet *patterns, Str channel, bool is_pattern) {
+    return is_pattern ? acl_patterns_include(patterns, channel)
+                      : acl_patterns_match(patterns, channel, ACCESS_BOTH);
+}
+
+static COLD size_t forbidden_found_channel(const PatternSet *patterns, const Request *request) {
+    const Command *command = request->command;
+    Places found = {0};
+    command->extension->find_channels(command, request->argv, request->argc, &found);
+    size_t index = 0;
+    for (size_t i = 0; !index && i < found.count; i++)
+        if (!allows_channel(patterns, request->argv[found.all[i].index],
+                            found.all[i].flags & PLACE_PATTERN))
+            index = found.all[i].index;
+    mem_free(found.all);
+    return index;
+}
+
 static size_t forbidden_channel(const PatternSet *patterns, const Request *request) {
     ChannelUse use = request->command->row.channels;
+    if (use == CHANNELS_ASKED) return forbidden_found_channel(patterns, request);
     for (size_t i = 1; i < (use == CHANNEL_FIRST ? 2 : request->argc); i++)
-        if (use == CHANNEL_PATTERNS ? !acl_patterns_include(patterns, request->argv[i])
-                                    : !acl_patterns_match(patterns, request->argv[i], ACCESS_BOTH))
-            return i;
+        if (!allows_channel(patterns, request->argv[i], use == CHANNEL_PATTERNS)) return i;
     return 0;
 }
 

@@ -24,11 +24,10 @@ static bool check_one_option(Call *call) {
 /* ---- Changing users ---- */
 
 static void reply_rule_error(Reply *reply, RuleError *error) {
-    const char *rule = buf_cstr(&error->rule);
-    if (error->cause)
-        reply_error(reply, "ERR Error in ACL SETUSER modifier '%s': %s", rule, error->cause);
-    else reply_error(reply, "ERR Unmatched parenthesis in acl selector starting at '%s'.", rule);
-    buf_free(&error->rule);
+    Buf text = {0};
+    acl_rules_explain(error, &text);
+    reply_error(reply, "ERR %s", buf_cstr(&text));
+    buf_free(&text);
 }
 
 /* ACL SETUSER username [rule ...] */
@@ -188,7 +187,7 @@ static void reply_categories(Reply *reply) {
     for (size_t bit = 0; bit < count; bit++) reply_bulk_text(reply, acl_category_name(bit));
 }
 
-static void reply_members(Reply *reply, unsigned category) {
+static void reply_members(Reply *reply, uint64_t category) {
     size_t count = 0;
     for (size_t id = 0; command_with_id(id); id++)
         count += (command_with_id(id)->row.categories & category) != 0;
@@ -202,7 +201,7 @@ static void reply_members(Reply *reply, unsigned category) {
 static void cat(Call *call) {
     if (!check_one_option(call)) return;
     Str name = call->argv[call->argc - 1];
-    unsigned category = acl_category_named(name);
+    uint64_t category = acl_category_named(name);
     if (call->argc == 2) reply_categories(call->reply);
     else if (category || acl_is_absent_category(name)) reply_members(call->reply, category);
     else reply_error(call->reply, "ERR Unknown category '%.*s'", STR_ARG(str_head(name, 128)));

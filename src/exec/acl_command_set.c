@@ -13,16 +13,29 @@ typedef struct CommandRule {
     const Command *narrowed;
 } CommandRule;
 
-const char *acl_category_name(size_t bit) {
 #define AS_NAME(id, name) name,
-    static const char *const names[] = {ACL_CATEGORIES(AS_NAME)};
-    return bit < COUNT_OF(names) ? names[bit] : NULL;
+static const char *categories[ACL_MAX_CATEGORIES] = {ACL_CATEGORIES(AS_NAME)};
+static size_t category_count = ACL_OWN_CATEGORIES;
+static bool accepts_any_name;
+
+const char *acl_category_name(size_t bit) { return bit < category_count ? categories[bit] : NULL; }
+
+uint64_t acl_category_named(Str name) {
+    for (size_t bit = 0; bit < category_count; bit++)
+        if (str_is(name, categories[bit])) return UINT64_C(1) << bit;
+    return 0;
 }
 
-unsigned acl_category_named(Str name) {
-    for (size_t bit = 0; acl_category_name(bit); bit++)
-        if (str_is(name, acl_category_name(bit))) return 1U << bit;
-    return 0;
+size_t acl_category_count(void) { return category_count; }
+
+uint64_t acl_category_add(const char *name) {
+    if (category_count == ACL_MAX_CATEGORIES) return 0;
+    categories[category_count] = mem_strdup(str_from(name));
+    return UINT64_C(1) << category_count++;
+}
+
+void acl_category_keep(size_t count) {
+    while (category_count > count) mem_free((char *)categories[--category_count]);
 }
 
 /* ---- The bits ---- */
@@ -40,7 +53,7 @@ static void set_command(CommandSet *set, const Command *command, bool allows) {
 }
 
 /* A container's own category, @slow, reaches all its subcommands, as in Redis. */
-static void set_category(CommandSet *set, unsigned category, bool allows) {
+static void set_category(CommandSet *set, uint64_t category, bool allows) {
     for (size_t id = 0; command_with_id(id); id++)
         if (command_with_id(id)->row.categories & category)
             set_command(set, command_with_id(id), allows);
@@ -86,7 +99,7 @@ static const char *apply_category(CommandSet *set, Str rule, bool allows) {
         acl_command_set_reset(set, allows);
         return NULL;
     }
-    unsigned category = acl_category_named(name);
+    uint64_t category = acl_category_named(name);
     if (!category && !acl_is_absent_category(name)) return ACL_UNKNOWN_NAME_ERROR;
     set_category(set, category, allows);
     record(set, rule, NULL);
@@ -113,7 +126,7 @@ static const char *apply_first_argument(CommandSet *set, Str rule, const char *b
     return NULL;
 }
 
-const char *acl_command_set_apply(CommandSet *set, Str rule) {
+static const char *apply(CommandSet *set, Str rule) {
     bool allows = rule.ptr[0] == '+';
     Str name = str_skip(rule, 1);
     if (name.len > 0 && name.ptr[0] == '@') return apply_category(set, rule, allows);
@@ -126,6 +139,25 @@ const char *acl_command_set_apply(CommandSet *set, Str rule) {
     }
     const char *bar = allows ? memrchr(name.ptr, '|', name.len) : NULL;
     return bar ? apply_first_argument(set, rule, bar) : ACL_UNKNOWN_NAME_ERROR;
+}
+
+void acl_command_set_accept_any_name(bool accepts) { accepts_any_name = accepts; }
+
+const char *acl_command_set_apply(CommandSet *set, Str rule) {
+    const char *error = apply(set, rule);
+    if (!error || !accepts_any_name || strcmp(error, ACL_UNKNOWN_NAME_ERROR) != 0) return error;
+    record(set, rule, NULL);
+    return NULL;
+}
+
+void acl_command_set_review(CommandSet *set) {
+    CommandSet fresh = {0};
+    acl_command_set_reset(&fresh, set->starts_full);
+    for (size_t i = 0; i < set->rule_count; i++)
+        if (apply(&fresh, str_from(set->rules[i].text)))
+            record(&fresh, str_from(set->rules[i].text), NULL);
+    acl_command_set_reset(set, false);
+    *set = fresh;
 }
 
 void acl_command_set_reset(CommandSet *set, bool allows_all) {

@@ -39,4 +39,19 @@ void acl_command_set_describe(const CommandSet *set, Buf *out);
 /* The name of the category with that bit, or NULL past the last. */
 const char *acl_category_name(size_t bit);
 /* Its flag, or 0. */
-unsigned acl_category_named(Str name);
+uint64_t acl_category_named(Str name);
+size_t acl_category_count(void);
+
+/* ---- For modules ---- */
+
+/* Returns the flag of a new category, or 0 if there are too many. */
+uint64_t acl_category_add(const char *name);
+/* Drops all but the first so many. */
+void acl_category_keep(size_t count);
+
+/* Works the bits out again from the rules, once commands have come or gone. A rule that names one
+ * that has gone is kept, and holds again if it comes back. */
+void acl_command_set_review(CommandSet *set);
+
+/* Meanwhile a rule may have any name, since a module that has yet to be loaded may bring it. */
+void acl_command_set_accept_any_name(bool accepts);

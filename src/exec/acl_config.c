@@ -1,5 +1,5 @@
 /* `user` lines are kept as words until the whole configuration is read, since what they mean
- * depends on acl-pubsub-default and requirepass.
+ * depends on acl-pubsub-default, requirepass and modules.
  *
  * CONFIG REWRITE leaves each line that still gives its user as it is, and adds a line for each user
  * that would otherwise come back different. Those may override an included file, so where two
@@ -98,7 +98,10 @@ static void write_quoted(Buf *out, const Str *words, size_t count) {
 }
 
 static bool accept_line(const Str *words, size_t count, DirectiveOrigin origin, Buf *error) {
-    if (!acl_config_define(&declared[origin], words, count, error)) return false;
+    acl_command_set_accept_any_name(true);
+    bool is_valid = acl_config_define(&declared[origin], words, count, error);
+    acl_command_set_accept_any_name(false);
+    if (!is_valid) return false;
     Declaration *declaration = mem_zalloc(sizeof *declaration);
     declaration->origin = origin;
     Buf text = {0};

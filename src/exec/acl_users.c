@@ -34,12 +34,25 @@ static void put(UserTable *table, size_t place, User *user) {
     table->is_sorted = false;
 }
 
+User *acl_user_create(Str name, Rules rules) {
+    User *user = mem_alloc(sizeof *user);
+    *user = (User){.name = {mem_strdup(name), name.len}, .rules = rules};
+    return user;
+}
+
+void acl_user_destroy(User *user) {
+    while (user->clients.first)
+        acl_users_dismiss(CONTAINER_OF(user->clients.first, Client, of_user));
+    acl_rules_free(&user->rules);
+    mem_free((char *)user->name.ptr);
+    mem_free(user);
+}
+
 User *acl_table_add(UserTable *table, Str name, Rules rules) {
     size_t count = table->count++;
     if ((count & (count - 1)) == 0)
         table->all = mem_resize_array(table->all, MAX(2 * count, 1), sizeof(User *));
-    User *user = mem_alloc(sizeof *user);
-    *user = (User){.name = {mem_strdup(name), name.len}, .rules = rules};
+    User *user = acl_user_create(name, rules);
     index_add(&table->by_name, &user->by_name, hash_bytes(name));
     put(table, count, user);
     return user;
@@ -47,12 +60,9 @@ User *acl_table_add(UserTable *table, Str name, Rules rules) {
 
 /* The last user takes its place. */
 static void free_user(UserTable *table, User *user) {
-    ASSERT(!user->clients.first);
     index_remove(&table->by_name, &user->by_name);
     put(table, user->place, table->all[--table->count]);
-    acl_rules_free(&user->rules);
-    mem_free((char *)user->name.ptr);
-    mem_free(user);
+    acl_user_destroy(user);
 }
 
 void acl_table_free(UserTable *table) {
@@ -84,6 +94,8 @@ const UserTable *acl_users(void) {
 
 User *acl_default_user(void) { return default_user; }
 
+User *acl_nobody(void) { return &nobody; }
+
 User *acl_find_user(Str name) { return acl_table_find(&users, name); }
 
 Str acl_user_name(const User *user) { return user->name; }
@@ -110,40 +122,36 @@ void acl_users_assign(Client *client, User *user) {
     set_mode(client);
 }
 
-static void dismiss(Client *client) {
+void acl_users_dismiss(Client *client) {
     acl_users_assign(client, &nobody);
     if (client == dispatch_current_client()) client_close_after_reply(client);
     else client_close(client);
 }
 
 static bool may_stay_subscribed(const Client *client, PubsubKind kind, Str name) {
-    const Rules *rules = &client->user->rules;
-    for (size_t i = 0; i < rules->selector_count; i++) {
-        const PatternSet *channels = &rules->selectors[i].channels;
-        if (kind == PUBSUB_PATTERN ? acl_patterns_include(channels, name)
-                                   : acl_patterns_match(channels, name, ACCESS_BOTH))
-            return true;
-    }
-    return false;
+    return acl_rules_allow_channel(&client->user->rules, name, kind == PUBSUB_PATTERN);
 }
 
 /* ---- Changes ---- */
 
 void acl_users_set(Str name, Rules rules) {
     User *user = acl_find_user(name);
-    if (!user) user = acl_table_add(&users, name, (Rules){0});
+    acl_user_change(user ? user : acl_table_add(&users, name, (Rules){0}), rules);
+}
+
+void acl_user_change(User *user, Rules rules) {
     acl_rules_free(&user->rules);
     user->rules = rules;
     bool has_all_channels = rules.selectors->channels.allows_all;
     CHAIN_EACH (Client, client, &user->clients, of_user) {
         set_mode(client);
-        if (!has_all_channels && !pubsub_all_pass(client, may_stay_subscribed)) dismiss(client);
+        if (!has_all_channels && !pubsub_all_pass(client, may_stay_subscribed))
+            acl_users_dismiss(client);
     }
 }
 
 void acl_users_delete(User *user) {
     ASSERT(user != default_user);
-    CHAIN_EACH (Client, client, &user->clients, of_user) dismiss(client);
     free_user(&users, user);
 }
 
@@ -155,4 +163,13 @@ void acl_users_replace(UserTable *table) {
         table->all[i]->rules = (Rules){0};
     }
     acl_table_free(table);
+}
+
+void acl_review_commands(void) {
+    for (size_t i = 0; i < users.count; i++) {
+        User *user = users.all[i];
+        for (size_t j = 0; j < user->rules.selector_count; j++)
+            acl_command_set_review(&user->rules.selectors[j].commands);
+        CHAIN_EACH (Client, client, &user->clients, of_user) set_mode(client);
+    }
 }

@@ -1,10 +1,10 @@
 /* The command table, and its index by name. */
 #include "exec/command.h"
 
+#include "base/buf.h"
 #include "base/mem.h"
-#include "base/number.h"
 
-enum { INDEX_BITS = 10, INDEX_SLOTS = 1 << INDEX_BITS, DIGEST_BYTES = 8 };
+enum { INDEX_BITS = 11, INDEX_SLOTS = 1 << INDEX_BITS, DIGEST_BYTES = 8 };
 
 typedef struct {
     uint64_t digest;
@@ -65,18 +65,25 @@ static void enter(Slot *index, const char *text, Command *command) {
     *slot = (Slot){digest_of(name), name.len, command, text};
 }
 
+static void unlink_command(Command *command) {
+    Command **link = command->parent ? &command->parent->subcommands : &table.first;
+    while (*link != command) link = &(*link)->next;
+    *link = command->next;
+}
+
+static void rebuild_index(void) {
+    memset(table.index, 0, sizeof table.index);
+    for (Command *each = table.first; each; each = each->next)
+        enter(table.index, each->new_name ? each->new_name : each->row.name, each);
+}
+
 void command_rename(Command *command, Str name) {
     mem_free((char *)command->new_name);
     command->new_name = mem_strdup(name);
     for (Command *sub = command->subcommands; sub; sub = sub->next)
         sub->new_name = command->new_name;
-
-    Command **link = &table.first;
-    while (*link != command) link = &(*link)->next;
-    if (name.len == 0) *link = command->next;
-    memset(table.index, 0, sizeof table.index);
-    for (Command *each = table.first; each; each = each->next)
-        enter(table.index, each->new_name ? each->new_name : each->row.name, each);
+    if (name.len == 0) unlink_command(command);
+    rebuild_index();
 }
 
 Command *command_find_sub(const Command *container, Str name) {
@@ -101,7 +108,7 @@ Command *command_resolve(const Str *argv, size_t argc) {
     return command;
 }
 
-static unsigned implied_categories(const CommandRow *row) {
+static uint64_t implied_categories(const CommandRow *row) {
     unsigned flags = row->flags, categories = flags & CMD_FAST ? ACL_FAST : ACL_SLOW;
     if (flags & CMD_WRITE) categories |= ACL_WRITE;
     if (flags & CMD_READONLY && !(row->categories & ACL_SCRIPTING)) categories |= ACL_READ;
@@ -111,91 +118,93 @@ static unsigned implied_categories(const CommandRow *row) {
     return categories;
 }
 
-static void add(const char *group, const CommandRow *row) {
-    Command *command = mem_alloc(sizeof *command);
-    *command = (Command){.row = *row, .id = table.count, .group = group};
+static Command *allocate(void) {
     ASSERT(table.count < COMMAND_MAX_COUNT);
-    table.by_id[table.count++] = command;
-    command->row.categories |= implied_categories(row);
-    const KeySpec *keys = row->keys;
+    Command *command = mem_alloc(sizeof *command);
+    *command = (Command){.id = table.count};
+    return table.by_id[table.count++] = command;
+}
+
+void command_set_keys(Command *command, const KeySpec *specs, KeyFinder *finder) {
+    static const KeySpec unknown[COMMAND_MAX_KEY_SPECS] = {KEY_UNKNOWN(0)};
+    const KeySpec *keys = memcpy(command->row.keys, finder ? unknown : specs, sizeof unknown);
+    command->find_keys = finder;
     command->has_sole_key = keys[0].kind == SPEC_RANGE && keys[0].first == 1 && keys[0].last == 1 &&
                             keys[1].kind == SPEC_UNUSED;
-    if (row->flags & CMD_PUBSUB && row->flags & CMD_NOSCRIPT)
-        command->row.flags |= CMD_FOR_SUBSCRIBERS;
+}
 
-    Str name = {row->name, strcspn(row->name, "|")};
-    if (row->name[name.len]) {
-        command->parent = command_find_original(name);
-        ASSERT(command->parent);
-    } else {
+static void install(Command *command, Command *parent, const char *group, const CommandRow *row) {
+    *command = (Command){.row = *row, .id = command->id, .group = group, .parent = parent};
+    command_set_keys(command, row->keys, NULL);
+    if (!parent) {
         table.top_count++;
-        ASSERT(table.top_count < INDEX_SLOTS / 2);
+        ASSERT(table.top_count <= INDEX_SLOTS / 2);
         enter(table.index, row->name, command);
         enter(table.original_index, row->name, command);
     }
-    Command **end = command->parent ? &command->parent->subcommands : &table.first;
+    Command **end = parent ? &parent->subcommands : &table.first;
     while (*end) end = &(*end)->next;
     *end = command;
 }
 
+static void add(const char *group, CommandRow row) {
+    row.categories |= implied_categories(&row);
+    if (row.flags & CMD_PUBSUB && row.flags & CMD_NOSCRIPT) row.flags |= CMD_FOR_SUBSCRIBERS;
+    Str name = {row.name, strcspn(row.name, "|")};
+    Command *parent = row.name[name.len] ? command_find_original(name) : NULL;
+    ASSERT(parent || !row.name[name.len]);
+    install(allocate(), parent, group, &row);
+}
+
 void command_register(const char *group, const CommandRow *rows, size_t count) {
-    for (size_t i = 0; i < count; i++) add(group, &rows[i]);
+    for (size_t i = 0; i < count; i++) add(group, rows[i]);
 }
 
-static KeyRange counted_range(const KeySpec *spec, const Str *argv, size_t argc) {
-    size_t first = (size_t)spec->first + 1, step = (size_t)spec->step;
-    int64_t count;
-    if (!number_parse(argv[spec->first], &count) || count < 1 || (size_t)count > argc ||
-        first + ((size_t)count - 1) * step >= argc)
-        return (KeyRange){.step = 1};
-    return (KeyRange){first, first + ((size_t)count - 1) * step + 1, step};
+/* ---- Commands that come and go ---- */
+
+bool command_is_taken(const Command *parent, Str name) {
+    return parent ? command_find_sub(parent, name) != NULL
+                  : command_find(name) || command_find_original(name);
 }
 
-static KeyRange keyword_range(const KeySpec *spec, const Str *argv, size_t argc) {
-    size_t first = (size_t)spec->first + 1;
-    while (first < argc && !str_is(argv[first - 1], spec->keyword)) first++;
-    if (first >= argc) return (KeyRange){.step = 1};
-    return (KeyRange){first, first + (spec->kind == SPEC_HALF ? (argc - first) / 2 : 1), 1};
+static bool is_retired(const Command *command) { return !command->group; }
+
+static Command *find_retired(Str name) {
+    for (size_t id = 0; id < table.count; id++)
+        if (is_retired(table.by_id[id]) && str_is(name, table.by_id[id]->row.name))
+            return table.by_id[id];
+    return NULL;
 }
 
-/* Where MIGRATE's list of keys begins, or 0. A password may well be the word KEYS. */
-static size_t list_start(const Str *argv, size_t argc) {
-    enum { FIRST_OPTION = 6 };
-    for (size_t i = FIRST_OPTION; i < argc; i++) {
-        if (str_is(argv[i], "keys")) return i + 1;
-        i += str_is(argv[i], "auth") ? 1 : str_is(argv[i], "auth2") ? 2 : 0;
+Command *command_add(Command *parent, const CommandRow *row) {
+    if (!parent && table.top_count == INDEX_SLOTS / 2) return NULL;
+    Buf name = {0};
+    buf_printf(&name, "%s%s%s", parent ? parent->row.name : "", parent ? "|" : "", row->name);
+    Command *command = find_retired(buf_str(&name));
+    if (!command && table.count < COMMAND_MAX_COUNT) command = allocate();
+    if (command) {
+        CommandRow named = *row;
+        named.name = mem_strdup(buf_str(&name));
+        mem_free((char *)command->row.name);
+        mem_free(command->stats.histogram);
+        install(command, parent, "module", &named);
     }
-    return 0;
+    buf_free(&name);
+    return command;
 }
 
-static KeyRange sought_range(const KeySpec *spec, const Str *argv, size_t argc) {
-    size_t first = spec->kind == SPEC_LIST ? list_start(argv, argc) : (size_t)spec->first;
-    if (first == 0 || first >= argc) return (KeyRange){.step = 1};
-    if (spec->kind == SPEC_LIST) return (KeyRange){first, argc, 1};
-    if (spec->kind == SPEC_OR_LIST)
-        return (KeyRange){first, first + (argv[first].len > 0 || !list_start(argv, argc)), 1};
-    return spec->keyword ? keyword_range(spec, argv, argc) : counted_range(spec, argv, argc);
-}
-
-KeyRange command_key_range(const KeySpec *spec, const Str *argv, size_t argc) {
-    if (spec->kind != SPEC_RANGE)
-        return spec->kind ? sought_range(spec, argv, argc) : (KeyRange){.step = 1};
-    if ((size_t)spec->first >= argc) return (KeyRange){.step = 1};
-    size_t end = spec->last < 0 ? argc + 1 - (size_t)-spec->last : (size_t)spec->last + 1;
-    return (KeyRange){(size_t)spec->first, MIN(end, argc), (size_t)spec->step};
-}
-
-bool command_find_keys(const Command *command, const Str *argv, size_t argc,
-                       KeyRange ranges[COMMAND_MAX_KEY_SPECS]) {
-    const KeySpec *specs = command->row.keys;
-    for (size_t i = 0; i < COMMAND_MAX_KEY_SPECS && specs[i].kind; i++) {
-        ranges[i] = command_key_range(&specs[i], argv, argc);
-        bool is_last = i + 1 == COMMAND_MAX_KEY_SPECS || !specs[i + 1].kind;
-        size_t found = is_last && command->row.find_key ? command->row.find_key(argv, argc) : 0;
-        if (found) ranges[i] = (KeyRange){found, found + 1, 1};
-        bool needs_keys = (specs[i].kind == SPEC_COUNTED || specs[i].kind == SPEC_HALF) &&
-                          !(command->row.flags & CMD_NO_MANDATORY_KEYS);
-        if (ranges[i].first >= ranges[i].end && needs_keys) return false;
-    }
-    return true;
+void command_retire(Command *command, void (*handler)(Call *call)) {
+    ASSERT(!command->subcommands);
+    unlink_command(command);
+    table.top_count -= !command->parent;
+    *command = (Command){{command->row.name, handler, -1, NO_KEYS},
+                         command->stats,
+                         .id = command->id,
+                         .parent = command->parent};
+    if (command->parent) return;
+    rebuild_index();
+    memset(table.original_index, 0, sizeof table.original_index);
+    for (size_t id = 0; id < table.count; id++)
+        if (!table.by_id[id]->parent && !is_retired(table.by_id[id]))
+            enter(table.original_index, table.by_id[id]->row.name, table.by_id[id]);
 }

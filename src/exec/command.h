@@ -11,6 +11,7 @@ typedef struct Call Call;
     X(WRITE, "write")                                                                              \
     X(READONLY, "readonly")                                                                        \
     X(DENYOOM, "denyoom")                                                                          \
+    X(MODULE, "module")                                                                            \
     X(ADMIN, "admin")                                                                              \
     X(PUBSUB, "pubsub")                                                                            \
     X(NOSCRIPT, "noscript")                                                                        \
@@ -81,7 +82,7 @@ enum {
     CMD_RUNS_QUEUE = 1 << 29,      /* EXEC */
     CMD_FOR_SUBSCRIBERS = 1 << 30, /* allowed to a RESP2 client with subscriptions */
 };
-enum { ACL_CATEGORIES(AS_ACL_BIT) };
+enum { ACL_CATEGORIES(AS_ACL_BIT) ACL_OWN_CATEGORIES, ACL_MAX_CATEGORIES = 64 };
 enum { ACL_CATEGORIES(AS_ACL_FLAG) };
 enum { KEY_FLAGS(AS_KEY_BIT) };
 enum { KEY_FLAGS(AS_KEY_FLAG) };
@@ -94,7 +95,7 @@ typedef enum {
     SPEC_HALF,       /* likewise, the first half of the arguments after it */
     SPEC_OR_LIST,    /* MIGRATE's two: argument `first`, unless that is empty and there is */
     SPEC_LIST,       /* a list, which runs from the option KEYS to the end */
-    SPEC_UNKNOWN,    /* only the row's `find_key` can tell */
+    SPEC_UNKNOWN,    /* only the row's `find_key` or the command's `find_keys` can tell */
 } KeySpecKind;
 
 /* A run of keys among the arguments. */
@@ -118,10 +119,16 @@ typedef struct {
 #define NO_KEYS .keys = {{0}}
 // clang-format on
 
-enum { COMMAND_MAX_KEY_SPECS = 3, COMMAND_MAX_COUNT = 1024 };
+enum { COMMAND_MAX_KEY_SPECS = 3, COMMAND_MAX_COUNT = 2048 };
 
 /* Which arguments are channels, or patterns of them, that its user must have. */
-typedef enum { CHANNELS_NONE, CHANNEL_FIRST, CHANNELS_ALL, CHANNEL_PATTERNS } ChannelUse;
+typedef enum {
+    CHANNELS_NONE,
+    CHANNEL_FIRST,
+    CHANNELS_ALL,
+    CHANNEL_PATTERNS,
+    CHANNELS_ASKED, /* of the command's extension */
+} ChannelUse;
 
 /*   {"getrange", getrange, 4, CMD_READONLY, ACL_STRING, "2.4.0", "key start:int end:int",
  *    "Returns part of a string.", KEYS(KEY_AT(1, KEY_RO | KEY_ACCESS))},
@@ -135,7 +142,7 @@ typedef struct {
     void (*handler)(Call *call); /* NULL in a container that needs a subcommand */
     int arity;                   /* counts the name; negative means at least that many */
     unsigned flags;
-    unsigned categories; /* those that the flags imply are added at registration */
+    uint64_t categories; /* those that the flags imply are added at registration */
     const char *since;   /* the version of Redis that introduced it */
     const char *syntax;
     const char *summary;
@@ -163,7 +170,22 @@ typedef struct {
     SlowStats slow;              /* of those that entered the slow log */
 } CommandStats;
 
-typedef struct Command {
+/* Arguments that are keys, with their KEY_ flags, or channels. The caller frees `all`. */
+typedef struct {
+    struct Place {
+        size_t index;
+        unsigned flags;
+    } * all;
+    size_t count;
+} Places;
+
+enum { PLACE_PATTERN = 1 }; /* a channel's only flag */
+
+typedef struct Command Command;
+/* Adds a request's keys. Returns false if it lacks some that it must have. */
+typedef bool KeyFinder(const Command *command, const Str *argv, size_t argc, Places *keys);
+
+struct Command {
     CommandRow row;
     CommandStats stats;
     bool has_sole_key; /* its first argument, as with most */
@@ -171,16 +193,33 @@ typedef struct Command {
     /* What requests must call it, or its container, if not by its own name. */
     const char *new_name;
     const char *group;
-    struct Command *parent, *subcommands, *next;
-} Command;
+    Command *parent, *subcommands, *next;
+    struct Extension *extension; /* a module's command has one: see exec/extension.h */
+    KeyFinder *find_keys;        /* if set, the row's one spec is SPEC_UNKNOWN, and this is asked */
+};
 
 /* A container must be registered before its subcommands. `group` is as COMMAND DOCS names it. */
 void command_register(const char *group, const CommandRow *rows, size_t count);
 
+/* ---- Commands that come and go while the server runs ---- */
+
+/* Whether a request or a rule could mean another command by that name. `parent` may be NULL. */
+bool command_is_taken(const Command *parent, Str name);
+/* The row has the bare name, which is copied and must not be taken. NULL if the table is full. */
+Command *command_add(Command *parent, const CommandRow *row);
+/* Gives it either COMMAND_MAX_KEY_SPECS specs, or a finder. */
+void command_set_keys(Command *command, const KeySpec *specs, KeyFinder *finder);
+/* Takes it out of reach, after its subcommands. A command is never freed, since queued requests and
+ * clients point to it: it gets this handler, and is used again by the next to be added by its name.
+ */
+void command_retire(Command *command, void (*handler)(Call *call));
+
+/* ---- Finding commands ---- */
+
 /* The first top-level command. The rest follow by `next`, in the order of registration. */
 Command *command_first(void);
 
-/* NULL past the last. It also gives those that have been renamed out of reach. */
+/* NULL past the last. It also gives those that have been renamed out of reach, or retired. */
 Command *command_with_id(size_t id);
 
 /* `name` must be free. An empty one takes the command out of reach, and out of command_first. */
@@ -218,3 +257,7 @@ KeyRange command_key_range(const KeySpec *spec, const Str *argv, size_t argc);
  * keys that it must have. */
 bool command_find_keys(const Command *command, const Str *argv, size_t argc,
                        KeyRange ranges[COMMAND_MAX_KEY_SPECS]);
+
+/* Every key of a request whose arity is right, whatever the command. Returns false likewise. */
+bool command_list_keys(const Command *command, const Str *argv, size_t argc, Places *keys);
+void command_add_place(Places *places, size_t index, unsigned flags);

@@ -85,7 +85,7 @@ static void reply_greeting(Call *call) {
     bool is_replica = checks_conditions() & CONDITION_REPLICA;
     if (has_role) reply_text_field(reply, "role", is_replica ? "replica" : "master");
     reply_bulk_text(reply, "modules");
-    reply_array(reply, 0);
+    identity_reply_modules(reply);
 }
 
 /* HELLO [protover [AUTH username password] [SETNAME name]] */

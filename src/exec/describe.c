@@ -3,14 +3,13 @@
 
 #include <ctype.h>
 
+#include "exec/acl_command_set.h"
 #include "exec/command_walk.h"
 #include "exec/syntax.h"
 #include "resp/fields.h"
 
 #define AS_NAME(id, name) name,
-#define AS_CATEGORY_NAME(id, name) "@" name,
 static const char *const flag_names[] = {COMMAND_FLAGS(AS_NAME) "movablekeys"};
-static const char *const category_names[] = {ACL_CATEGORIES(AS_CATEGORY_NAME)};
 static const char *const key_flag_names[] = {KEY_FLAGS(AS_NAME)};
 static const char *const argument_flag_names[] = {"optional", "multiple", "multiple_token"};
 
@@ -24,6 +23,21 @@ static void reply_names(Reply *reply, const char *const *names, unsigned bits) {
 
 void describe_key_flags(Reply *reply, unsigned flags) { reply_names(reply, key_flag_names, flags); }
 
+void describe_argument_flags(Reply *reply, unsigned flags) {
+    reply_bulk_text(reply, "flags");
+    reply_names(reply, argument_flag_names, flags);
+}
+
+static void reply_categories(Reply *reply, uint64_t bits) {
+    reply_set(reply, (size_t)__builtin_popcountll(bits));
+    Buf name = {0};
+    for (; bits; bits &= bits - 1, name.len = 0) {
+        buf_printf(&name, "@%s", acl_category_name((size_t)__builtin_ctzll(bits)));
+        reply_status(reply, buf_cstr(&name));
+    }
+    buf_free(&name);
+}
+
 static size_t spec_count(const CommandRow *row) {
     size_t count = 0;
     while (count < COMMAND_MAX_KEY_SPECS && row->keys[count].kind) count++;
@@ -32,20 +46,22 @@ static size_t spec_count(const CommandRow *row) {
 
 /* ---- COMMAND INFO */
 
-/* Clients older than key specs know of one range of keys. This finds as many as one range can hold,
- * and returns whether that is all of them. */
-static bool single_range(const CommandRow *row, KeySpec *range) {
-    bool is_whole = true;
-    *range = (KeySpec){0};
-    for (size_t i = 0; i < spec_count(row); i++) {
-        const KeySpec *spec = &row->keys[i];
-        bool extends = range->step == 1 && spec->step == 1 && spec->first == range->last + 1;
+/* As many keys as one range can hold. */
+static KeyPositions single_range(const CommandRow *row) {
+    KeyPositions sum = {0};
+    for (const KeySpec *spec = row->keys; spec < row->keys + spec_count(row); spec++) {
         bool is_range = spec->kind == SPEC_RANGE || spec->kind == SPEC_OR_LIST;
-        if (!is_range || (range->first && !extends)) is_whole = false;
-        else if (extends) range->last = spec->last;
-        else *range = *spec;
+        KeyPositions next = {spec->first, spec->last, spec->step, false};
+        describe_add_positions(&sum, is_range ? next : (KeyPositions){0});
     }
-    return is_whole;
+    return sum;
+}
+
+void describe_add_positions(KeyPositions *sum, KeyPositions next) {
+    bool extends = sum->step == 1 && next.step == 1 && next.first == sum->last + 1;
+    if (!next.first || (sum->first && !extends)) sum->are_movable = true;
+    else if (extends) sum->last = next.last;
+    else *sum = (KeyPositions){next.first, next.last, next.step, sum->are_movable};
 }
 
 /* Begins one step of the search for keys. Its `parameters` integer fields must follow. */
@@ -57,34 +73,48 @@ static void reply_search(Reply *reply, const char *step, const char *type, size_
     reply_map(reply, parameters);
 }
 
+void describe_search_unknown(Reply *reply, const char *step) {
+    reply_search(reply, step, "unknown", 0);
+}
+
+void describe_search_start(Reply *reply, const char *keyword, int index) {
+    reply_search(reply, "begin_search", keyword ? "keyword" : "index", keyword ? 2 : 1);
+    if (keyword) reply_text_field(reply, "keyword", keyword);
+    reply_integer_field(reply, keyword ? "startfrom" : "index", index);
+}
+
+void describe_search_count(Reply *reply, int count_index, int first, int step) {
+    reply_search(reply, "find_keys", "keynum", 3);
+    reply_integer_field(reply, "keynumidx", count_index);
+    reply_integer_field(reply, "firstkey", first);
+    reply_integer_field(reply, "keystep", step);
+}
+
+void describe_search_range(Reply *reply, int last, int step, int limit) {
+    reply_search(reply, "find_keys", "range", 3);
+    reply_integer_field(reply, "lastkey", last);
+    reply_integer_field(reply, "keystep", step);
+    reply_integer_field(reply, "limit", limit);
+}
+
 static void reply_key_spec(Reply *reply, const KeySpec *spec) {
     reply_map(reply, 3);
     reply_bulk_text(reply, "flags");
     describe_key_flags(reply, spec->flags);
     if (spec->kind == SPEC_UNKNOWN) {
-        reply_search(reply, "begin_search", "unknown", 0);
-        reply_search(reply, "find_keys", "unknown", 0);
+        describe_search_unknown(reply, "begin_search");
+        describe_search_unknown(reply, "find_keys");
         return;
     }
-    if (spec->keyword) {
-        reply_search(reply, "begin_search", "keyword", 2);
-        reply_text_field(reply, "keyword", spec->keyword);
-        reply_integer_field(reply, "startfrom", spec->first);
-    } else {
-        reply_search(reply, "begin_search", "index", 1);
-        reply_integer_field(reply, "index", spec->first);
-    }
-    if (spec->kind == SPEC_COUNTED) {
-        reply_search(reply, "find_keys", "keynum", 3);
-        reply_integer_field(reply, "keynumidx", 0);
-        reply_integer_field(reply, "firstkey", 1);
-        reply_integer_field(reply, "keystep", spec->step);
-    } else {
-        reply_search(reply, "find_keys", "range", 3);
-        reply_integer_field(reply, "lastkey", spec->last - (spec->last <= 0 ? 0 : spec->first));
-        reply_integer_field(reply, "keystep", spec->step);
-        reply_integer_field(reply, "limit", spec->kind == SPEC_HALF ? 2 : 0);
-    }
+    describe_search_start(reply, spec->keyword, spec->first);
+    int last = spec->last - (spec->last <= 0 ? 0 : spec->first);
+    if (spec->kind == SPEC_COUNTED) describe_search_count(reply, 0, 1, spec->step);
+    else describe_search_range(reply, last, spec->step, spec->kind == SPEC_HALF ? 2 : 0);
+}
+
+static void reply_key_specs(Reply *reply, const CommandRow *row) {
+    reply_set(reply, spec_count(row));
+    for (size_t i = 0; i < spec_count(row); i++) reply_key_spec(reply, &row->keys[i]);
 }
 
 static void reply_tips(Reply *reply, const char *tips) {
@@ -101,9 +131,10 @@ static void reply_tips(Reply *reply, const char *tips) {
 // NOLINTBEGIN(misc-no-recursion): the command table sets the depth
 void describe_info(Reply *reply, const Command *command) {
     const CommandRow *row = &command->row;
-    KeySpec range;
+    const Extension *extension = command->extension;
+    KeyPositions range = extension ? extension->positions : single_range(row);
     unsigned flags = row->flags & (MOVABLE_KEYS - 1); /* those above are not shown */
-    if (!single_range(row, &range)) flags |= MOVABLE_KEYS;
+    if (range.are_movable) flags |= MOVABLE_KEYS;
 
     reply_array(reply, 10);
     reply_bulk_text(reply, row->name);
@@ -112,10 +143,10 @@ void describe_info(Reply *reply, const Command *command) {
     reply_integer(reply, range.first);
     reply_integer(reply, range.last);
     reply_integer(reply, range.step);
-    reply_names(reply, category_names, row->categories);
+    reply_categories(reply, row->categories);
     reply_tips(reply, row->tips);
-    reply_set(reply, spec_count(row));
-    for (size_t i = 0; i < spec_count(row); i++) reply_key_spec(reply, &row->keys[i]);
+    if (extension) extension->describe_specs(reply, command);
+    else reply_key_specs(reply, row);
 
     if (command->subcommands) reply_array(reply, command_count(command->subcommands));
     else reply_set(reply, 0);
@@ -154,10 +185,7 @@ static void reply_argument(Reply *reply, const Argument *argument, SpecCursor *s
         reply_bulk_text(reply, "token");
         reply_bulk(reply, argument->token);
     }
-    if (flags) {
-        reply_bulk_text(reply, "flags");
-        reply_names(reply, argument_flag_names, flags);
-    }
+    if (flags) describe_argument_flags(reply, flags);
     if (argument->children) reply_arguments(reply, argument->children, specs);
 }
 
@@ -169,18 +197,28 @@ static void reply_arguments(Reply *reply, const Argument *first, SpecCursor *spe
     for (const Argument *each = first; each; each = each->next) reply_argument(reply, each, specs);
 }
 
-void describe_docs(Reply *reply, const Command *command) {
+/* Begins the map, with room for `more` fields. */
+static void reply_own_docs(Reply *reply, const Command *command, size_t more) {
     const CommandRow *row = &command->row;
     Argument *arguments = syntax_parse(row->syntax);
-
-    reply_bulk_text(reply, row->name);
-    reply_map(reply, 3 + (arguments != NULL) + (command->subcommands != NULL));
+    reply_map(reply, 3 + (arguments != NULL) + more);
     reply_text_field(reply, "summary", row->summary);
     reply_text_field(reply, "since", row->since);
     reply_text_field(reply, "group", command->group);
     if (arguments) reply_arguments(reply, arguments, &(SpecCursor){.count = spec_count(row)});
     syntax_free(arguments);
+}
 
+void describe_docs(Reply *reply, const Command *command) {
+    const Extension *extension = command->extension;
+    size_t more = command->subcommands != NULL;
+    reply_bulk_text(reply, command->row.name);
+    if (extension) {
+        reply_map(reply, extension->describe_docs(NULL, command) + more);
+        extension->describe_docs(reply, command);
+    } else {
+        reply_own_docs(reply, command, more);
+    }
     if (!command->subcommands) return;
     reply_bulk_text(reply, "subcommands");
     reply_map(reply, command_count(command->subcommands));

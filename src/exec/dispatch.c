@@ -4,6 +4,7 @@
 #include "base/stats.h"
 #include "exec/checks.h"
 #include "exec/client.h"
+#include "exec/filter.h"
 #include "exec/heat.h"
 #include "exec/routing.h"
 #include "exec/timing.h"
@@ -166,6 +167,21 @@ static NOINLINE Verdict dispatch_special(Call *call) {
     return verdict;
 }
 
+/* A request that a filter has changed is timed here, since the batch knows only the original. */
+static COLD Verdict dispatch_filtered(Call *original) {
+    Call call = *original;
+    Buf room = {0};
+    if (!filter_apply(&call, &room)) return dispatch_special(original);
+    call.client->last_command = call.command;
+    uint64_t start = clock_ticks();
+    Verdict verdict = dispatch_special(&call);
+    uint64_t ticks = clock_ticks() - start;
+    if (call.command && timing_book(call.command, ticks)) timing_report(&call, ticks);
+    original->again = call.again;
+    buf_free(&room);
+    return verdict;
+}
+
 /* Reads are what replicas are for, and need none of their checks. */
 ALWAYS_INLINE bool is_plain_read(const Call *call) {
     return checks_conditions() == (CONDITION_REPLICA | CONDITION_READ_ONLY) &&
@@ -180,7 +196,8 @@ bool dispatch(Call *call) {
     unsigned unusual = client->mode | checks_conditions() | !client->authenticated;
     if (UNLIKELY(unusual) && !(unusual == CONDITION_CLUSTER && routing_is_settled(call)) &&
         !is_plain_read(call)) {
-        verdict = dispatch_special(call);
+        verdict = checks_conditions() & CONDITION_FILTERED ? dispatch_filtered(call)
+                                                           : dispatch_special(call);
     } else {
         verdict = checks_apply_usual(call);
         if (LIKELY(verdict == VERDICT_RUN)) run_and_count(call);

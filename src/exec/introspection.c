@@ -2,8 +2,11 @@
 #include "exec/introspection.h"
 
 #include "base/glob.h"
+#include "base/mem.h"
+#include "exec/acl_command_set.h"
 #include "exec/command_walk.h"
 #include "exec/describe.h"
+#include "exec/extension.h"
 #include "exec/help.h"
 
 /* COMMAND COUNT */
@@ -47,32 +50,29 @@ static void docs(Call *call) {
 
 /* ---- COMMAND LIST */
 
-typedef bool Filter(const CommandRow *row, Str argument);
+typedef bool Filter(const Command *command, Str argument);
 
-static bool is_any(UNUSED const CommandRow *row, UNUSED Str nothing) { return true; }
+static bool is_any(UNUSED const Command *command, UNUSED Str nothing) { return true; }
 
-/* Every command is built in. */
-static bool is_from_module(UNUSED const CommandRow *row, UNUSED Str module) { return false; }
-
-static bool is_in_category(const CommandRow *row, Str category) {
-#define AS_NAME(id, name) name,
-    static const char *const names[] = {ACL_CATEGORIES(AS_NAME)};
-    for (size_t bit = 0; bit < COUNT_OF(names); bit++)
-        if (str_is(category, names[bit])) return row->categories >> bit & 1;
-    return false;
+static bool is_from_module(const Command *command, Str module) {
+    return command->extension && str_is(module, command->extension->module);
 }
 
-static bool is_named_like(const CommandRow *row, Str pattern) {
-    return glob_match_nocase(pattern, str_from(row->name));
+static bool is_in_category(const Command *command, Str category) {
+    return command->row.categories & acl_category_named(category);
+}
+
+static bool is_named_like(const Command *command, Str pattern) {
+    return glob_match_nocase(pattern, str_from(command->row.name));
 }
 
 static void reply_names(Reply *reply, Filter *filter, Str argument) {
     size_t matches = 0;
     for (const Command *each = command_first(); each; each = command_following(each))
-        matches += filter(&each->row, argument);
+        matches += filter(each, argument);
     reply_array(reply, matches);
     for (const Command *each = command_first(); each; each = command_following(each))
-        if (filter(&each->row, argument)) reply_bulk_text(reply, each->row.name);
+        if (filter(each, argument)) reply_bulk_text(reply, each->row.name);
 }
 
 /* COMMAND LIST [FILTERBY <MODULE name | ACLCAT category | PATTERN pattern>] */
@@ -88,40 +88,31 @@ static void list(Call *call) {
 
 /* ---- COMMAND GETKEYS */
 
-/* Fills a range for each spec, and returns NULL or the error. */
-static const char *find_keys(const Command *command, const Str *argv, size_t argc,
-                             KeyRange *ranges) {
+/* Returns NULL or the error. */
+static const char *find_keys(const Command *command, const Str *argv, size_t argc, Places *keys) {
     if (!command) return "Invalid command specified";
     const KeySpec *specs = command->row.keys;
     if (!specs[0].kind || specs[0].flags & KEY_NOT_KEY) return "The command has no key arguments";
     if (!command_accepts(command, argc)) return "Invalid number of arguments specified for command";
-    bool is_valid = command_find_keys(command, argv, argc, ranges);
+    bool is_valid = command_list_keys(command, argv, argc, keys);
+    if (command->extension && keys->count == 0)
+        is_valid = command->row.flags & CMD_NO_MANDATORY_KEYS;
     return is_valid ? NULL : "Invalid arguments specified for command";
 }
 
 static void reply_keys(Call *call, bool with_flags) {
     const Str *argv = call->argv + 2;
-    size_t argc = call->argc - 2, key_count = 0;
-    const Command *command = command_resolve(argv, argc);
-    KeyRange ranges[COMMAND_MAX_KEY_SPECS] = {0};
-    const char *error = find_keys(command, argv, argc, ranges);
-    if (error) {
-        reply_error(call->reply, "ERR %s", error);
-        return;
+    size_t argc = call->argc - 2;
+    Places keys = {0};
+    const char *error = find_keys(command_resolve(argv, argc), argv, argc, &keys);
+    if (error) reply_error(call->reply, "ERR %s", error);
+    else reply_array(call->reply, keys.count);
+    for (size_t i = 0; !error && i < keys.count; i++) {
+        if (with_flags) reply_array(call->reply, 2);
+        reply_bulk(call->reply, argv[keys.all[i].index]);
+        if (with_flags) describe_key_flags(call->reply, keys.all[i].flags);
     }
-    for (size_t i = 0; i < COMMAND_MAX_KEY_SPECS; i++)
-        for (size_t at = ranges[i].first; at < ranges[i].end; at += ranges[i].step) key_count++;
-
-    reply_array(call->reply, key_count);
-    for (size_t i = 0; i < COMMAND_MAX_KEY_SPECS; i++) {
-        unsigned flags = command->row.keys[i].flags & ~(unsigned)KEY_INCOMPLETE;
-        if (flags & KEY_VARIABLE) flags = command->row.key_flags(argv, argc);
-        for (size_t at = ranges[i].first; at < ranges[i].end; at += ranges[i].step) {
-            if (with_flags) reply_array(call->reply, 2);
-            reply_bulk(call->reply, argv[at]);
-            if (with_flags) describe_key_flags(call->reply, flags);
-        }
-    }
+    mem_free(keys.all);
 }
 
 /* COMMAND GETKEYS command [arg ...] */

@@ -46,7 +46,8 @@ static NOINLINE ReplayVerdict judge_other(const Command *command, const Str *arg
     if (!command_accepts(command, argc))
         return refuse(argv[0], "has the wrong number of arguments", cause);
     unsigned flags = command->row.flags;
-    if (str_is(argv[0], "select") || (flags & CMD_MAY_WRITE && !(flags & CMD_ADMIN)))
+    if (str_is(argv[0], "select") || flags & CMD_MODULE ||
+        (flags & CMD_MAY_WRITE && !(flags & CMD_ADMIN)))
         return REPLAY_RUN;
     return flags & CMD_READONLY ? REPLAY_SKIP : refuse(argv[0], "has no place in a log", cause);
 }
@@ -68,7 +69,8 @@ static COLD bool explain_failure(const Call *call, const Output *output, const c
     return false;
 }
 
-/* Only the start of a reply is kept, for the sake of errors. */
+/* Only the start of a reply is kept, for the sake of errors. A module may log a command that fails.
+ */
 bool replay_run(Call *call, void (*run)(Call *call), Buf *cause) {
     char room[REPLY_ROOM];
     Reply reply = {.output = {.at = room, .end = room + REPLY_ROOM, .may_grow = never_grow}};
@@ -78,6 +80,7 @@ bool replay_run(Call *call, void (*run)(Call *call), Buf *cause) {
     run(call);
     call->reply = &call->client->reply;
     return LIKELY(reply_error_count() == errors + call->inner_errors) ||
+           call->command->row.flags & CMD_MODULE ||
            explain_failure(call, &reply.output, room, cause);
 }
 

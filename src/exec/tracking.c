@@ -57,11 +57,20 @@ static bool caches_reply(const Client *client) {
     return !(client->tracker->options & (TRACK_BCAST | unwanted));
 }
 
+static COLD void note_found_keys(const Call *call) {
+    Places keys = {0};
+    command_list_keys(call->command, call->argv, call->argc, &keys);
+    for (size_t i = 0; i < keys.count; i++)
+        tracking_table_add(call->client->tracker, call_key(call, keys.all[i].index));
+    mem_free(keys.all);
+}
+
 /* What a script reads is noted command by command, whatever keys it declares. */
 void tracking_note_reads(const Call *call) {
     const CommandRow *row = &call->command->row;
     if ((row->flags & (CMD_READONLY | CMD_RUNS_SCRIPT)) != CMD_READONLY) return;
     if (!caches_reply(call->client)) return;
+    if (UNLIKELY(call->command->find_keys)) note_found_keys(call);
     for (const KeySpec *spec = row->keys; spec < row->keys + COMMAND_MAX_KEY_SPECS && spec->first;
          spec++) {
         KeyRange keys = command_key_range(spec, call->argv, call->argc);

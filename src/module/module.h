@@ -6,7 +6,7 @@
 
 typedef struct Module {
     char *name; /* NULL until it has called RedisModule_Init */
-    int version;
+    int version, api_version;
     unsigned options; /* REDISMODULE_OPTIONS_* */
     bool is_loading;  /* its OnLoad is running, in which alone some things may be registered */
     unsigned depth;   /* of the calls into it that have yet to return */
@@ -17,6 +17,9 @@ typedef struct Module {
     char *path;
     RedisModuleString **arguments;
     size_t argument_count;
+    bool is_included; /* by a line that CONFIG REWRITE cannot reach */
+    bool has_line;    /* during a rewrite */
+    Buf fault;        /* see module_note_fault */
     void *library;
     Link link;
 } Module;
@@ -47,9 +50,14 @@ typedef struct {
     Str path;
     const Str *arguments, *settings;
     size_t argument_count, setting_count; /* the latter of pairs */
+    bool is_included;
 } ModuleRequest;
 
 /* A failure writes its cause, and leaves nothing of the module behind. */
 MUST_USE bool module_load(const ModuleRequest *request, Buf *error);
 /* Returns why not, or NULL once it is gone. */
 const char *module_unload(Module *module);
+
+/* Notes why the API has refused something to a module that is loading. If its OnLoad then fails,
+ * the log gives the last of these as the cause. */
+PRINTF_LIKE(2) void module_note_fault(Module *module, const char *format, ...);

@@ -6,6 +6,19 @@
 /* The server's loop, from before the first module is loaded. */
 Loop *modules_loop(void);
 
+/* Obeys the `loadmodule` lines. Logs the cause of a failure. */
+MUST_USE bool module_load_configured(void);
+
+void module_register_loading(void);
+void module_register_directive(void);
+void module_register_operator(void);
+void module_register_commands(void);
+void module_register_command_info(void);
+void module_register_command_keys(void);
+void module_register_filters(void);
+void module_register_shared(void);
+void module_register_cluster(void);
+void module_register_state(void);
 void module_register_basics(void);
 void module_register_memory(void);
 void module_register_strings(void);
@@ -22,3 +35,13 @@ void module_register_scans(void);
 void module_register_stream_keys(void);
 void module_register_string_keys(void);
 void module_register_zset_keys(void);
+
+void module_register_blocked(void);
+void module_register_clients(void);
+void module_register_event_loop(void);
+void module_register_keyspace_events(void);
+void module_register_login(void);
+void module_register_server_events(void);
+void module_register_threads(void);
+void module_register_timers(void);
+void module_register_users(void);

@@ -18,11 +18,19 @@ static inline Str module_string_str(const RedisModuleString *string) {
     return (Str){string->ptr, string->len};
 }
 
-/* A copy, with one reference. It belongs to the automatic memory of `ctx`, which may be NULL. */
+/* A copy, or zeros if `bytes.ptr` is NULL, with one reference. That belongs to the automatic memory
+ * of `ctx`, which may be NULL. */
 RedisModuleString *module_string_create(RedisModuleCtx *ctx, Str bytes);
+/* Gives a reference to that automatic memory. Both return the string. */
+RedisModuleString *module_string_adopt(RedisModuleCtx *ctx, RedisModuleString *string);
 RedisModuleString *module_string_retain(RedisModuleString *string);
 /* Drops a reference. NULL is ignored. */
 void module_string_release(RedisModuleString *string);
+
+size_t module_string_memory(const RedisModuleString *string);
+/* Fails if it has more than one reference. It grows with room to spare, until it is trimmed. */
+MUST_USE bool module_string_append(RedisModuleString *string, Str more);
+void module_string_trim(RedisModuleString *string);
 
 /* A copy for the length of one call into a module, which may retain it. Unless it does, a short one
  * is used again, and costs no allocation. Only for the executor, or under its lock. */
@@ -33,7 +41,7 @@ void module_string_take_back(RedisModuleString *string);
 typedef struct {
     RedisModuleString **items;
     int count;
-    RedisModuleString *few[16];
+    RedisModuleString *few[32];
 } LentArguments;
 
 void module_string_lend_all(LentArguments *lent, const Str *argv, size_t argc);

@@ -6,6 +6,7 @@
 #include "exec/checks.h"
 #include "exec/client.h"
 #include "exec/dispatch.h"
+#include "exec/filter.h"
 #include "exec/routing.h"
 #include "store/durable.h"
 
@@ -59,8 +60,11 @@ void invoke_command(Run *run, const Str *argv, size_t argc, const uint64_t *hash
     Call call = client_call(run->call->client, command_resolve(argv, argc), argv, argc, hashes);
     call.reply = reply;
     call.atomic = true;
+    Buf room = {0};
+    bool is_changed = filter_apply(&call, &room);
     if (UNLIKELY(!call.command)) reply_error(reply, "ERR Unknown Redis command called from script");
     else if (LIKELY(check(run, &call) && check_slot(run, &call))) perform(run, &call);
     else call.command->stats.rejected++;
+    if (UNLIKELY(is_changed)) buf_free(&room);
     run->call->inner_errors += (unsigned)(reply_error_count() - errors);
 }

@@ -11,6 +11,7 @@
 #include "base/number.h"
 #include "commands/object.h"
 #include "config/config.h"
+#include "exec/audience.h"
 #include "exec/client.h"
 #include "net/address.h"
 #include "persist/dump.h"
@@ -23,8 +24,6 @@
 #include "store/durable.h"
 #include "store/expire.h"
 #include "store/store.h"
-
-enum { ALLOWED_TO_NONE, ALLOWED_TO_ALL, ALLOWED_LOCALLY };
 
 static int allowed;
 
@@ -238,21 +237,9 @@ static void help(Call *call) {
     }
 }
 
-static bool is_allowed(const Client *client) {
-    if (allowed != ALLOWED_LOCALLY) return allowed == ALLOWED_TO_ALL;
-    Address peer = address_of_peer(client->connection.fd);
-    return address_is_local(&peer);
-}
-
 /* DEBUG subcommand [argument ...] */
 static void debug(Call *call) {
-    if (!is_allowed(call->client)) {
-        reply_error(call->reply,
-                    "ERR DEBUG command not allowed. If the enable-debug-command option is set to "
-                    "\"local\", you can run it from a local connection, otherwise you need to set "
-                    "this option in the configuration file, and then restart the server.");
-        return;
-    }
+    if (!audience_check(call, allowed, "DEBUG", "enable-debug-command")) return;
     size_t count = call->argc - 2;
     for (size_t i = 0; i < COUNT_OF(subcommands); i++) {
         if (str_is(call->argv[1], subcommands[i].name) && count >= subcommands[i].least &&
@@ -265,10 +252,9 @@ static void debug(Call *call) {
 }
 
 void debug_register(void) {
-    static const char *const choices[] = {"no", "yes", "local", NULL};
     static const Setting settings[] = {
         {"enable-debug-command", .type = SETTING_ENUM, .value = &allowed, .initial = "no",
-         .flags = SETTING_IMMUTABLE, .choices = choices,
+         .flags = SETTING_IMMUTABLE, .choices = audience_names,
          .summary = "Who may use DEBUG: nobody, everybody, or clients on this machine."},
     };
     static const CommandRow rows[] = {

@@ -33,6 +33,7 @@
 #include "exec/tracking.h"
 #include "exec/tracking_commands.h"
 #include "exec/transaction.h"
+#include "module/modules.h"
 #include "net/listener.h"
 #include "replication/replication.h"
 #include "script/eval.h"
@@ -46,6 +47,7 @@
 #include "server/daemon.h"
 #include "server/debug.h"
 #include "server/hotkeys.h"
+#include "server/http/http.h"
 #include "server/info.h"
 #include "server/latency_command.h"
 #include "server/logging.h"
@@ -76,6 +78,7 @@ void server_register(void) {
 
     process_register();
     listener_register();
+    http_register();
     memory_register();
     client_register();
     admission_register();
@@ -91,6 +94,7 @@ void server_register(void) {
     replication_register();
     cluster_register();
     migrate_register();
+    modules_register();
     rates_register();
     alone_register();
     server_cron_register();
@@ -114,9 +118,12 @@ void server_register(void) {
     shutdown_register();
 }
 
+static bool takes_modules(void) { return modules_are_awaited() && !sentinel_role_is_taken(); }
+
 static bool configure(int argc, char **argv) {
     Buf error = {0};
-    bool ok = config_load(argc, argv, &error) && logging_start() && acl_start(&error) &&
+    bool ok = config_load(argc, argv, &error) && logging_start() &&
+              (takes_modules() || acl_start(&error)) &&
               (!sentinel_role_is_taken() || sentinel_role_check(&error));
     if (error.len > 0) fprintf(stderr, "shrike: %s\n", buf_cstr(&error));
     buf_free(&error);
@@ -131,6 +138,7 @@ static bool start(void) {
     client_start(loop);
     blocking_start(loop);
     migration_start(loop);
+    http_start(loop);
     if (!task_start(loop)) {
         log_warning("Cannot listen for the helper threads: %s", strerror(errno));
         return false;
@@ -147,6 +155,17 @@ static bool start(void) {
     mem_start_purging();
     store_start();
     return true;
+}
+
+/* Users' rules may name the commands of modules, so they wait for those. */
+static bool start_modules(void) {
+    bool has_put_off_users = takes_modules();
+    if (!sentinel_role_is_taken() && !modules_start(loop)) return false;
+    Buf error = {0};
+    bool ok = !has_put_off_users || acl_start(&error);
+    if (!ok) log_warning("Cannot make the users: %s", buf_cstr(&error));
+    buf_free(&error);
+    return ok;
 }
 
 /* Without timers, nothing expires, is evicted or is moved under the reader. */
@@ -182,6 +201,7 @@ static void stop(void) {
     replication_stop();
     persistence_stop();
     listener_stop();
+    http_stop();
     daemon_stop();
     client_close_all();
 }
@@ -199,7 +219,7 @@ bool server_run(int argc, char **argv) {
         return false;
     }
     bool started = start();
-    LoadResult load = started ? load_data() : LOAD_FAILED;
+    LoadResult load = started && start_modules() ? load_data() : LOAD_FAILED;
     if (load == LOAD_DONE) serve();
     stop();
     if (started) store_stop();
