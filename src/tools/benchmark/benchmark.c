@@ -10,14 +10,14 @@
 #include "tools/benchmark/team.h"
 #include "tools/tool.h"
 
-/* Returns whether to go on. A test that Ctrl-C has cut short is reported as far as it went. */
+/* Returns whether to go on. A test that Ctrl-C has cut short is reported as far as it went. After
+ * redirects, the next one starts from the cluster as it is then. */
 static bool measure(const Plan *plan, Servers *servers, const Trial *trial) {
     Outcome *outcome = mem_zalloc(sizeof *outcome);
     bool ok = team_run(plan, servers, trial, outcome);
     if (ok && outcome->answered > 0) report_trial(plan, servers, trial, outcome);
     if (ok && outcome->redirected > 0) {
-        tool_complain("%" PRIu64 " requests met slots that were moving, and are not counted",
-                      outcome->redirected);
+        tool_complain("requests redirected, and so not counted: %" PRIu64, outcome->redirected);
         servers_free(servers);
         ok = outcome->answered > 0 && servers_find(plan, servers);
     }

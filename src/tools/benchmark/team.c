@@ -16,6 +16,7 @@
 #define MAX_VOLLEY_BYTES (UINT64_C(4) * GIB) /* of all threads together */
 
 enum { TITLE_COLUMNS = 11 }; /* in the line of progress */
+enum { GRACE_SECONDS = 5 };  /* after --duration, for the last replies */
 
 typedef struct Team Team;
 
@@ -161,14 +162,15 @@ bool team_run(const Plan *plan, const Servers *servers, const Trial *trial, Outc
         return tool_complain(
             "the threads' pipelines would take over 4 GiB. Lower -P, -d or --threads");
 
-    bool has_begun = begin(&team);
-    if (has_begun) {
+    if (begin(&team)) {
         team.shown.at_us = team.job.start_us = clock_monotonic_us();
         team.job.end_us =
             plan->seconds > 0 ? team.job.start_us + (int64_t)(plan->seconds * 1e6) : INT64_MAX;
-        take_step(&team, driver_load, 0);
+        double most_seconds = plan->seconds > 0 ? plan->seconds + GRACE_SECONDS : 0;
+        if (!take_step(&team, driver_load, most_seconds) && !tool_is_interrupted())
+            tool_complain("gave up on replies that were %d seconds overdue", GRACE_SECONDS);
     }
-    return end(&team, outcome) && (has_begun || tool_is_interrupted());
+    return end(&team, outcome) && (!team.job.is_stopped || tool_is_interrupted());
 }
 
 bool team_idle(const Plan *plan, const Servers *servers) {
