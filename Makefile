@@ -150,6 +150,7 @@ measure: $(SHRIKE) $(OUT)/pass_meter.so
 
 -include tests/clients/clients.mk
 -include tests/fuzz/fuzz.mk
+-include tests/http/http.mk
 -include utils/bench.mk
 -include tests/modules/modules.mk
 

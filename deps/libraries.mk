@@ -6,13 +6,15 @@ pkg = $(shell $(PKG_CONFIG) $(1) 2>/dev/null)
 
 # xxHash is inlined from its header, so nothing of it is linked.
 LIBRARY_CFLAGS := $(call pkg,--cflags libxxhash libisal liblzf libssl libcrypto)
-LIBRARY_LIBS := $(call pkg,--libs libisal liblzf libssl libcrypto)
+LIBRARY_LIBS := $(call pkg,--libs libisal liblzf libssl libcrypto libedit)
 
 # Lua is linked statically: scripts call into it for every value, and that makes the calls direct.
 # It also lets src/script/interning.c stand in front of one of its functions.
 LUA_PACKAGES := lua5.1-cjson lua5.1-bitop lua5.1 msgpack
 LIBRARY_CFLAGS += $(patsubst -I%,-isystem %,$(call pkg,--cflags $(LUA_PACKAGES)))
 LIBRARY_LIBS += -Wl,-Bstatic $(call pkg,--libs $(LUA_PACKAGES)) -Wl,-Bdynamic,--wrap=luaS_newlstr
+
+LIBRARY_LIBS += $(call pkg,--libs libmicrohttpd)
 
 # libbacktrace comes with gcc. Other compilers are given its header's path, and not the folder,
 # whose other headers they cannot read.

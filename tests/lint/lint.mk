@@ -18,6 +18,7 @@ lint-text: ruff
 	    { echo 'Use cache_load, whose calls gcc cannot drop'; false; }
 	@shellcheck $(SHELL_SCRIPTS)
 	@for file in tests/clients/node/*.js; do node --check $$file || exit; done
+	@for file in src/server/http/page/*.js; do node --input-type=module --check <$$file || exit; done
 	@for file in tests/clients/ruby/*.rb; do ruby -wc $$file >/dev/null || exit; done
 	@$(RUFF) check $(RUFF_FLAGS) tests
 	@$(RUFF) format $(RUFF_FLAGS) --check tests
