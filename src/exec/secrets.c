@@ -49,6 +49,8 @@ static bool is_secret(Str name, const Str *argv, size_t index) {
     if (str_is(name, "migrate"))
         return follows(argv, index, 1, "auth") || follows(argv, index, 1, "auth2") ||
                follows(argv, index, 2, "auth2");
+    if (str_is(name, "sentinel"))
+        return follows(argv, index, 1, "auth-pass") || follows(argv, index, 1, "sentinel-pass");
     if (index < 2) return false;
     if (str_is(name, "acl"))
         return str_is(argv[1], "setuser") || str_is(argv[1], "getuser") ||

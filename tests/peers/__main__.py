@@ -11,6 +11,7 @@ import command_table
 import insight
 import mirror
 from chain import check_chain
+from cli import check_cli
 from cluster import check_clusters
 from debugger import check_debugger
 from differential import Comparison, check_family
@@ -48,6 +49,7 @@ def parse_options(families):
             "sentinel",
             "cluster",
             "ldb",
+            "cli",
             "slots",
         ],
         help="one family or other check",
@@ -90,6 +92,8 @@ def run_checks(options, families, shrike, redis, stack):
         yield from check_clusters(options.shrike, peers)
     if options.only in (None, "ldb"):
         yield from check_debugger(options.shrike, peers)
+    if options.only in (None, "cli"):
+        yield from check_cli(options.shrike, options.redis, options.seed)
 
     seeds = range(options.seed, options.seed + options.scenarios)
     without = set(options.without) | (theirs.keys() - ours.keys())

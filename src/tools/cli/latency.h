@@ -1,0 +1,12 @@
+/* The modes that measure delays. */
+#pragma once
+
+#include "tools/cli/options.h"
+#include "tools/session.h"
+
+/* --latency and --latency-history. */
+bool latency_run(Session *session, const Options *options);
+/* --latency-dist. */
+bool latency_run_spectrum(Session *session, const Options *options);
+/* --intrinsic-latency. */
+bool latency_run_intrinsic(const Options *options);
