@@ -132,7 +132,7 @@ test-peers:
 	@deps/install-conda $(PEERS)/redis redis-server redis-server=8.8.0
 	@deps/install-conda $(PEERS)/redis-7.0 redis-server redis-server=7.0.10
 	@deps/install-conda $(PEERS)/valkey valkey-server valkey-server=9.1.0
-	@$(MAKE) all
+	@$(MAKE) all $(if $(ARGS),,test-modules-on-redis)
 	@python3 tests/peers --shrike $(SHRIKE) --redis $(PEERS)/redis/bin/redis-server \
 		--old-redis $(PEERS)/redis-7.0/bin/redis-server \
 		--valkey $(PEERS)/valkey/bin/valkey-server $(ARGS)
@@ -167,6 +167,8 @@ docs: $(SHRIKE)
 	for page in commands configuration; do \
 	    $(SHRIKE) --manual $$page > $(OUT)/page.md && mv $(OUT)/page.md docs/$$page.md || exit; \
 	done
+	sed '/^<!-- The rest is written/q' docs/modules.md > $(OUT)/page.md
+	$(SHRIKE) --manual modules >> $(OUT)/page.md && mv $(OUT)/page.md docs/modules.md
 
 clean:
 	rm -rf $(BUILD)

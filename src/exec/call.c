@@ -30,7 +30,8 @@ void call_subcommand_error(Call *call) {
 }
 
 void call_unknown_error(Call *call) {
-    if (command_find(call->argv[0])) {
+    const Command *container = command_find(call->argv[0]);
+    if (container && container->subcommands && call->argc > 1) {
         blame_subcommand(call, "unknown subcommand");
         return;
     }

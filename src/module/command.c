@@ -46,7 +46,7 @@ void module_command_invoke(RedisModuleCtx *ctx, RedisModuleCmdFunc function, con
 }
 
 static bool may_run_internal(const Call *call) {
-    return call->client->mode & MODE_REPLAY || call->client->connection.fd < 0;
+    return call->client->mode & (MODE_REPLAY | MODE_MODULE);
 }
 
 /* The arity is checked again, since the module may have been replaced while the call was queued. */

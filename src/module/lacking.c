@@ -50,7 +50,7 @@ ApiFunction *lacking_find(const char *name) {
 }
 
 void lacking_write_manual(Buf *out) {
-    buf_append(out, STR("| Subject | Functions |\n|---|---|\n"));
+    buf_append(out, STR("\n| Subject | Functions |\n|---|---|\n"));
     for (size_t i = 0; i < COUNT_OF(subjects); i++) {
         buf_printf(out, "| %s |", subjects[i].title);
         for (const Lack *lack = subjects[i].lacks; lack->name; lack++)

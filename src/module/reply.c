@@ -164,8 +164,7 @@ static PRINTF_LIKE(2) int with_error_format(RedisModuleCtx *ctx, const char *for
 
 static int wrong_arity(RedisModuleCtx *ctx) {
     if (!ctx->call) return with_error(ctx, "ERR wrong number of arguments");
-    return with_error_format(ctx, "ERR wrong number of arguments for '%.*s' command",
-                             STR_ARG(ctx->call->argv[0]));
+    return with_error_format(ctx, CALL_ARITY_ERROR, ctx->call->command->row.name);
 }
 
 /* ---- Single values ---- */

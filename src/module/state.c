@@ -27,7 +27,7 @@ static bool is_in_transaction(const RedisModuleCtx *ctx) {
 
 static int client_flags(const RedisModuleCtx *ctx) {
     const Client *client = ctx->client;
-    return FLAG(ctx->call ? ctx->call->atomic : !client, DENY_BLOCKING) |
+    return FLAG(ctx->call && ctx->call->atomic, DENY_BLOCKING) |
            FLAG(ctx->reply && ctx->reply->resp3, RESP3) | FLAG(is_in_transaction(ctx), MULTI) |
            FLAG(client && client->mode & MODE_PRIMARY, REPLICATED) |
            FLAG(client && transaction_state(client).is_dirty, MULTI_DIRTY);

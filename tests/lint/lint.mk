@@ -1,6 +1,6 @@
 # `make lint` and `make format`. Included by the Makefile.
 
-C_FILES := $(sort $(shell find src tests -name '*.[ch]'))
+C_FILES := $(sort $(shell find src tests utils -name '*.[ch]'))
 SHELL_SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci deps packaging tests $(wildcard utils))
 RUFF := $(or $(shell command -v ruff),$(PEERS)/ruff/bin/ruff)
 RUFF_FLAGS := --quiet --no-cache
