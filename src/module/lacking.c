@@ -10,9 +10,77 @@
  * those away in every C ABI, so one shape serves for all. Each result is a word or nothing. */
 #define FORK(X)                                                                                    \
     X(Fork, -1)                                                                                    \
-    X(SendChildHeartbeat, 0) X(ExitFromChild, REDISMODULE_ERR) X(KillForkChild, REDISMODULE_ERR)
+    X(SendChildHeartbeat, 0)                                                                       \
+    X(ExitFromChild, REDISMODULE_ERR)                                                              \
+    X(KillForkChild, REDISMODULE_ERR)
 
-#define SUBJECTS(X) X(FORK, "Child processes")
+#define DEFRAG(X)                                                                                  \
+    X(DefragAlloc, 0)                                                                              \
+    X(DefragAllocRaw, 0)                                                                           \
+    X(DefragFreeRaw, 0)                                                                            \
+    X(DefragRedisModuleString, 0)                                                                  \
+    X(DefragValkeyModuleString, 0)                                                                 \
+    X(DefragRedisModuleDict, 0)                                                                    \
+    X(DefragShouldStop, true)                                                                      \
+    X(DefragCursorGet, REDISMODULE_ERR)                                                            \
+    X(DefragCursorSet, REDISMODULE_ERR)                                                            \
+    X(GetDbIdFromDefragCtx, -1)                                                                    \
+    X(GetKeyNameFromDefragCtx, 0)
+
+#define METADATA(X)                                                                                \
+    X(CreateKeyMetaClass, -1)                                                                      \
+    X(ReleaseKeyMetaClass, REDISMODULE_ERR)                                                        \
+    X(GetKeyMeta, REDISMODULE_ERR)                                                                 \
+    X(SetKeyMeta, REDISMODULE_ERR)
+
+#define FILES(X)                                                                                   \
+    X(RdbStreamCreateFromFile, 0)                                                                  \
+    X(RdbStreamFree, 0)                                                                            \
+    X(RdbLoad, REDISMODULE_ERR)                                                                    \
+    X(RdbSave, REDISMODULE_ERR)                                                                    \
+    X(EmitAOF, 0)
+
+#define REPLIES(X)                                                                                 \
+    X(CallReplyPromiseSetUnblockHandler, 0)                                                        \
+    X(CallReplyPromiseAbort, REDISMODULE_ERR)                                                      \
+    X(ReplySetPushLength, 0)
+
+#define BUS(X)                                                                                     \
+    X(RegisterClusterMessageReceiver, 0)                                                           \
+    X(SendClusterMessage, REDISMODULE_ERR)                                                         \
+    X(SetClusterFlags, 0)                                                                          \
+    X(GetInternalSecret, 0)                                                                        \
+    X(ClusterDisableTrim, REDISMODULE_ERR)                                                         \
+    X(ClusterEnableTrim, REDISMODULE_ERR)                                                          \
+    X(ClusterPropagateForSlotMigration, REDISMODULE_ERR)
+
+#define ENGINES(X)                                                                                 \
+    X(RegisterScriptingEngine, REDISMODULE_ERR)                                                    \
+    X(UnregisterScriptingEngine, REDISMODULE_ERR)                                                  \
+    X(GetFunctionExecutionState, 0)                                                                \
+    X(ReplyWithCustomErrorFormat, REDISMODULE_ERR)                                                 \
+    X(ScriptingEngineDebuggerLog, 0)                                                               \
+    X(ScriptingEngineDebuggerLogRespReply, 0)                                                      \
+    X(ScriptingEngineDebuggerLogRespReplyStr, 0)                                                   \
+    X(ScriptingEngineDebuggerFlushLogs, 0)                                                         \
+    X(ScriptingEngineDebuggerProcessCommands, 0)
+
+#define VALKEY(X)                                                                                  \
+    X(ACLCheckPermissions, REDISMODULE_ERR)                                                        \
+    X(GetClusterNodeInfoForClient, REDISMODULE_ERR)                                                \
+    X(HashHasStringRef, false)                                                                     \
+    X(HashSetStringRef, REDISMODULE_ERR)                                                           \
+    X(RegisterUnsignedNumericConfig, REDISMODULE_ERR)
+
+#define SUBJECTS(X)                                                                                \
+    X(FORK, "Child processes, since the server does not fork")                                     \
+    X(DEFRAG, "Defragmentation of what modules allocate")                                          \
+    X(METADATA, "Metadata on keys")                                                                \
+    X(FILES, "Whole files, and logs that begin with commands")                                     \
+    X(REPLIES, "Calls that block, and pushes")                                                     \
+    X(BUS, "Taking part in the cluster's protocol")                                                \
+    X(ENGINES, "Valkey's scripting engines")                                                       \
+    X(VALKEY, "Valkey's other additions")
 
 typedef struct {
     const char *name;
