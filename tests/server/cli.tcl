@@ -251,14 +251,14 @@ test "a new connection gets the user, protocol, name and database of the last" {
 }
 
 test "a command never runs outside a transaction that was lost" {
-    foreach opening {MULTI "WATCH k"} {
+    foreach opening {MULTI "WATCH k" "SCRIPT DEBUG YES"} {
         set job [start_cli --verbose]
         $job type $opening\n
         $job await OK
         call CLIENT KILL TYPE normal
         $job await "closed the connection"
         $job type "SET k v\nSET k v\n"
-        expect [$job finish] matches "1 *this command was not sent*"
+        expect [$job finish] matches "1 *not sent: MULTI*"
         expect [call EXISTS k] is 0
     }
 }

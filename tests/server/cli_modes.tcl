@@ -209,6 +209,22 @@ test "--stat prints a row at each interval" {
     }
 }
 
+test "--stat goes on after it has lost its connection" {
+    set job [start_cli --stat -i 0.01]
+    $job await "(+0)"
+    call CLIENT KILL TYPE normal
+    $job await "shrike cli: "
+    $job await "(+0)"
+}
+
+test "a mode fails if the server wants a password" {
+    set port [[new_server -options {--requirepass secret}] port]
+    foreach flags {--stat --latency --latency-dist --scan --bigkeys --hotkeys {--rdb -} --replica} {
+        failed_cli -p $port {*}$flags
+        expect $::stderr contains NOAUTH
+    }
+}
+
 test "--latency samples for one period off a terminal, in each format" {
     foreach {flag pattern} {
         --raw {^\d+ \d+ \d+\.\d\d \d+\n$} --csv {^\d+,\d+,\d+\.\d\d,\d+\n$}

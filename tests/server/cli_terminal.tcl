@@ -73,6 +73,20 @@ test "after the server has restarted, the next command logs in again" {
     leave
 }
 
+test "the rest of a lost transaction is withheld, up to its EXEC or DISCARD" {
+    open_prompt --verbose
+    foreach ending {EXEC DISCARD} {
+        enter MULTI
+        call CLIENT KILL TYPE normal
+        $terminal await "closed the connection"
+        $terminal await "> "
+        foreach _ {1 2} { expect [enter "SET k v"] contains "not sent" }
+        enter $ending
+        expect [enter "EXISTS k"] contains "(integer) 0"
+    }
+    leave
+}
+
 test "Ctrl-C drops a line, and on an empty one leaves" {
     open_prompt
     await_hint "APPEND k" " value"

@@ -15,7 +15,9 @@
 #include "tools/cli/sync.h"
 #include "tools/cluster/manager.h"
 
-/* The modes that take one connection, and fail if they lose it. */
+enum { RETRY_MS = 1000 };
+
+/* These fail if they lose their connection. */
 static bool (*const runners[])(Session *session, const Options *options) = {
     [MODE_SCAN] = scan_list,
     [MODE_BIG_KEYS] = big_keys_run,
@@ -31,14 +33,27 @@ static bool (*const runners[])(Session *session, const Options *options) = {
     [MODE_LATENCY_SPECTRUM] = latency_run_spectrum,
 };
 
+/* Those that watch a server for ever outlast its restarts. */
+static bool run_mode(Talk *talk) {
+    const Options *options = talk->options;
+    bool watches = options->mode == MODE_STAT || latency_is_endless(options);
+    if (!talk_connect(talk)) return false;
+    while (!runners[options->mode](talk->session, options)) {
+        if (!watches || session_state(talk->session) != SESSION_LOST) return false;
+        talk_disconnect(talk);
+        do tool_sleep(RETRY_MS);
+        while (!talk_connect(talk));
+    }
+    return true;
+}
+
 static bool run(Options *options) {
     if (options->mode == MODE_INTRINSIC_LATENCY) return latency_run_intrinsic(options);
     if (!target_prepare(&options->target)) return false;
 
     Talk talk = talk_begin(options);
     bool ok;
-    if (options->mode != MODE_COMMANDS)
-        ok = talk_connect(&talk) && runners[options->mode](talk.session, options);
+    if (options->mode != MODE_COMMANDS) ok = run_mode(&talk);
     else if (options->words.count > 0 || options->script_path) ok = one_shot_run(&talk);
     else ok = shell_run(&talk, NULL, NULL);
     talk_end(&talk);

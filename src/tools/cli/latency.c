@@ -6,16 +6,24 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/fields.h"
 #include "tools/cli/print.h"
 
 enum { PAUSE_MS = 10, USUAL_PERIOD_MS = 1000, HISTORY_PERIOD_MS = 15000 };
 
-/* Pauses, and then times a PING. */
+bool latency_is_endless(const Options *options) {
+    return options->mode == MODE_LATENCY_HISTORY || options->mode == MODE_LATENCY_SPECTRUM ||
+           (options->mode == MODE_LATENCY && options->style.format == FORMAT_TERMINAL);
+}
+
+/* Pauses, and then times a PING. An error such as LOADING or BUSY passes, and is timed too. */
 static bool sample(Session *session, int64_t *took_us) {
     if (!tool_sleep(PAUSE_MS)) return false;
     int64_t sent_us = clock_monotonic_us();
     const Response *reply = SESSION_CALL(session, STR("PING"));
     *took_us = clock_monotonic_us() - sent_us;
+    Str rest = reply ? reply->text : STR(""), code = field_take(&rest, ' ');
+    if (reply && !str_is(code, "NOAUTH") && !str_is(code, "NOPERM")) return true;
     return print_unless(RESPONSE_STATUS, reply, session, "PING");
 }
 
@@ -44,7 +52,7 @@ static void print_period(const Period *period, Format format) {
 
 bool latency_run(Session *session, const Options *options) {
     bool is_history = options->mode == MODE_LATENCY_HISTORY;
-    bool is_endless = is_history || options->style.format == FORMAT_TERMINAL;
+    bool is_endless = latency_is_endless(options);
     int64_t period_ms =
         options_interval_ms(options, is_history ? HISTORY_PERIOD_MS : USUAL_PERIOD_MS);
     Period period = period_begin();

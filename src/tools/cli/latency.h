@@ -4,6 +4,9 @@
 #include "tools/cli/options.h"
 #include "tools/session.h"
 
+/* Whether the mode is one of these, and goes on until it is stopped. */
+bool latency_is_endless(const Options *options);
+
 /* --latency and --latency-history. */
 bool latency_run(Session *session, const Options *options);
 /* --latency-dist. */

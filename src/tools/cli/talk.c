@@ -94,9 +94,17 @@ bool talk_connect(Talk *talk) {
     return true;
 }
 
+/* The commands that follow may count on what ends with the connection. */
+static void lose_connection(Talk *talk) {
+    const Standing *standing = &talk->standing;
+    talk->has_lost_guard = standing->is_in_transaction || standing->is_watching ||
+                           (standing->debug_mode && !standing->is_debugging);
+    talk_disconnect(talk);
+}
+
 static TalkResult break_off(Talk *talk) {
     print_loss(talk->session);
-    talk_disconnect(talk);
+    lose_connection(talk);
     return TALK_BROKEN;
 }
 
@@ -131,16 +139,14 @@ bool talk_has_news(void *context) {
     return talk->session && session_has_news(talk->session);
 }
 
-/* The end of an idle connection is no news, unless something ends with it that the next command
- * counts on: that one would otherwise run outside its transaction. Its turn comes in `prepare`. */
+/* The end of an idle connection is no failure: the next command makes another. */
 TalkResult talk_take_news(Talk *talk) {
     if (!talk->session) return TALK_DONE;
     for (const Response *reply; (reply = session_poll(talk->session));) show_news(talk, reply);
     if (is_lost(talk)) {
         if (is_listening(talk)) return break_off(talk);
         if (talk->options->is_verbose) print_loss(talk->session);
-        talk->has_lost_transaction = talk->standing.is_in_transaction || talk->standing.is_watching;
-        talk_disconnect(talk);
+        lose_connection(talk);
     }
     return print_flush() ? TALK_DONE : TALK_BROKEN;
 }
@@ -343,14 +349,14 @@ static TalkResult exchange(Talk *talk, Request request) {
     return result;
 }
 
-/* Finds out whether the connection has ended since the last command, while that does no harm. */
-static bool prepare(Talk *talk) {
-    if (talk->session) loop_run_once(tool_loop(), LOOP_FILES);
-    if (talk_take_news(talk) == TALK_BROKEN) return false;
-    if (!talk->has_lost_transaction) return true;
-    talk->has_lost_transaction = false;
-    return tool_complain("the connection has ended, and its transaction with it, so this command "
-                         "was not sent");
+/* The rest of a transaction must not run on its own, even if it was pasted all at once. */
+static TalkResult withhold(Talk *talk, Request request) {
+    bool gives_up = is_command(request, "discard", NULL);
+    if (gives_up || is_command(request, "exec", NULL)) talk->has_lost_guard = false;
+    if (gives_up) return TALK_DONE;
+    tool_complain("not sent: MULTI, WATCH or SCRIPT DEBUG has ended with the connection%s",
+                  talk->has_lost_guard ? ". DISCARD begins afresh" : "");
+    return TALK_BROKEN;
 }
 
 static TalkResult run_once(Talk *talk, Request request) {
@@ -358,7 +364,12 @@ static TalkResult run_once(Talk *talk, Request request) {
         tool_complain("use --rdb or --replica to sync");
         return TALK_REFUSED;
     }
-    if (!prepare(talk)) return TALK_BROKEN;
+    /* Finds out whether the connection has ended since the last command, while that does no harm.
+     */
+    if (talk->session) loop_run_once(tool_loop(), LOOP_FILES);
+    if (talk_take_news(talk) == TALK_BROKEN) return TALK_BROKEN;
+    if (talk->has_lost_guard) return withhold(talk, request);
+
     const Standing *standing = &talk->standing;
     bool debugs = standing->is_debugging ||
                   (standing->debug_mode && !standing->is_in_transaction &&

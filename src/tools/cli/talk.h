@@ -28,7 +28,7 @@ typedef struct {
 
     /* Private. */
     Buf user, password, name;
-    bool has_lost_transaction;
+    bool has_lost_guard;                   /* MULTI, WATCH or SCRIPT DEBUG, with the connection */
     size_t queued_count, queued_select_at; /* in the transaction */
     int64_t queued_database;               /* of its last SELECT, or negative */
 } Talk;
