@@ -127,14 +127,17 @@ $(OUT)/disk_faults.so: tests/harness/disk_faults.c
 run-tests: $(SHRIKE) $(DISK_FAULTS) $(filter-out %.tcl,$(TESTS))
 	@tests/run --server $(SHRIKE) $(if $(MATCH),--match '$(MATCH)') $(ARGS) $(TESTS)
 
+SEARCH_MODULE := $(BUILD)/search/usr/lib/redis/modules/redisearch.so
+
 test-peers:
 	@deps/install build peers
 	@deps/install-conda $(PEERS)/redis redis-server redis-server=8.8.0
 	@deps/install-conda $(PEERS)/redis-7.0 redis-server redis-server=7.0.10
 	@deps/install-conda $(PEERS)/valkey valkey-server valkey-server=9.1.0
+	@test -f $(SEARCH_MODULE) || deps/unpack $(BUILD)/search redis-redisearch
 	@$(MAKE) all $(if $(ARGS),,test-modules-on-redis)
 	@python3 tests/peers --shrike $(SHRIKE) --redis $(PEERS)/redis/bin/redis-server \
-		--old-redis $(PEERS)/redis-7.0/bin/redis-server \
+		--old-redis $(PEERS)/redis-7.0/bin/redis-server --search $(SEARCH_MODULE) \
 		--valkey $(PEERS)/valkey/bin/valkey-server $(ARGS)
 
 test-partitions:

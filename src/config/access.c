@@ -31,7 +31,8 @@ void config_get(const Str *patterns, size_t count, ConfigVisitor *visit, void *c
         bool wild = is_pattern(*pattern);
         for (size_t i = 0; i < names; i++) {
             const char *name = name_at(i);
-            if (!name || visited[i]) continue;
+            if (!name || visited[i] || (wild && registry_at(i / 2)->row->flags & SETTING_HIDDEN))
+                continue;
             visited[i] =
                 wild ? glob_match_nocase(*pattern, str_from(name)) : str_is(*pattern, name);
             /* A client that spells a name out gets its own spelling back. */
@@ -93,14 +94,19 @@ static bool store_values(Transaction *transaction) {
     return ok;
 }
 
+static bool apply_together(const Setting *a, const Setting *b) {
+    return a->owner == b->owner &&
+           (a->owner ? a->owner->apply_together(a, b) : a->apply == b->apply);
+}
+
 /* Settings may share a function, as `bind` and `port` do. It is called once, for the first. */
 static bool apply_change(const Transaction *transaction, size_t index, Buf *cause) {
     const Change *changes = transaction->changes;
-    bool (*apply)(Buf *) = changes[index].entry->row->apply;
-    if (!apply || !changes[index].is_due) return true;
+    const Setting *row = changes[index].entry->row;
+    if (!(row->apply || row->owner) || !changes[index].is_due) return true;
     for (size_t i = 0; i < index; i++)
-        if (changes[i].is_due && changes[i].entry->row->apply == apply) return true;
-    return apply(cause);
+        if (changes[i].is_due && apply_together(changes[i].entry->row, row)) return true;
+    return row->owner ? row->owner->apply(row, cause) : row->apply(cause);
 }
 
 static void roll_back(const Transaction *transaction, size_t applied) {
@@ -133,6 +139,17 @@ static bool commit(Transaction *transaction) {
     return ok;
 }
 
+bool config_set_one(Str name, Str value, Buf *cause) {
+    Change change = {registry_find(name), .value = value};
+    change.name = change.entry->row->name;
+    value_format(change.entry->row, &change.old);
+    Transaction transaction = {&change, 1, .cause = *cause};
+    bool ok = commit(&transaction);
+    *cause = transaction.cause;
+    buf_free(&change.old);
+    return ok;
+}
+
 bool config_set(const Str *pairs, size_t count, bool is_local, Buf *error) {
     /* No name or alias is admitted twice. */
     size_t most = MIN(count, 2 * registry_count());
@@ -150,8 +167,9 @@ bool config_set(const Str *pairs, size_t count, bool is_local, Buf *error) {
         buf_printf(error, "Unknown option or number of arguments for CONFIG SET - '%.*s'",
                    STR_ARG(str_head(*unknown, KIB)));
     else if (!ok)
-        buf_printf(error, "CONFIG SET failed (possibly related to argument '%.*s') - %s",
-                   STR_ARG(transaction.culprit), buf_cstr(&transaction.cause));
+        buf_printf(error, "CONFIG SET failed (possibly related to argument '%.*s')%s%s",
+                   STR_ARG(transaction.culprit), transaction.cause.len ? " - " : "",
+                   buf_cstr(&transaction.cause));
     for (size_t i = 0; i < transaction.count; i++) buf_free(&transaction.changes[i].old);
     mem_free(transaction.changes);
     buf_free(&transaction.cause);

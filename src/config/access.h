@@ -12,6 +12,9 @@ void config_get(const Str *patterns, size_t count, ConfigVisitor *visit, void *c
  * `is_local` says that the request came by loopback or a Unix socket. The error is Redis's. */
 MUST_USE bool config_set(const Str *pairs, size_t count, bool is_local, Buf *error);
 
+/* The same for one that exists, whatever its flags. The error is only the cause. */
+MUST_USE bool config_set_one(Str name, Str value, Buf *cause);
+
 /* For a rule that spans settings. `review` is called once the new values are stored, before any is
  * applied, and may refuse them. It is called again if they are then taken back. */
 void config_review_changes(bool (*review)(Buf *error));

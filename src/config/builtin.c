@@ -46,7 +46,7 @@ static void format_dir(Buf *out) {
 static const Setting settings[] = {
     {.name = "dir",
      .type = SETTING_CUSTOM,
-     .flags = SETTING_PROTECTED,
+     .flags = SETTING_PROTECTED | SETTING_AFTER_LOADING,
      .parse = parse_dir,
      .format = format_dir,
      .summary = "The working directory, which holds the data files. Unless set, it is where the "

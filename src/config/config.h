@@ -23,10 +23,24 @@ typedef enum {
     SETTING_CUMULATIVE = 1 << 4, /* a string of words to which each line of a file adds */
     SETTING_WARNS = 1 << 5,      /* an inert setting that would be dangerous to ignore in silence */
     SETTING_REAPPLIED =
-        1 << 6, /* `apply` is called even for the same value, to read a file again */
+        1 << 6,              /* `apply` is called even for the same value, to read a file again */
+    SETTING_HIDDEN = 1 << 7, /* no pattern of CONFIG GET matches it */
+    SETTING_AFTER_LOADING = 1 << 8, /* it cannot be set while data is loading */
 } SettingFlag;
 
+struct Setting;
+
+/* The owner of settings whose values lie elsewhere: a module. A row's `value` is then only a tray.
+ */
 typedef struct {
+    void (*fetch)(const struct Setting *row);
+    bool (*store)(const struct Setting *row, Buf *error);
+    /* In the place of the row's own, and whether one call of it serves both rows. */
+    bool (*apply)(const struct Setting *row, Buf *error);
+    bool (*apply_together)(const struct Setting *a, const struct Setting *b);
+} SettingOwner;
+
+typedef struct Setting {
     const char *name, *alias;
     SettingType type;
     unsigned flags;
@@ -55,11 +69,13 @@ typedef struct {
      * included file must be overridden, says this. */
     const char *said_if_empty;
 
+    const SettingOwner *owner; /* NULL for the server */
     const char *summary;
 } Setting;
 
-/* Gives each its default. The rows must last as long as the process. */
+/* Gives each its default. The rows must last as long as they are registered. */
 void config_register(const Setting *rows, size_t count);
+void config_unregister(const Setting *row);
 
 /* Reads a size as users write it: "4096", "64k", "1.5gb", "100 mb". */
 MUST_USE bool config_parse_bytes(Str text, int64_t *bytes);

@@ -2,13 +2,11 @@
 #include "config/directive.h"
 
 #include "base/log.h"
-#include "config/grammar.h"
 #include "config/value.h"
 
-enum { LOADMODULE, SENTINEL, IGNORED_COUNT, MAX_DIRECTIVES = 8 };
+enum { SENTINEL, IGNORED_COUNT, MAX_DIRECTIVES = 8 };
 
 static const Directive ignored[] = {
-    [LOADMODULE] = {"loadmodule", 1, SIZE_MAX, .summary = "No module is loaded."},
     [SENTINEL] = {"sentinel", 0, SIZE_MAX,
                   .summary = "This is a data server. Start a Sentinel with `shrike sentinel`."},
 };
@@ -27,19 +25,10 @@ const Directive *directive_at(size_t index) {
     return index - working_count < IGNORED_COUNT ? &ignored[index - working_count] : NULL;
 }
 
-/* "module.setting", or a setting of a module that comes with Redis 8. */
-static bool is_module_setting(Str name) {
-    static const char *const prefixes[] = {"search-", "ts-", "bf-", "cf-"};
-    if (grammar_name_in(name).len < name.len) return false;
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (str_is(str_head(name, strlen(prefixes[i])), prefixes[i])) return true;
-    return memchr(name.ptr, '.', name.len);
-}
-
 const Directive *directive_find(Str name) {
     for (size_t i = 0; directive_at(i); i++)
         if (str_is(name, directive_at(i)->name)) return directive_at(i);
-    return was_given[LOADMODULE] && is_module_setting(name) ? &ignored[LOADMODULE] : NULL;
+    return NULL;
 }
 
 bool directive_accept(const Directive *directive, const Str *arguments, size_t count,

@@ -25,7 +25,7 @@ void directive_register(const Directive *directive);
 /* NULL past the last. */
 const Directive *directive_at(size_t index);
 
-/* NULL if there is none. A module's own settings count as `loadmodule` lines once one is seen. */
+/* NULL if there is none. */
 const Directive *directive_find(Str name);
 
 MUST_USE bool directive_accept(const Directive *directive, const Str *arguments, size_t count,

@@ -14,6 +14,7 @@
 #include "config/grammar.h"
 #include "config/inert.h"
 #include "config/rewrite.h"
+#include "config/strays.h"
 #include "config/unknown.h"
 #include "config/value.h"
 
@@ -31,6 +32,7 @@ typedef struct Source {
 
 static Buf file_path;
 static int included_files;
+static bool loads_modules;
 
 const char *config_file_path(void) { return file_path.len > 0 ? file_path.ptr : ""; }
 
@@ -92,8 +94,11 @@ static bool run_line(const Source *source, Line *line, Buf *error) {
     const Directive *directive = entry ? NULL : directive_find(name);
     if (!entry && !directive && !str_is(name, "include")) {
         unknown_explain(name, error);
-        return false;
+        if (grammar_name_in(name).len < name.len) return false;
+        strays_add(line->words, line->count, source->origin, buf_str(error));
+        return true;
     }
+    loads_modules |= str_is(name, "loadmodule");
 
     buf_printf(error, "%.*s: ", STR_ARG(name));
     if (directive) return directive_accept(directive, words, count, source->origin, error);
@@ -208,10 +213,7 @@ static bool load_options(char **at, char **end, Buf *error) {
     return ok;
 }
 
-bool config_load(int argc, char **argv, Buf *error) {
-    char **at = argv;
-    char **end = argv + argc;
-    included_files = 0;
+static bool load_all(char **at, char **end, Buf *error) {
     if (at < end && (*at)[0] != '-' && !load_main_file(*at++, error)) return false;
 
     bool dash_first = at < end && strcmp(*at, "-") == 0;
@@ -221,6 +223,13 @@ bool config_load(int argc, char **argv, Buf *error) {
     if ((dash_first || dash_last) && !load_standard_input(error)) return false;
 
     return load_options(at, end, error);
+}
+
+bool config_load(int argc, char **argv, Buf *error) {
+    included_files = 0;
+    loads_modules = false;
+    bool ok = load_all(argv, argv + argc, error);
+    return (loads_modules || strays_check(error)) && ok;
 }
 
 void config_log_warnings(void) {

@@ -8,7 +8,8 @@ void config_register_builtin(void);
 
 /* Reads `[file] [-] [--name value ...]`, the arguments after the program's name: first the file,
  * then standard input if "-" is given, then the options. Call once every subsystem has registered
- * its rows. A failure names the place and the cause, and the process should then end. */
+ * its rows. A failure names the place and the cause, and the process should then end. If modules
+ * are to be loaded, unknown names are left for strays_check. */
 MUST_USE bool config_load(int argc, char **argv, Buf *error);
 
 /* Logs what config_load found to warn of, which had to wait until the log was open. */

@@ -92,8 +92,7 @@ static const char unbuilt_introduction[] =
     "effect.\n"
     "One marked *warns* logs a warning, at start or at CONFIG SET, when it asks for something.\n"
     "\n"
-    "Each of these directives logs a warning. A module's own settings are accepted after a "
-    "`loadmodule` line.\n"
+    "Each of these directives logs a warning.\n"
     "\n"
     "| Directive | What happens instead |\n"
     "|---|---|\n";

@@ -37,4 +37,11 @@ static void add(const Setting *rows, size_t count, const InertGroup *inert) {
 
 void config_register(const Setting *rows, size_t count) { add(rows, count, NULL); }
 
+void config_unregister(const Setting *row) {
+    SettingEntry *entry = registry_find(str_from(row->name));
+    buf_free(&entry->initial);
+    buf_free(&entry->filed);
+    memmove(entry, entry + 1, (size_t)(entries + --entry_count - entry) * sizeof *entry);
+}
+
 void registry_add_inert(const InertGroup *group) { add(group->rows, group->count, group); }

@@ -16,14 +16,14 @@ typedef struct {
     const InertGroup *inert; /* NULL if the setting works */
     Buf initial;             /* the default, formatted */
     Buf filed;               /* the value that the config file, with its includes, gives it */
-    bool is_given;           /* a file or the command line sets it */
+    bool is_given;           /* a file or the command line sets it; for a module's, only a file */
     bool included;           /* an included file sets it */
 } SettingEntry;
 
 /* Like config_register. */
 void registry_add_inert(const InertGroup *group);
 
-/* Entries lie in the order of their registration, and move only when more are registered. */
+/* Entries lie in the order of their registration, and move only when some come or go. */
 size_t registry_count(void);
 SettingEntry *registry_at(size_t index);
 

@@ -18,7 +18,7 @@
 #include "config/directive.h"
 #include "config/grammar.h"
 #include "config/load.h"
-#include "config/registry.h"
+#include "config/strays.h"
 #include "config/value.h"
 
 /* The line above what was added. It is Redis's, so a file that Redis has written keeps only one. */
@@ -96,6 +96,7 @@ static void make_plans(Rewrite *rewrite, Str file) {
         Plan *plan = &rewrite->plans[i];
         Str value = value_format(entry->row, &rewrite->value);
         if (!str_equal(value, buf_str(&entry->filed))) plan->stale = true;
+        if (plan->line && entry->row->owner && !entry->is_given) plan->stale = true;
         if (!plan->line && entry->row->needs_saying && entry->row->needs_saying())
             plan->stale = true;
         plan->silent = entry->row->said_if_empty && value.len == 0 && !entry->included;
@@ -128,7 +129,8 @@ static void write_setting(Rewrite *rewrite, const SettingEntry *entry) {
 /* For the line that was split last. */
 static bool directive_stays(const Line *line, Str name) {
     const Directive *directive = directive_find(name);
-    return !directive || !directive->keeps_line || line->count <= directive->min_arguments ||
+    if (!directive) return !strays_was_retired(name);
+    return !directive->keeps_line || line->count <= directive->min_arguments ||
            directive->keeps_line(line->words + 1, line->count - 1);
 }
 

@@ -110,8 +110,9 @@ static bool check_string(const Setting *row, const Str *words, size_t count, Buf
     if (row->choices && count == 0) return parse_choice(row, STR(""), &index, error);
     for (size_t i = 0; i < count; i++) {
         if (row->choices && !parse_choice(row, words[i], &index, error)) return false;
-        /* A path would be cut short there. A password may hold anything. */
-        if (!(row->flags & SETTING_SECRET) && memchr(words[i].ptr, '\0', words[i].len))
+        /* A path would be cut short there. A password may hold anything, as may a module's. */
+        if (!(row->flags & SETTING_SECRET) && !row->owner &&
+            memchr(words[i].ptr, '\0', words[i].len))
             return value_refuse(error, "argument can't contain a NUL byte");
     }
     return !row->parse || row->parse(words, count, error);
@@ -182,7 +183,8 @@ static bool parse_words(const Setting *row, Str *words, size_t count, bool exten
     }
     if (row->type == SETTING_BYTES || row->type == SETTING_CUSTOM)
         count = join_units(words, count, &joined);
-    ok = ok && parse_typed(row, words, count, extend, error);
+    ok = ok && parse_typed(row, words, count, extend, error) &&
+         (!row->owner || row->owner->store(row, error));
     buf_free(&joined);
     grammar_free_line(&line);
     return ok;
@@ -199,6 +201,7 @@ bool value_parse_directive(const Setting *row, Str *words, size_t count, bool is
 
 Str value_format(const Setting *row, Buf *out) {
     out->len = 0;
+    if (row->owner) row->owner->fetch(row);
     switch (row->type) {
     case SETTING_BOOL: buf_append(out, *(bool *)row->value ? STR("yes") : STR("no")); break;
     case SETTING_INTEGER:

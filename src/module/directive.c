@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/mem.h"
 #include "base/words.h"
+#include "config/strays.h"
 #include "module/modules.h"
 #include "module/parts.h"
 #include "module/string.h"
@@ -49,6 +50,8 @@ bool module_load_configured(void) {
             log_warning("Cannot load the module %s: %s", request.path.ptr, buf_cstr(&error));
         drop(wish);
     }
+    if (ok && !(ok = strays_check(&error)))
+        log_warning("No module has taken this for its setting: %s", buf_cstr(&error));
     buf_free(&error);
     return ok;
 }

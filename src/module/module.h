@@ -14,6 +14,8 @@ typedef struct Module {
     const Str *given_settings;
     size_t given_setting_count; /* of pairs */
 
+    RedisModuleInfoFunc write_info; /* or NULL */
+
     char *path;
     RedisModuleString **arguments;
     size_t argument_count;
@@ -45,6 +47,8 @@ void module_add_hooks(const ModuleHooks *hooks);
 Chain *module_list(void);
 /* NULL if there is none. */
 Module *module_find(Str name);
+/* Whether the function, which may be NULL, lies in the module's library. */
+bool module_has_code(const Module *module, ApiFunction *function);
 
 typedef struct {
     Str path;

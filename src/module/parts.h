@@ -23,6 +23,14 @@ void module_register_basics(void);
 void module_register_memory(void);
 void module_register_strings(void);
 
+void module_register_dicts(void);
+void module_register_info(void);
+void module_register_settings(void);
+void module_register_setting_access(void);
+void module_register_types(void);
+void module_register_type_io(void);
+void module_register_type_methods(void);
+
 void module_register_call_replies(void);
 void module_register_calls(void);
 void module_register_databases(void);

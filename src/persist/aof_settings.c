@@ -67,6 +67,7 @@ static bool apply(Buf *error) { return on_change(error); }
 static const Setting rows[] = {
     {.name = "appendonly",
      .type = SETTING_CUSTOM,
+     .flags = SETTING_AFTER_LOADING,
      .parse = parse_wanted,
      .format = format_wanted,
      .apply = apply,

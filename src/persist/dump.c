@@ -302,10 +302,11 @@ static uint64_t keys_loaded(void) { return state.keys_loaded; }
 void dump_register(void) {
     static const Setting settings[] = {
         {"dbfilename", .type = SETTING_STRING, .value = &file_name, .initial = "dump.rdb",
-         .flags = SETTING_PROTECTED, .parse = check_file_name,
+         .flags = SETTING_PROTECTED | SETTING_AFTER_LOADING, .parse = check_file_name,
          .summary = "The name of the dump, which lies in `dir`."},
         {"save", .type = SETTING_STRING, .value = &rules, .initial = "3600 1 300 100 60 10000",
-         .flags = SETTING_WORDS | SETTING_CUMULATIVE, .parse = check_rules, .apply = apply_refusal,
+         .flags = SETTING_WORDS | SETTING_CUMULATIVE | SETTING_AFTER_LOADING, .parse = check_rules,
+         .apply = apply_refusal,
          .summary = "Pairs of seconds and changes: the dump is saved once both of any pair have "
                     "gone by. Lines of a file add up, and an empty value means no rules."},
         {"stop-writes-on-bgsave-error", .type = SETTING_BOOL, .value = &stops_writes,

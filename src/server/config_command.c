@@ -7,6 +7,7 @@
 #include "base/stats.h"
 #include "config/access.h"
 #include "config/load.h"
+#include "config/registry.h"
 #include "event/news.h"
 #include "exec/client.h"
 #include "exec/help.h"
@@ -32,12 +33,11 @@ static void get(Call *call) {
     config_get(patterns, count, reply_setting, call->reply);
 }
 
-/* A load has chosen its files by these. */
 static bool would_upset_load(const Call *call) {
-    static const char *const names[] = {"dir", "dbfilename", "save", "appendonly"};
-    for (size_t i = 2; i < call->argc; i += 2)
-        for (size_t j = 0; j < COUNT_OF(names); j++)
-            if (str_is(call->argv[i], names[j])) return loading_is_under_way();
+    for (size_t i = 2; i < call->argc; i += 2) {
+        const SettingEntry *entry = registry_find(call->argv[i]);
+        if (entry && entry->row->flags & SETTING_AFTER_LOADING) return loading_is_under_way();
+    }
     return false;
 }
 

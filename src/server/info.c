@@ -3,6 +3,7 @@
 
 #include "base/stats.h"
 #include "exec/call.h"
+#include "module/info.h"
 #include "sentinel/role.h"
 
 typedef struct {
@@ -39,6 +40,7 @@ void info_write(Buf *out, const Str *words, size_t count) {
         buf_printf(out, "%s# %s\r\n", out->len ? "\r\n" : "", all[i].name);
         stats_write_section(out, all[i].name);
     }
+    module_info_write(out, words, count);
 }
 
 /* INFO [section ...] */
@@ -55,4 +57,7 @@ static const CommandRow rows[] = {
      NO_KEYS, .tips = "nondeterministic_output request_policy:all_shards response_policy:special"},
 };
 
-void info_register(void) { command_register("server", rows, COUNT_OF(rows)); }
+void info_register(void) {
+    command_register("server", rows, COUNT_OF(rows));
+    module_info_read_from(info_write);
+}

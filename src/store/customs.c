@@ -36,22 +36,36 @@ void customs_free_all(Keyspace *keyspace) {
     CHAIN_EACH (Custom, custom, &keyspace->customs, large.link) custom_free_object(custom);
 }
 
+/* The table finds an item by some bytes. No two values of one chain have the same link. */
+static Str link_in(const void *record) {
+    const Custom *custom = customs_in(record);
+    return custom ? (Str){(const char *)&custom->large.link, sizeof(Link)} : STR("");
+}
+
+static Record *record_of(Keyspace *keyspace, const Custom *custom) {
+    Str link = {(const char *)&custom->large.link, sizeof(Link)};
+    return table_find(keyspace_table(keyspace, custom->key_hash), custom->key_hash, link, link_in);
+}
+
+void customs_delete_all(const CustomType *type) {
+    for (int i = 0; i < db_count(); i++) {
+        Db *db = db_at(i);
+        CHAIN_EACH (Custom, custom, &db->keyspace->customs, large.link) {
+            if (custom->type != type) continue;
+            Record *record = record_of(db->keyspace, custom);
+            entry_drop(&(Entry){db, {record_key(record), custom->key_hash}, record}, EVENT_GENERIC,
+                       "del");
+        }
+    }
+}
+
 /* ---- Walks ---- */
 
 void customs_preserve(Db *db, const Record *record) { walk_preserve(db->keyspace, record); }
 
-/* The table finds an item by some bytes. No two values of one chain have the same link. */
-static Str bytes_of_custom(const void *record) {
-    const Custom *custom = customs_in(record);
-    return custom ? (Str){(const char *)custom, sizeof custom->large} : STR("");
-}
-
 void customs_preserve_all(Db *db) {
-    Keyspace *keyspace = db->keyspace;
-    CHAIN_EACH (Custom, custom, &keyspace->customs, large.link) {
-        if (!keyspace->source) return;
-        Str bytes = {(const char *)custom, sizeof custom->large};
-        const Table *table = keyspace_table(keyspace, custom->key_hash);
-        walk_preserve(keyspace, table_find(table, custom->key_hash, bytes, bytes_of_custom));
+    CHAIN_EACH (Custom, custom, &db->keyspace->customs, large.link) {
+        if (!db->keyspace->source) return;
+        customs_preserve(db, record_of(db->keyspace, custom));
     }
 }

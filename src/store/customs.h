@@ -16,5 +16,8 @@ void customs_preserve(Db *db, const Record *record);
 /* The same for all of a database's, before a module may drop what they lean on. */
 void customs_preserve_all(Db *db);
 
+/* Deletes every key of the type. */
+void customs_delete_all(const CustomType *type);
+
 /* The key is about to be deleted, and if its value is a module's, nobody need wait for that. */
 void custom_unlink_lazily(const Record *record);

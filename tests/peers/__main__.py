@@ -21,6 +21,7 @@ from logs import check_logs
 from migration import check_migrations
 from one_node import check_nodes
 from replay import FAMILIES_THAT_WRITE_NOTHING, Replay
+from search import check_search
 from sentinel import check_sentinels
 from server import Server
 from transfer import JOURNEYS, check_journey
@@ -33,6 +34,7 @@ def parse_options(families):
     add("--redis", type=Path, required=True, help="redis-server 8.8")
     add("--valkey", type=Path, help="valkey-server 9.1, for the transfers to and from it")
     add("--old-redis", type=Path, help="redis-server 7.0, likewise")
+    add("--search", type=Path, help="RediSearch's module, to load in both")
     add("--seed", type=int, default=1, help="the first scenario's seed (%(default)s)")
     add("--scenarios", type=int, default=60, help="for each family and protocol (%(default)s)")
     add("--replays", type=int, default=15, help="logged scenarios for each family (%(default)s)")
@@ -49,6 +51,7 @@ def parse_options(families):
             "sentinel",
             "cluster",
             "ldb",
+            "search",
             "cli",
             "slots",
         ],
@@ -90,6 +93,8 @@ def run_checks(options, families, shrike, redis, stack):
         yield from check_sentinels(options.shrike, options.redis, options.valkey)
     if options.only in (None, "cluster"):
         yield from check_clusters(options.shrike, peers)
+    if options.only in (None, "search") and options.search:
+        yield from check_search(options.search, options.shrike, options.redis)
     if options.only in (None, "ldb"):
         yield from check_debugger(options.shrike, peers)
     if options.only in (None, "cli"):

@@ -129,9 +129,9 @@ test "a mistake on the command line is explained" {
 test "asking for security or durability that is missing logs a warning, in the log file" {
     set lines {
         "tls-auto-reload-interval 1" "unixsocketgroup a"
-        "loadmodule a.so" "sentinel monitor a"
+        "sentinel monitor a"
     }
-    set server [new_server -config "[join $lines \n]\nsearch-timeout 1\nlogfile log"]
+    set server [new_server -config "[join $lines \n]\nlogfile log"]
     foreach line $lines {
         expect [read_file [$server path log]] contains "WARNING: '[lindex $line 0]'"
     }

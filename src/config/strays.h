@@ -1,0 +1,21 @@
+/* Lines of the configuration that name no setting. Modules are loaded once all of it has been read,
+ * so such a line waits for a module to claim it, and is an error only if none does. */
+#pragma once
+
+#include "config/directive.h"
+#include "config/registry.h"
+
+/* `complaint` is what to say if it stays unclaimed. */
+void strays_add(const Str *words, size_t count, DirectiveOrigin origin, Str complaint);
+
+/* Takes the lines that name the setting, and puts the last one's value in the empty `value`.
+ * Returns false if there are none. */
+bool strays_claim(SettingEntry *entry, Buf *value);
+
+/* Fails with the first one's complaint, if any is left. */
+MUST_USE bool strays_check(Buf *error);
+
+/* Takes out a module's setting. Its lines would stop the next start, so CONFIG REWRITE drops those
+ * for which strays_was_retired holds. */
+void strays_retire(const Setting *row);
+bool strays_was_retired(Str name);
