@@ -19,7 +19,7 @@ bool monitor_is_on(void) { return monitors.first != NULL; }
 
 static void write_source(Buf *line, const Call *call) {
     if (call->reply->capture) {
-        buf_append(line, STR("lua"));
+        buf_append(line, call->reply->uncounted ? STR("module") : STR("lua"));
         return;
     }
     Address peer = address_of_peer(call->client->connection.fd);

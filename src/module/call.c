@@ -200,6 +200,7 @@ static void run_tracked(Call *call, bool has_effects) {
 
 static void perform(Invocation *invocation) {
     Call *call = &invocation->call, *outer = invocation->ctx->call;
+    Reply *reply = call->reply; /* which a handler may replace */
     unsigned flags = invocation->flags;
     bool has_effects = flags & FORMAT_REPLICATE && format_has_audience(flags);
     uint64_t errors = reply_error_count();
@@ -211,9 +212,9 @@ static void perform(Invocation *invocation) {
     } else {
         run_tracked(call, has_effects);
     }
-    if (UNLIKELY(call->reply->uncounted->len > 0)) call->command->stats.failed++;
+    if (UNLIKELY(reply->uncounted->len > 0)) call->command->stats.failed++;
     if (outer) outer->inner_errors += (unsigned)(reply_error_count() - errors);
-    if (UNLIKELY(call->reply->capture->values.len == 0)) reply_null(call->reply);
+    if (UNLIKELY(reply->capture->values.len == 0)) reply_null(reply);
     key_resume_all();
 }
 

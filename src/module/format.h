@@ -41,6 +41,4 @@ MUST_USE bool format_parse(Formatted *out, const char *name, const char *format,
 void format_free(Formatted *formatted);
 
 /* The log and the replicas read one stream, so an effect is kept from both or from neither. */
-static inline bool format_has_audience(unsigned flags) {
-    return !(flags & FORMAT_NOT_TO_LOG && flags & FORMAT_NOT_TO_REPLICAS);
-}
+bool format_has_audience(unsigned flags);

@@ -1,6 +1,8 @@
 /* Writing captured replies. */
 #include "resp/capture.h"
 
+#include "base/double.h"
+
 static bool has_room(const Capture *capture, size_t bytes) {
     return capture->values.len + bytes <= capture->max_bytes;
 }
@@ -27,4 +29,10 @@ bool capture_append(Capture *capture, const Capture *more) {
 size_t capture_skip(Str *values, size_t count) {
     while (count > 0 && values->len > 0) count += captured_parts(capture_take(values)) - 1;
     return count;
+}
+
+double captured_real(Captured value) {
+    double real = 0;
+    if (value.type == CAPTURED_DOUBLE) return value.real;
+    return double_parse_loosely(value.text, &real) ? real : 0;
 }

@@ -11,6 +11,7 @@ typedef enum {
     CAPTURED_ERROR,
     CAPTURED_VERBATIM,
     CAPTURED_BIG_NUMBER,
+    CAPTURED_DECIMAL, /* a double whose digits must be kept as they are */
 
     CAPTURED_NULL, /* `integer` says whether it stands for an array */
     CAPTURED_INTEGER,
@@ -71,3 +72,6 @@ static inline size_t captured_parts(Captured value) {
 
 /* Takes off `count` whole values. Returns how many were missing, which only a module can cause. */
 size_t capture_skip(Str *values, size_t count);
+
+/* The number in a double of either kind. */
+double captured_real(Captured value);

@@ -1,7 +1,6 @@
 /* The reply writer. */
 #include "resp/reply.h"
 
-#include "base/double.h"
 #include "base/stats.h"
 #include "resp/encode.h"
 #include "resp/error_stats.h"
@@ -132,9 +131,7 @@ void reply_big_number(Reply *reply, Str digits) {
 }
 
 void reply_double_text(Reply *reply, Str number) {
-    Captured value = {.type = CAPTURED_DOUBLE};
-    if (reply->resp3 && !reply->capture) write_line(reply, STR(","), number);
-    else if (reply->resp3 && double_parse_loosely(number, &value.real)) reply_capture(reply, value);
+    if (reply->resp3) put_line(reply, CAPTURED_DECIMAL, STR(","), number);
     else reply_bulk(reply, number);
 }
 
@@ -224,6 +221,7 @@ static void put_captured(Reply *reply, Captured value) {
         reply_verbatim_as(reply, value.text.ptr, str_skip(value.text, FORMAT_LEN));
         break;
     case CAPTURED_BIG_NUMBER: reply_big_number(reply, value.text); break;
+    case CAPTURED_DECIMAL: reply_double_text(reply, value.text); break;
     case CAPTURED_NULL: (value.integer ? reply_null_array : reply_null)(reply); break;
     case CAPTURED_INTEGER: reply_integer(reply, value.integer); break;
     case CAPTURED_BOOLEAN: reply_boolean(reply, value.integer); break;

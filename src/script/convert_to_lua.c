@@ -68,8 +68,9 @@ void convert_to_lua(lua_State *lua, Str *values, bool resp3) {
     case CAPTURED_NULL: resp3 ? lua_pushnil(lua) : lua_pushboolean(lua, false); break;
     case CAPTURED_INTEGER: lua_pushnumber(lua, (double)value.integer); break;
     case CAPTURED_BOOLEAN: lua_pushboolean(lua, value.integer != 0); break;
+    case CAPTURED_DECIMAL:
     case CAPTURED_DOUBLE:
-        lua_pushnumber(lua, value.real);
+        lua_pushnumber(lua, captured_real(value));
         stack_wrap(lua, STR("double"));
         break;
     case CAPTURED_ARRAY: push_array(lua, values, value.count, resp3); break;

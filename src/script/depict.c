@@ -121,8 +121,10 @@ static void put_reply(Picture picture, Str *values) {
     case CAPTURED_NULL: put(picture, picture.resp3 ? "(null)" : "NULL"); break;
     case CAPTURED_INTEGER: buf_printf(picture.line, "%lld", (long long)value.integer); break;
     case CAPTURED_BOOLEAN: put(picture, value.integer ? "#true" : "#false"); break;
+    case CAPTURED_DECIMAL:
     case CAPTURED_DOUBLE:
-        buf_printf(picture.line, "(double) %.*s", (int)double_format(digits, value.real), digits);
+        buf_printf(picture.line, "(double) %.*s", (int)double_format(digits, captured_real(value)),
+                   digits);
         break;
     case CAPTURED_ARRAY: put_items(picture, values, value, "[", "]"); break;
     case CAPTURED_SET: put_items(picture, values, value, "~(", ")"); break;
