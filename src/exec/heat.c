@@ -29,7 +29,6 @@ NOINLINE void heat_report(const Call *call, Meter start, bool has_waited) {
     if (call->again || call->reply->capture || client_is_log(call->client)) return;
     Heat heat = {.call = call, .cost = meter_read(call, start, has_waited)};
     find_keys(&heat);
-    if (heat.key_count == 0) return;
     CHAIN_EACH (HeatListener, listener, &listeners, link) listener->hear(&heat);
 }
 

@@ -6,9 +6,8 @@
 #include "exec/meter.h"
 #include "types/topk.h"
 
-/* A command that has run, and names a key or more. A transaction's commands come one by one. A
- * script comes as a whole, with the keys that it declares. A blocked command comes at each attempt.
- */
+/* A command that has run. A transaction's commands come one by one. A script comes as a whole, with
+ * the keys that it declares. A blocked command comes at each attempt. */
 typedef struct {
     const Call *call;
     CallCost cost;
@@ -28,7 +27,7 @@ static inline bool heat_is_listening(const HeatListener *listener) {
 
 /* Adds each of its keys, with that weight. */
 void heat_add_keys(const Heat *heat, TopK *top, uint64_t weight);
-/* In a cluster: the slot of its keys. */
+/* In a cluster: the slot of its keys, of which there must be some. */
 unsigned heat_slot(const Heat *heat);
 
 /* For dispatch. */

@@ -54,6 +54,7 @@ static Scope scope_of(const Heat *heat) {
 }
 
 static void hear(const Heat *heat) {
+    if (heat->key_count == 0) return;
     uint64_t costs[] = {heat->cost.ticks, heat->cost.input_bytes + heat->cost.output_bytes};
     Scope narrowest = scope_of(heat);
     for (Scope scope = SCOPE_ALL; scope <= narrowest; scope++)

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import metrics
 import page
+import patience
 from browser import Browser
-from stage import Stage
+from rig import Rig
 
 
 def main() -> int:
@@ -19,14 +20,15 @@ def main() -> int:
     parser.add_argument("--only", default="", help="runs the checks with this in their names")
     arguments = parser.parse_args()
 
-    checks = [check for check in metrics.CHECKS + page.CHECKS if arguments.only in check.__name__]
+    checks = metrics.CHECKS + page.CHECKS + patience.CHECKS
+    checks = [check for check in checks if arguments.only in check.__name__]
     failed = 0
     with Browser() as browser:
         for check in checks:
             name = check.__name__.replace("_", " ")
             try:
-                with Stage(arguments) as stage:
-                    check(stage, browser)
+                with Rig(arguments) as rig:
+                    check(rig, browser)
                 print(f"ok      {name}", flush=True)
             except (AssertionError, OSError):
                 print(f"FAILED  {name}\n{traceback.format_exc()}", flush=True)

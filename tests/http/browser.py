@@ -10,8 +10,17 @@ from pathlib import Path
 
 from resp import TIMEOUT_SECONDS
 
-FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
---disable-component-update --disable-sync --hide-scrollbars --remote-debugging-pipe""".split()
+FLAGS = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--hide-scrollbars",
+    "--remote-debugging-pipe",
+]
 
 
 class Browser:
@@ -71,7 +80,9 @@ class Browser:
         return answer["result"].get("value")
 
     def texts(self, selector: str) -> list[str]:
-        return self.evaluate(f"[...document.querySelectorAll({selector!r})].map(n => n.textContent)")
+        return self.evaluate(
+            f"[...document.querySelectorAll({selector!r})].map(n => n.textContent)"
+        )
 
     def text(self, selector: str) -> str:
         return "\n".join(self.texts(selector))

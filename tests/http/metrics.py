@@ -3,14 +3,15 @@
 import re
 import subprocess
 
+from rig import Rig, fetch, wait_for
+
 from server import free_port
-from stage import Stage, fetch, wait_for
 
 # The exporter's word on itself, a figure of KeyDB's, and a setting that here may be "auto".
 EXPORTERS_OWN = re.compile(r"redis_(exporter_|target_|last_key_groups|db_keys_cached|config_io_)")
 # A scrape changes none of these.
 STEADY = re.compile(
-    r'redis_(db_keys|keyspace_|config_|memory_max|errors_|connected_slaves|slave_info|aof_enabled'
+    r"redis_(db_keys|keyspace_|config_|memory_max|errors_|connected_slaves|slave_info|aof_enabled"
     r'|.*_status|master_link_up|cluster_s|latency_spike|commands_total\{cmd="(set|get|eval)")'
 )
 
@@ -21,11 +22,11 @@ def use(client):
     client.call("EVAL", "for i = 1, 2000000 do end", 0)
 
 
-def each_kind(stage: Stage):
-    primary, client, replica = stage.start_pair()
+def each_kind(rig: Rig):
+    primary, client, replica = rig.start_pair()
     use(client)
     client.call("WAIT", 1, 0)
-    node, _ = stage.start("--cluster-enabled", "yes", "--cluster-port", str(free_port()))
+    node, _ = rig.start("--cluster-enabled", "yes", "--cluster-port", str(free_port()))
     return primary, replica, node
 
 
@@ -40,9 +41,9 @@ def samples(text: str) -> dict:
     return found
 
 
-def promtool_finds_no_fault(stage: Stage, _):
+def promtool_finds_no_fault(rig: Rig, _):
     """It would have units spelled otherwise than in some of the names that dashboards use."""
-    servers = each_kind(stage)
+    servers = each_kind(rig)
     with servers[0].connect() as client:
         client.call("HOTKEYS", "START", "METRICS", 1, "CPU")
         for code in b'A"B', b"A\\", b"\xff\t", b"%FF%09", b"a=b,c{}":
@@ -50,19 +51,21 @@ def promtool_finds_no_fault(stage: Stage, _):
     for server in servers:
         text = fetch(server.http_port, "/metrics")
         assert len(samples(text)) > 100
-        command = [stage.arguments.tools / "promtool", "check", "metrics"]
+        command = [rig.arguments.tools / "promtool", "check", "metrics"]
         result = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
-        excused = re.compile(r"redis_\w+_(duration_sec|per_sec|time_ms|time_ms_total) .*abbreviated units")
+        excused = re.compile(
+            r"redis_\w+_(duration_sec|per_sec|time_ms|time_ms_total) .*abbreviated units"
+        )
         faults = [line for line in result.stderr.splitlines() if line and not excused.match(line)]
         assert not faults and result.returncode in (0, 3), faults
 
 
-def the_exporters_series_are_all_there(stage: Stage, _):
+def the_exporters_series_are_all_there(rig: Rig, _):
     port = free_port()
-    command = [stage.arguments.tools / "prometheus-redis-exporter", "-redis.addr="]
+    command = [rig.arguments.tools / "prometheus-redis-exporter", "-redis.addr="]
     command += [f"-web.listen-address=127.0.0.1:{port}", "-include-system-metrics"]
-    exporter = stage.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
-    stage.callback(exporter.terminate)
+    exporter = rig.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
+    rig.callback(exporter.terminate)
 
     def scrape(server):
         try:
@@ -70,7 +73,7 @@ def the_exporters_series_are_all_there(stage: Stage, _):
         except ConnectionRefusedError:
             return None
 
-    for server in each_kind(stage):
+    for server in each_kind(rig):
         theirs = samples(wait_for(lambda server=server: scrape(server), "the exporter"))
         ours = samples(fetch(server.http_port, "/metrics"))
         missing = [name for name in theirs if name not in ours and not EXPORTERS_OWN.match(name)]

@@ -3,7 +3,7 @@
 import random
 
 from browser import Browser
-from stage import Stage, wait_for
+from rig import Rig, wait_for
 
 # Each name, and how the page must show it.
 NAMES = {
@@ -25,8 +25,8 @@ def expect_clean(browser: Browser, origin: str):
     assert urls and all(origin in url for url in urls), urls
 
 
-def hostile_names_stay_text(stage: Stage, browser: Browser):
-    server, client = stage.start("--slowlog-log-slower-than", "0")
+def hostile_names_stay_text(rig: Rig, browser: Browser):
+    server, client = rig.start("--slowlog-log-slower-than", "0")
     client.call("CLIENT", "SETNAME", CLIENT_NAME)
     client.pipeline(*(["SET", name, "v"] for name in NAMES))
     browser.open(f"http://127.0.0.1:{server.http_port}/")
@@ -50,8 +50,8 @@ def hostile_names_stay_text(stage: Stage, browser: Browser):
     wait_for(lambda: browser.text("#state") == "The server does not answer", "word of the stop")
 
 
-def a_user_sees_only_their_own(stage: Stage, browser: Browser):
-    server, client = stage.start()
+def a_user_sees_only_their_own(rig: Rig, browser: Browser):
+    server, client = rig.start()
     client.call("MSET", "app:cart", 1, "payroll", 2)
     client.call("ACL", "SETUSER", "app", "on", ">secret", "~app:*", "+@read")
     client.call("CONFIG", "SET", "requirepass", "other")
@@ -69,14 +69,15 @@ def work(client, draw: random.Random):
     client.call("SET", f"session:{draw.getrandbits(32):x}", "s" * 4000, "EX", 3600)
 
 
-def every_panel_is_filled(stage: Stage, browser: Browser):
-    primary, client, replica = stage.start_pair()
+def every_panel_is_filled(rig: Rig, browser: Browser):
+    primary, client, replica = rig.start_pair()
     client.call("CONFIG", "SET", "maxmemory", "256mb", "slowlog-log-slower-than", 500)
     client.call("CLIENT", "SETNAME", "storefront")
     client.pipeline(*(["SET", f"product:{i}", "p" * 200] for i in range(200)))
     client.call("RPUSH", "queue:mail", *range(50000))
     client.call("SADD", "visitors:today", *(f"v{i}" for i in range(20000)))
     client.call("SORT", "queue:mail", "LIMIT", 0, 5, "DESC")
+    client.call("CONFIG", "SET", "slowlog-log-slower-than", -1)
     draw = random.Random(1)
     browser.open(f"http://localhost:{primary.http_port}/")
 
@@ -95,8 +96,12 @@ def every_panel_is_filled(stage: Stage, browser: Browser):
     assert f"127.0.0.1:{replica.port}online" in browser.text("#replication")
     assert not any(word in browser.text("body") for word in ("NaN", "undefined", "null"))
     expect_clean(browser, f"localhost:{primary.http_port}/")
-    for name, scheme, width in ("light", "light", 1400), ("dark", "dark", 1400), ("phone", "light", 400):
-        browser.screenshot(stage.arguments.screenshots / f"{name}.png", scheme, width)
+    for name, scheme, width in (
+        ("light", "light", 1400),
+        ("dark", "dark", 1400),
+        ("phone", "light", 400),
+    ):
+        browser.screenshot(rig.arguments.screenshots / f"{name}.png", scheme, width)
         assert browser.evaluate("document.documentElement.scrollWidth <= innerWidth"), name
 
     primary.stop()

@@ -97,7 +97,7 @@ test "a metric that another command than INFO gives needs that command" {
 test "history is kept while nobody looks, and can be asked for from a sample on" {
     start_http --hz 100
     wait_for_ticks $client 2
-    $client pipeline {{CONFIG RESETSTAT} {SET a 1} {GET a} {GET a} {GET a} {GET b}}
+    $client pipeline {MULTI {CONFIG RESETSTAT} {SET a 1} {GET a} {GET a} {GET a} {GET b} EXEC}
     wait_for_ticks $client 110
     set samples [dict get [status $port] history]
     set busy [lindex $samples [lsearch -exact [column $samples hits] 75]]

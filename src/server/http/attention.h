@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 
-enum { ATTENTION_SPAN_MS = 15 * 1000 };
+enum { ATTENTION_SPAN_MS = 10 * 1000 };
 
 typedef struct {
     int64_t until_ms;

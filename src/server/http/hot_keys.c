@@ -1,5 +1,5 @@
 /* Listening sends every command the long way through dispatch. So it is done in bursts, which end
- * after so many keys, and the cost has a bound however busy the server is. */
+ * after so many keys or commands, and the cost has a bound however busy the server is. */
 #include "server/http/hot_keys.h"
 
 #include "base/mem.h"
@@ -24,7 +24,7 @@ static HeatListener listener = {.hear = hear};
 
 static void hear(const Heat *heat) {
     heat_add_keys(heat, hot.top, WEIGHT_OF_A_USE);
-    hot.burst_keys += heat->key_count;
+    hot.burst_keys += MAX(heat->key_count, 1);
     if (hot.burst_keys >= BURST_KEYS) heat_listen(&listener, false);
 }
 

@@ -10,6 +10,7 @@
 #include "cluster/cluster.h"
 #include "cluster/reports.h"
 #include "event/latency.h"
+#include "exec/checks.h"
 #include "exec/command_walk.h"
 #include "exec/slowlog.h"
 #include "sentinel/role.h"
@@ -251,7 +252,8 @@ static void write_slow_log(Exposition *to, const Client *viewer) {
 
 void metrics_answer(Exchange *exchange, const Client *viewer) {
     Buf text = {0};
-    info_write(&text, &STR("everything"), 1);
+    /* A module that is halfway through a command does not expect to be asked for its fields. */
+    info_write(&text, checks_busy_refusal() ? &STR("all") : &STR("everything"), 1);
     if (cluster_is_enabled() && viewer_may_run(viewer, "cluster|info", NULL))
         reports_write_info(&text);
     InfoFields info = info_text_parse(buf_str(&text));

@@ -53,6 +53,7 @@ static const Exception exceptions[] = {
     AS("aof_current_rewrite_time_sec", "aof_current_rewrite_duration_sec"),
     TOTAL("rdb_saves"), BYTES("rdb_last_cow_size"), BYTES("aof_last_cow_size"),
     BYTES("aof_current_size"), BYTES("aof_base_size"), SAME("aof_delayed_fsync"),
+    SAME("aof_rewrites_consecutive_failures"),
     SAME("current_save_keys_total", .kind = NO_COUNTER),
 
     SAME("total_error_replies"), SAME("unexpected_error_replies"),
@@ -112,14 +113,21 @@ static void name_by_rule(Str field, bool is_counter, char *name) {
     if (is_counter && str_equal(str_head(field, total.len), total))
         field = str_skip(field, total.len);
     snprintf(name, NAMING_MAX_LEN, "%.*s%s", STR_ARG(field), is_counter ? "_total" : "");
-    for (; *name; name++)
-        if (!isalnum((unsigned char)*name)) *name = '_';
+    while ((name = strchr(name, '-'))) *name = '_';
+}
+
+/* A module may call its fields anything. */
+static bool is_fit(Str field) {
+    for (size_t i = 0; i < field.len; i++)
+        if (!isalnum((unsigned char)field.ptr[i]) && field.ptr[i] != '_' && field.ptr[i] != '-')
+            return false;
+    return field.len + sizeof "_total" <= NAMING_MAX_LEN;
 }
 
 /* Where a name belies what it is, Prometheus is told nothing. */
 bool naming_of(Str field, Naming *naming) {
     const Exception *exception = exception_for(field);
-    if (exception ? !exception->name : field.len + sizeof "_total" > NAMING_MAX_LEN) return false;
+    if (exception ? !exception->name : !is_fit(field)) return false;
     bool is_counter = stats_is_counter(field);
     if (exception) snprintf(naming->name, NAMING_MAX_LEN, "%s", exception->name);
     else name_by_rule(field, is_counter, naming->name);

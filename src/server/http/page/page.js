@@ -1,6 +1,6 @@
 // The status page: asks for status.json while it is in view, and fills the panels.
 
-import { Plot } from "./plot.js";
+import { Plot, linear, logarithmic, upTo } from "./plot.js";
 import { age, brief, bytes, clock, count, element, micros, name, percent, span } from "./text.js";
 
 const PERIOD_MS = 2000, PATIENCE_MS = 10_000, HISTORY_MS = 600_000;
@@ -30,23 +30,25 @@ const plots = {
   requests: new Plot({
     fields: ["requests"],
     format: brief,
+    scale: linear(1000),
     detail: (_, info) => `${brief(Number(info.total_commands_processed))} in all`,
   }),
   latency: new Plot({
     fields: ["p99", "mean"],
     format: micros,
-    detail: ({ mean }) => (mean === null ? "no requests" : `p99 · mean ${micros(mean)}`),
+    scale: logarithmic(0.1),
+    detail: ({ mean }) => (mean === null ? "no requests" : span("", span("ink", "p99"), ` · mean ${micros(mean)}`)),
   }),
   memory: new Plot({
     fields: ["memory"],
     format: bytes,
-    unitStep: 1024,
+    scale: linear(1024),
     detail: (_, info) => (info.maxmemory > 0 ? `of ${bytes(info.maxmemory)}` : "no limit"),
   }),
   hits: new Plot({
     fields: ["hits"],
     format: percent,
-    top: 100,
+    scale: upTo(100),
     detail: ({ hits }, info) =>
       hits === null ? "no reads" : `${brief(Number(info.keyspace_misses))} misses in all`,
   }),
@@ -68,7 +70,7 @@ function dataFacts(info) {
     ["Keys", count(sum(dbs, "keys")), dbs.length > 1 ? ` in ${dbs.length} databases` : ""],
     ["With a deadline", count(sum(dbs, "expires"))],
     ["Expired", count(info.expired_keys)],
-    ["Evicted", span("quiet", `${info.maxmemory_policy} · `), count(info.evicted_keys)],
+    [`Evicted (${info.maxmemory_policy})`, count(info.evicted_keys)],
     ["Resident memory", bytes(info.used_memory_rss)],
     ["Peak in use", bytes(info.used_memory_peak)],
   ];
@@ -148,7 +150,7 @@ const hotKeys = (keys) => [
   "sampled while this page is open",
   table(keys, [
     keyColumn,
-    ["", "", (key) => bar(key.share / keys[0].share)],
+    ["", "extra", (key) => bar(key.share / keys[0].share)],
     ["Of recent uses", "number", (key) => percent(100 * key.share)],
   ], "No key has been used just now."),
 ];
@@ -158,8 +160,8 @@ const bigKeys = ({ keys, scanned }) => [
   table(keys, [
     keyColumn,
     ["Type", "quiet", (key) => key.type],
-    ["DB", "quiet number", (key) => String(key.db)],
-    ["", "", (key) => bar(key.bytes / keys[0].bytes)],
+    ["DB", "quiet number extra", (key) => String(key.db)],
+    ["", "extra", (key) => bar(key.bytes / keys[0].bytes)],
     ["Memory", "number", (key) => bytes(key.bytes)],
   ], scanned < 1 ? "Looking…" : "There are no keys to show."),
 ];
@@ -181,7 +183,7 @@ const clients = ({ count: total, liveliest }) => [
   total > liveliest.length ? `the ${liveliest.length} most active of ${count(total)}` : `${total} connected`,
   table(liveliest, [
     ["Address", "", (client) => name(client.address)],
-    ["Name", "wide", (client) => (client.name ? name(client.name) : "")],
+    ["Name", "label", (client) => (client.name ? name(client.name) : "")],
     ["User", "label", (client) => (client.user ? name(client.user) : "")],
     ["State", "quiet", (client) => client.state],
     ["Last command", "", (client) => client.last],
@@ -266,7 +268,9 @@ async function ask() {
 
 // The page stands still while text is selected, so that a key can be copied.
 async function keepUp() {
-  const status = !document.hidden && getSelection().isCollapsed && (await ask());
+  const isSelecting = !getSelection().isCollapsed;
+  if (isSelecting) showState("quiet", "Paused while text is selected");
+  const status = !document.hidden && !isSelecting && (await ask());
   setTimeout(keepUp, PERIOD_MS);
   if (status) show(status);
 }

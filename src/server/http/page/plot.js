@@ -3,7 +3,7 @@
 import { age, clock, element } from "./text.js";
 
 const HEIGHT = 140, TOP = 8, BOTTOM = HEIGHT - 18, LEFT = 50;
-const SHORTEST_MS = 30_000, GAP_MS = 5000;
+const SHORTEST_MS = 10_000, GAP_MS = 5000;
 
 function shape(tag, attributes, ...children) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -12,12 +12,27 @@ function shape(tag, attributes, ...children) {
   return node;
 }
 
-// A round figure that is no less than the value, and whose half is round too.
-function ceiling(value, unitStep) {
-  const unit = unitStep ** Math.floor(Math.log(Math.max(value, 1)) / Math.log(unitStep));
-  const decade = unit * 10 ** Math.floor(Math.log10(Math.max(value / unit, 1)));
-  return decade * [1, 2, 3, 4, 6, 8, 10].find((step) => step * decade >= value);
-}
+// ---- Scales. Each takes the greatest value, and gives three marks and a value's share of the height.
+
+export const upTo = (top) => () => ({ marks: [0, top / 2, top], share: (value) => value / top });
+
+// The top is a round figure in units of which each is `step` times the last. So is its half.
+export const linear = (step) => (most) => {
+  const unit = step ** Math.floor(Math.log(Math.max(most, 1)) / Math.log(step));
+  const decade = unit * 10 ** Math.floor(Math.log10(Math.max(most / unit, 1)));
+  return upTo(decade * [1, 2, 3, 4, 6, 8, 10].find((times) => times * decade >= most))();
+};
+
+// For times, where one spike would flatten all else.
+export const logarithmic = (least) => (most) => {
+  const decades = 2 * Math.max(Math.ceil(Math.log10(most / least) / 2), 1);
+  return {
+    marks: [0, decades / 2, decades].map((power) => least * 10 ** power),
+    share: (value) => Math.max(Math.log10(value / least), 0) / decades,
+  };
+};
+
+// ---- Drawing
 
 // A line breaks where there was nothing to measure, or nothing was measured.
 function runs(samples, field) {
@@ -33,8 +48,8 @@ function runs(samples, field) {
 
 export class Plot {
   // `fields` has the main line first. `detail` gives the words beside a sample's reading.
-  constructor({ fields, format, detail, top, unitStep = 1000 }) {
-    Object.assign(this, { fields, format, detail, top, unitStep });
+  constructor({ fields, format, scale, detail }) {
+    Object.assign(this, { fields, format, scale, detail });
     this.reading = element("p", "reading");
     this.svg = shape("svg", { role: "img", "aria-label": "The last minutes" });
     this.svg.onpointermove = (event) => this.point(event.clientX - this.svg.getBoundingClientRect().x);
@@ -59,12 +74,12 @@ export class Plot {
     const right = this.svg.clientWidth, end = samples.at(-1).time;
     const spanMs = Math.max(end - samples[0].time, SHORTEST_MS);
     const values = samples.flatMap((sample) => fields.map((field) => sample[field] ?? 0));
-    const top = this.top ?? ceiling(Math.max(...values), this.unitStep);
+    const { marks, share } = this.scale(Math.max(...values));
     const x = (time) => right - ((end - time) / spanMs) * (right - LEFT);
-    const y = (value) => BOTTOM - (value / top) * (BOTTOM - TOP);
+    const y = (value) => BOTTOM - share(value) * (BOTTOM - TOP);
 
     this.svg.replaceChildren(
-      ...[0, top / 2, top].flatMap((value) => [
+      ...marks.flatMap((value) => [
         shape("path", { class: "grid", d: `M${LEFT} ${y(value) + 0.5}H${right}` }),
         shape("text", { x: LEFT - 6, y: y(value) + 4, "text-anchor": "end" }, this.format(value)),
       ]),

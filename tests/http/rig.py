@@ -25,7 +25,7 @@ def fetch(port: int, path: str) -> str:
         return answer.read().decode()
 
 
-class Stage(contextlib.ExitStack):
+class Rig(contextlib.ExitStack):
     """Ends all that one check has started."""
 
     def __init__(self, arguments):
