@@ -7,16 +7,17 @@
 /* The listener may run commands and change keys, except where a kind is marked "amid": that comes
  * in the middle of other work. */
 typedef enum {
-    NEWS_CRON, /* `number` is hz */
+    NEWS_CRON,  /* `number` is hz */
+    NEWS_SLEEP, /* `holds` before the loop polls, and not after */
     NEWS_SHUTDOWN,
     NEWS_CONFIG_SET,         /* `subject` has `number` pairs of Strs: a name and a value */
     NEWS_CLIENT_OPENED,      /* these three: `subject` is the Client */
     NEWS_CLIENT_CLOSING,     /* amid */
     NEWS_CLIENT_LEAVES_USER, /* amid */
-    NEWS_ROLE,               /* amid. `holds` if this server is now a replica */
-    NEWS_LINK,               /* amid. `holds` if the link to the primary is now up */
-    NEWS_REPLICA,            /* amid. `holds` if one has come online, and not if one has gone */
-    NEWS_FLUSH_BEGINS,       /* these two: `number` is the database or -1, and `holds` for ASYNC */
+    NEWS_ROLE,         /* amid. `holds` for a replica, of the host `subject` and port `number` */
+    NEWS_LINK,         /* amid. `holds` if the link to the primary is now up */
+    NEWS_REPLICA,      /* amid. `holds` if one has come online, and not if one has gone */
+    NEWS_FLUSH_BEGINS, /* these two: `number` is the database or -1, and `holds` for ASYNC */
     NEWS_FLUSH_ENDED,
     NEWS_SWAPPED,       /* `number` and `other` are the databases */
     NEWS_KEY_LEAVING,   /* amid. `subject` is the Entry, still whole, and `number` a KeyFate */
@@ -24,6 +25,7 @@ typedef enum {
     NEWS_SAVE_ENDED,    /* amid. Here and in the other ends, `holds` if it has worked */
     NEWS_LOAD_BEGINS,   /* `number` is a LoadSource */
     NEWS_LOAD_ADVANCED, /* by `number` 1024ths in all, or -1 if that is unknown */
+    NEWS_KEY_LOADED,    /* `subject` is its name, a Str, and `number` its database */
     NEWS_LOAD_ENDED,
     NEWS_ASIDE_BEGINS,  /* a load beside the data that is being served */
     NEWS_ASIDE_ADOPTED, /* its keys have passed no gate. Long work must call `pause` often */

@@ -7,6 +7,12 @@
 #include "exec/acl_log.h"
 #include "exec/rename.h"
 
+static LoginVerdict (*outside_judge)(Call *call, Str name, Str password);
+
+void acl_set_judge(LoginVerdict (*judge)(Call *call, Str name, Str password)) {
+    outside_judge = judge;
+}
+
 bool acl_default_has_password(void) { return !acl_default_user()->rules.passwords.takes_any; }
 
 bool acl_requires_login(void) {
@@ -33,8 +39,10 @@ bool acl_log_in_by_password(Client *client, Str name, Str password, Str means) {
 }
 
 bool acl_log_in(Call *call, Str name, Str password) {
+    LoginVerdict verdict = outside_judge ? outside_judge(call, name, password) : LOGIN_PASSED_ON;
+    if (verdict != LOGIN_PASSED_ON) return verdict == LOGIN_ADMITTED;
     return acl_log_in_by_password(call->client, name, password, call->argv[0]) ||
-           call_refuse(call, "WRONGPASS invalid username-password pair or user is disabled.");
+           call_refuse(call, ACL_PASSWORD_ERROR);
 }
 
 bool acl_log_in_by_certificate(Client *client, Str name) {

@@ -63,8 +63,16 @@ static void keep_description(Denial *entry, const Client *client) {
 }
 
 void acl_log_add(const Client *client, DenialKind kind, bool in_script, Str user, Str object) {
+    const char *context = in_script                    ? "lua"
+                          : client->mode & MODE_MODULE ? "module"
+                          : client->mode & MODE_MULTI  ? "multi"
+                                                       : "toplevel";
+    acl_log_add_in(context, client, kind, user, object);
+}
+
+void acl_log_add_in(const char *context, const Client *client, DenialKind kind, Str user,
+                    Str object) {
     counts[kind]++;
-    const char *context = in_script ? "lua" : client->mode & MODE_MULTI ? "multi" : "toplevel";
     user = str_head(user, MAX_TEXT_BYTES);
     object = str_head(object, MAX_TEXT_BYTES);
     Denial *entry = find_recent(kind, context, user, object);
@@ -83,7 +91,7 @@ void acl_log_add(const Client *client, DenialKind kind, bool in_script, Str user
     chain_prepend(&denials.entries, &entry->link);
     entry->count++;
     entry->updated_ms = clock_now_ms();
-    keep_description(entry, client);
+    if (client) keep_description(entry, client);
     trim((size_t)max_entries);
 }
 

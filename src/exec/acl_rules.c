@@ -233,6 +233,23 @@ bool acl_rules_apply(Rules *rules, const Str *words, size_t count, RuleError *er
 
 /* ---- Describing ---- */
 
+void acl_rules_explain(RuleError *error, Buf *out) {
+    const char *rule = buf_cstr(&error->rule);
+    if (error->cause) buf_printf(out, "Error in ACL SETUSER modifier '%s': %s", rule, error->cause);
+    else buf_printf(out, "Unmatched parenthesis in acl selector starting at '%s'.", rule);
+    buf_free(&error->rule);
+}
+
+bool acl_rules_allow_channel(const Rules *rules, Str name, bool is_pattern) {
+    for (size_t i = 0; i < rules->selector_count; i++) {
+        const PatternSet *channels = &rules->selectors[i].channels;
+        if (is_pattern ? acl_patterns_include(channels, name)
+                       : acl_patterns_match(channels, name, ACCESS_BOTH))
+            return true;
+    }
+    return false;
+}
+
 bool acl_rules_allow_everything(const Rules *rules) {
     const Selector *root = rules->selectors;
     return root->keys.allows_all && root->channels.allows_all &&

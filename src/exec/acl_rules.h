@@ -37,7 +37,12 @@ typedef struct {
 /* A failure leaves the rules half changed. */
 MUST_USE bool acl_rules_apply(Rules *rules, const Str *words, size_t count, RuleError *error);
 
+/* Appends ACL SETUSER's words for the error, and frees that. */
+void acl_rules_explain(RuleError *error, Buf *out);
+
 bool acl_rules_allow_everything(const Rules *rules);
+/* A pattern must be one of theirs, word for word. */
+bool acl_rules_allow_channel(const Rules *rules, Str name, bool is_pattern);
 
 /* The words for its flags. Returns how many there are. */
 enum { RULES_MAX_FLAGS = 3 };

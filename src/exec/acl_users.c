@@ -11,6 +11,7 @@
 #include "exec/pubsub.h"
 
 static UserTable users;
+static Chain everyone; /* those outside it too */
 static User *default_user;
 
 /* For a client that is being closed, and may have the rest of a transaction still to run. */
@@ -37,12 +38,14 @@ static void put(UserTable *table, size_t place, User *user) {
 User *acl_user_create(Str name, Rules rules) {
     User *user = mem_alloc(sizeof *user);
     *user = (User){.name = {mem_strdup(name), name.len}, .rules = rules};
+    chain_append(&everyone, &user->among_all);
     return user;
 }
 
 void acl_user_destroy(User *user) {
     while (user->clients.first)
         acl_users_dismiss(CONTAINER_OF(user->clients.first, Client, of_user));
+    chain_remove(&everyone, &user->among_all);
     acl_rules_free(&user->rules);
     mem_free((char *)user->name.ptr);
     mem_free(user);
@@ -166,8 +169,7 @@ void acl_users_replace(UserTable *table) {
 }
 
 void acl_review_commands(void) {
-    for (size_t i = 0; i < users.count; i++) {
-        User *user = users.all[i];
+    CHAIN_EACH (User, user, &everyone, among_all) {
         for (size_t j = 0; j < user->rules.selector_count; j++)
             acl_command_set_review(&user->rules.selectors[j].commands);
         CHAIN_EACH (Client, client, &user->clients, of_user) set_mode(client);

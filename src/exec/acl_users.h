@@ -11,6 +11,7 @@ struct User {
     Str name; /* owned */
     Rules rules;
     Chain clients; /* linked by `of_user` */
+    Link among_all;
     IndexNode by_name;
     size_t place; /* in its table's `all` */
 };
@@ -36,7 +37,18 @@ void acl_users_init(void);
 const UserTable *acl_users(void);
 User *acl_default_user(void);
 
+/* The user of a client that has lost its own, who may do nothing. */
+User *acl_nobody(void);
+
 void acl_users_assign(Client *client, User *user);
+/* Makes the client nobody's, and closes it: after its reply, if its command is running. */
+void acl_users_dismiss(Client *client);
+
+/* For a user that is in no table. The rules pass to it, and its end dismisses its clients. */
+User *acl_user_create(Str name, Rules rules);
+void acl_user_destroy(User *user);
+/* acl_users_set, for any user. */
+void acl_user_change(User *user, Rules rules);
 
 /* Creates or changes a user, to which the rules pass. Its clients go by them from their next
  * command on, and those with a subscription that the rules forbid are closed. */

@@ -4,6 +4,7 @@
 #include "exec/blocking.h"
 
 #include <math.h>
+#include <stdatomic.h>
 
 #include "base/decimal.h"
 #include "base/mem.h"
@@ -108,10 +109,7 @@ static Attempt begin_attempt(Waiter *waiter) {
     waiter->request = (Buf){0};
     attempt.call = saved_take(&attempt.request, &(size_t){0}, waiter->client);
     attempt.call.reply = client_reply(waiter->client);
-    if (waiter->delegate) {
-        attempt.start -= waiter->delegate->ticks;
-        waiter->delegate->ticks = 0;
-    }
+    if (waiter->delegate) attempt.start -= atomic_exchange(&waiter->delegate->ticks, 0);
     return attempt;
 }
 
@@ -143,10 +141,11 @@ static void run_again(Waiter *waiter, Key key) {
     end_attempt(&attempt, waiter_of(attempt.call.client) && waiter->waits_on);
 }
 
-void blocking_answer(Client *client, bool (*answer)(Delegate *delegate, Call *call)) {
+void blocking_answer(Client *client, void (*answer)(Delegate *delegate, Call *call)) {
     Waiter *waiter = waiter_of(client);
     Attempt attempt = begin_attempt(waiter);
-    end_attempt(&attempt, !answer(waiter->delegate, &attempt.call));
+    answer(waiter->delegate, &attempt.call);
+    end_attempt(&attempt, false);
 }
 
 static bool is_ready_for(const Waiter *waiter, const Record *record, unsigned notes) {
@@ -304,7 +303,7 @@ bool blocking_wait(Call *call, Wait wait) {
     blocking.delegate_count += wait.delegate != NULL;
     if (wait.key_count > 0 && !chain_is_linked(&watcher.link)) gate_watch(&watcher);
     for (size_t i = wait.first_key; i < wait.first_key + wait.key_count; i++)
-        roster_join(&blocking.roster, db_index(call->db),
+        roster_join(&blocking.roster, db_index(wait.keys ? wait.db : call->db),
                     wait.keys ? db_key(wait.keys[i]) : call_key(call, i), waiter, &waiter->seats);
     if (wait.timeout_ms)
         waiter->timer =

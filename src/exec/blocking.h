@@ -16,8 +16,8 @@ typedef struct Delegate {
     void (*interrupt)(struct Delegate *delegate, Call *call, const char *error);
     /* The wait is over. Unanswered, it may be amid anything, as the client's closing may. */
     void (*end)(struct Delegate *delegate, bool is_answered);
-    bool is_steadfast; /* CLIENT UNBLOCK cannot end it */
-    uint64_t ticks;    /* of work elsewhere, which count towards the command's time */
+    bool is_steadfast;      /* CLIENT UNBLOCK cannot end it */
+    _Atomic uint64_t ticks; /* of work on any thread, which count as the command's */
 } Delegate;
 
 typedef struct {
@@ -28,18 +28,18 @@ typedef struct {
     /* Optional: the arguments to run it with from now on, as many as before. They are copied. */
     const Str *argv;
     int64_t retry_ms; /* unless 0, its keys count as ready after this long */
-    /* Optional, and then the keys are `key_count` of `keys`, and `type` is unused. */
+    /* Optional, and then the keys are `key_count` of `keys` in `db`, and `type` is unused. */
     Delegate *delegate;
     const Str *keys;
+    Db *db;
 } Wait;
 
 /* Returns false if the call cannot wait, as in a transaction: the handler must then answer. */
 MUST_USE bool blocking_wait(Call *call, Wait wait);
 
-/* For delegates: makes a key ready, and has `answer` end a client's wait. That may instead return
- * false, to wait on. */
+/* For delegates: makes a key ready, and ends a client's wait with what `answer` replies. */
 void blocking_signal(Db *db, Key key);
-void blocking_answer(Client *client, bool (*answer)(Delegate *delegate, Call *call));
+void blocking_answer(Client *client, void (*answer)(Delegate *delegate, Call *call));
 
 /* Each has replied with an error when it returns false. */
 MUST_USE bool blocking_parse_seconds(Call *call, Str text, int64_t *timeout_ms);

@@ -9,14 +9,17 @@
 /* ---- Labels: the name of a client, and the name and version of its library */
 
 /* A label must be one printable word, or it could forge a field or a line of CLIENT LIST. */
-static bool check_label(Call *call, Str what, Str label) {
-    for (size_t i = 0; i < label.len; i++) {
-        if (label.ptr[i] >= '!' && label.ptr[i] <= '~') continue;
-        reply_error(call->reply, "ERR %.*s cannot contain spaces, newlines or special characters.",
-                    STR_ARG(what));
-        return false;
-    }
+bool client_command_is_label(Str text) {
+    for (size_t i = 0; i < text.len; i++)
+        if (text.ptr[i] < '!' || text.ptr[i] > '~') return false;
     return true;
+}
+
+static bool check_label(Call *call, Str what, Str label) {
+    if (client_command_is_label(label)) return true;
+    reply_error(call->reply, "ERR %.*s cannot contain spaces, newlines or special characters.",
+                STR_ARG(what));
+    return false;
 }
 
 static void set_label(Client *client, char **label, Str text) {

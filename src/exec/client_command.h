@@ -13,6 +13,7 @@ void client_command_register(void);
 /* Reads the ON or OFF after the subcommand. Has replied with an error when it returns false. */
 MUST_USE bool client_command_parse_switch(Call *call, bool *on);
 
+bool client_command_is_label(Str text);
 /* Has replied with an error when it returns false. */
 MUST_USE bool client_command_check_name(Call *call, Str name);
 

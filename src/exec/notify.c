@@ -6,7 +6,7 @@
 #include "config/config.h"
 #include "exec/pubsub.h"
 
-/* The setting is a set of letters. No event is of class d, for modules, or a, for arrays. */
+/* The setting is a set of letters. Only modules raise events of class d, or a, for arrays. */
 #define ALL_ORDINARY "g$lshzxetda" /* what A stands for */
 #define CLASSES ALL_ORDINARY "nocm"
 #define STYLES "KESTIV"
@@ -28,6 +28,10 @@ static Letters wanted;
 static bool is_suspended;
 
 void notify_suspend(bool suspended) { is_suspended = suspended; }
+
+char notify_letter(EventClass class) { return class_letters[class]; }
+
+bool notify_wants(char letter) { return wanted.has[(uint8_t)letter]; }
 
 /* ---- Publishing */
 
@@ -99,23 +103,26 @@ static void publish_subkeys(const Db *db, Str key, Str name, const Event *event)
     }
 }
 
-static void publish_event(UNUSED GateWatcher *watcher, Db *db, Key key, const Event *event) {
-    if (!wanted.has[(uint8_t)class_letters[event->class]] || !pubsub_has_audience()) return;
-    if (!event->name || is_suspended) return;
+void notify_publish(const Db *db, Str key, const Event *event) {
+    if (!pubsub_has_audience() || !event->name || is_suspended) return;
     Str name = str_from(event->name);
     if (wanted.has['K']) {
-        name_channel(STR("__keyspace@"), db, key.name);
+        name_channel(STR("__keyspace@"), db, key);
         pubsub_publish(buf_str(&channel), name);
     }
     if (wanted.has['E']) {
         name_channel(STR("__keyevent@"), db, name);
-        pubsub_publish(buf_str(&channel), key.name);
+        pubsub_publish(buf_str(&channel), key);
     }
-    if (event->field_count > 0) publish_subkeys(db, key.name, name, event);
+    if (event->field_count > 0) publish_subkeys(db, key, name, event);
     if (channel.capacity + payload.capacity > KEEP_BYTES) {
         buf_free(&channel);
         buf_free(&payload);
     }
+}
+
+static void publish_event(UNUSED GateWatcher *watcher, Db *db, Key key, const Event *event) {
+    if (notify_wants(notify_letter(event->class))) notify_publish(db, key.name, event);
 }
 
 /* ---- The setting */
@@ -162,7 +169,8 @@ void notify_register(void) {
          .summary =
              "Letters for the events to publish. Channels: K by key, E by event, and S, T, I "
              "and V with a hash's fields. Classes: g generic, $ string, l list, s set, h "
-             "hash, z sorted set, t stream, x expired, e evicted, A all of those; m miss, n "
+             "hash, z sorted set, t stream, x expired, e evicted, d modules', A all of those; m "
+             "miss, n "
              "new, o overwritten, c type changed."},
     };
     config_register(rows, COUNT_OF(rows));

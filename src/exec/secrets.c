@@ -3,33 +3,6 @@
 #include "exec/secrets.h"
 
 #include "config/registry.h"
-#include "exec/dispatch.h"
-
-typedef struct {
-    const Str *argv;
-    uint64_t mask;
-} Redaction;
-
-/* A request is reported before the next one at its depth begins, so only the latest few matter. */
-static Redaction redactions[8];
-
-static void forget_redactions(void) { memset(redactions, 0, sizeof redactions); }
-
-uint64_t secrets_redactions(const Str *argv) {
-    for (size_t i = 0; i < COUNT_OF(redactions) && redactions[i].argv; i++)
-        if (redactions[i].argv == argv) return redactions[i].mask;
-    return 0;
-}
-
-void secrets_redact(const Str *argv, uint64_t mask) {
-    static Sequel sequel = {.run = forget_redactions};
-    if (!mask) return;
-    Redaction latest = {argv, mask | secrets_redactions(argv)};
-    if (redactions[0].argv != argv)
-        memmove(redactions + 1, redactions, sizeof redactions - sizeof latest);
-    redactions[0] = latest;
-    dispatch_add_sequel(&sequel);
-}
 #include "exec/extension.h"
 
 static bool follows(const Str *argv, size_t index, size_t distance, const char *keyword) {
@@ -70,7 +43,6 @@ Str secrets_screen(const Command *command, const Str *argv, size_t argc, size_t 
     ASSERT(index < argc);
     Str name = command ? str_from(command_top(command)->row.name) : argv[0];
     if (index == 0) return argv[0];
-    if (secrets_redactions(argv) & secrets_bit(index)) return STR(SECRET_MASK);
     if (command && command->extension && command->extension->hides(command, index))
         return STR(SECRET_MASK);
     size_t start = inner_start(name, argv[1]);

@@ -12,6 +12,7 @@
 #include "exec/traffic.h"
 
 #include "base/mem.h"
+#include "event/news.h"
 #include "event/task.h"
 #include "exec/batch.h"
 #include "exec/broadcast.h"
@@ -272,6 +273,7 @@ static void serve_backlog(void) {
 }
 
 static void before_sleep(Loop *loop, UNUSED void *context) {
+    news_tell((News){NEWS_SLEEP, .holds = true});
     dispatch_run_sequels();
     relay_call_handlers();
     serve_gathered();
@@ -284,7 +286,10 @@ static void before_sleep(Loop *loop, UNUSED void *context) {
 }
 
 /* Before the sockets are read, so that a client whose backlog ends here can be read from again. */
-static void after_sleep(UNUSED Loop *loop, UNUSED void *context) { serve_backlog(); }
+static void after_sleep(UNUSED Loop *loop, UNUSED void *context) {
+    news_tell((News){NEWS_SLEEP, .holds = false});
+    serve_backlog();
+}
 
 bool traffic_add(Client *client) {
     return line_watch(traffic.loop, client, LOOP_READABLE, on_readable);

@@ -19,6 +19,12 @@ typedef enum {
     /* It outlasts context_leave, with all that it owns, until context_release. */
     CONTEXT_THREAD_SAFE = 1 << 2,
     CONTEXT_OPENED_UNIT = 1 << 3, /* of effects, which context_leave closes */
+    /* Why it is called for a blocked client: for the answer, at a timeout, or once that has gone.
+     */
+    CONTEXT_UNBLOCKED = 1 << 16,
+    CONTEXT_TIMED_OUT = 1 << 17,
+    CONTEXT_DISCONNECTED = 1 << 18,
+    CONTEXT_LOGGING_IN = 1 << 19, /* it is called to judge a password */
 } ContextFlag;
 
 typedef struct {
@@ -40,7 +46,9 @@ struct RedisModuleCtx {
     uint64_t entered_at;     /* the effect stream's offset, if it has opened a unit */
     struct Inquiry *inquiry; /* see module/command_keys.c */
     struct PoolBlock *pool;
-    struct User *user;           /* as whom Call may run commands, if not the client's */
+    RedisModuleBlockedClient *blocked; /* for which it is called or was made, or NULL */
+    RedisModuleString *ready_key;
+    const RedisModuleUser *user; /* as whom Call may run commands, if not the client's */
     struct Postponed *postponed; /* see module/reply.c */
 
     Belonging *belongings;

@@ -123,6 +123,13 @@ static void *find_entry(const Module *module, const char *name, const char *valk
     return entry ? entry : dlsym(module->library, valkeys_name);
 }
 
+bool module_has_code(const Module *module, ApiFunction *function) {
+    Dl_info entry, other;
+    return function && dladdr((void *)function, &other) &&
+           dladdr(find_entry(module, "RedisModule_OnLoad", "ValkeyModule_OnLoad"), &entry) &&
+           entry.dli_fbase == other.dli_fbase;
+}
+
 static bool start(Module *module, Buf *error) {
     OnLoad *on_load = (OnLoad *)find_entry(module, "RedisModule_OnLoad", "ValkeyModule_OnLoad");
     if (!on_load) return value_refuse(error, "it is not a module: it has no RedisModule_OnLoad");

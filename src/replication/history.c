@@ -286,11 +286,17 @@ void history_extend(Str bytes, int db) {
 
 /* ---- Settings and statistics ---- */
 
+HistoryPoint history_former(void) {
+    HistoryPoint point = {.offset = history.former_end < 0 ? -1 : history.former_end + 1, .db = -1};
+    memcpy(point.id, history.former_id, sizeof point.id);
+    return point;
+}
+
 static void write_lines(Buf *out) {
     int64_t offset = offset_now(), start = history.stream ? backlog_start() : offset;
     buf_printf(out, "master_replid:%s\r\nmaster_replid2:%s\r\n", history.id, history.former_id);
     buf_printf(out, "master_repl_offset:%" PRId64 "\r\nsecond_repl_offset:%" PRId64 "\r\n", offset,
-               history.former_end < 0 ? -1 : history.former_end + 1);
+               history_former().offset);
     buf_printf(out, "repl_backlog_active:%d\r\nrepl_backlog_size:%" PRIu64 "\r\n",
                history.stream != NULL, history_backlog_size());
     buf_printf(out,

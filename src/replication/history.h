@@ -20,6 +20,8 @@ void history_register(void);
 
 /* Where this server stands, counting every effect so far. */
 HistoryPoint history_now(void);
+/* The former id, and the first offset that it is not good for, as INFO gives them. */
+HistoryPoint history_former(void);
 
 /* ---- For the link to a primary ----
  *

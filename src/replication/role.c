@@ -100,7 +100,8 @@ static void assume(bool is_bidden) {
         drift_end();
         history_lead();
     }
-    if (follows || followed) news_tell((News){NEWS_ROLE, .holds = follows});
+    if (follows || followed)
+        news_tell((News){NEWS_ROLE, follows, .number = assumed.port, .subject = assumed.host});
     for (size_t i = 0; i < watcher_count && followed != follows; i++) watchers[i]();
 }
 

@@ -1,6 +1,7 @@
 /* Putting whole values into the store. */
 #include "store/load.h"
 
+#include "event/news.h"
 #include "store/aside.h"
 #include "store/store_private.h"
 
@@ -55,8 +56,12 @@ static void store_next(Load *load) {
     Deadline part_deadline = record_part_deadline(record);
     if (UNLIKELY(part_deadline != NO_DEADLINE))
         keyspace_set_part_deadline(db->keyspace, key, part_deadline);
-    if (load->is_aside) slots_add_weight(db->keyspace, key.hash, record);
-    else gate_announce(db, key, (Event){.class = EVENT_LOADED});
+    if (load->is_aside) {
+        slots_add_weight(db->keyspace, key.hash, record);
+        return;
+    }
+    gate_announce(db, key, (Event){.class = EVENT_LOADED});
+    news_tell((News){NEWS_KEY_LOADED, .number = db_index(db), .subject = &key.name});
 }
 
 FLATTEN void load_key(Load *load, Db *db, Str name, const Loaded *loaded, uint64_t origin) {

@@ -34,3 +34,10 @@ proc is_shrike {} { expr {![regexp {^(redis|valkey)-} [file tail $::harness::pro
 
 # Ends a test here on any other server.
 proc shrike_only {} { if {![is_shrike]} { skip "only Shrike does this" } }
+
+# Gathers a module's notes (tests/modules/journal.h) until there are that many.
+proc await_journal {client module count} {
+    set notes {}
+    wait_until {[llength [lappend notes {*}[$client call $module.journal]]] >= $count}
+    return $notes
+}

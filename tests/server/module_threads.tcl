@@ -1,0 +1,159 @@
+# Modules' threads, the lock, timers, descriptors in the loop, and yielding.
+
+source [project_file tests/harness/module.tcl]
+source [project_file tests/harness/raw_replica.tcl]
+
+test "a thread runs commands under the lock, in its client's database" {
+    start_with_modules threads
+    $client call SELECT 3
+    expect [$client call threads.call SET name ada] is OK
+    expect [$client call GET name] is ada
+    expect [$client refusal threads.call LPOP name] matches "WRONGTYPE *"
+    expect [$client call threads.call EVAL {return redis.call('GET', 'name')} 0] is ada
+}
+
+test "the lock is not to be had while a command runs" {
+    start_with_modules threads
+    expect [$client call threads.is_locked] is 1
+}
+
+test "threads and clients lose none of each other's writes, and see none half done" {
+    start_with_modules threads
+    set workers [lmap _ {1 2 3} { $server connect }]
+    foreach worker $workers { $worker send threads.count 100 }
+    for {set i 0} {$i < 100} {incr i} {
+        lassign [lindex [$client pipeline {MULTI {INCR a} {INCR b} EXEC}] end] a b
+        expect $a is $b
+    }
+    foreach worker $workers { expect [$worker read] is OK }
+    expect [$client call MGET a b] is {400 400}
+}
+
+test "a busy thread and a server that is never idle both get their turns" {
+    shrike_only
+    start_with_modules threads --rdb-key-save-delay 0
+    $client call threads.relay
+    $client call threads.spin
+    wait_until {[string is entier [set count [$client call GET a]]] && $count > 100}
+    expect [$client pipeline [lrepeat 1000 PING]] is [lrepeat 1000 PONG]
+}
+
+test "what a thread does in one turn reaches replicas as one transaction" {
+    start_with_modules threads --repl-diskless-sync no --repl-ping-replica-period 3600
+    set link [new_raw_replica $server]
+    $client call threads.count 1
+    while {[set command [$link read]] ne {INCR a}} { lappend before [string toupper $command] }
+    expect $before has_items {MULTI {SELECT 0}}
+    expect_stream $link {INCR b} EXEC
+}
+
+test "a thread's writes outlast a crash, and the server stops while it still runs" {
+    shrike_only
+    start_with_modules threads --appendonly yes
+    $client call threads.count 5
+    $server stop KILL
+    set server [$server restart]
+    set client [$server connect]
+    expect [$client call MGET a b] is {5 5}
+    $client call threads.spin
+    wait_until {[$client call GET a] > 5}
+    expect [$server stop] is 0
+    lassign [[[$server restart] connect] call MGET a b] a b
+    expect $a is $b
+}
+
+test "a thread wakes waiters and subscribers without any other request" {
+    start_with_modules threads --hz 1
+    set waiter [$server connect]
+    $waiter send BLPOP jobs 0
+    wait_until {[$client info blocked_clients] == 1}
+    set subscriber [$server connect]
+    $subscriber call SUBSCRIBE news
+    $client call threads.call RPUSH jobs one
+    expect [$waiter read] is {jobs one}
+    $client call threads.call PUBLISH news hello
+    expect [$subscriber read] is {message news hello}
+}
+
+proc wait_until_busy {client} {
+    wait_until {[string match "(error) *" [set reply [lindex [$client pipeline PING] 0]]]}
+    string range $reply 8 end
+}
+
+test "a thread's slow script can be killed" {
+    shrike_only
+    start_with_modules threads --busy-reply-threshold 1
+    set runner [$server connect]
+    $runner send threads.call EVAL {while true do end} 0
+    expect [wait_until_busy $client] matches "BUSY *SCRIPT KILL*"
+    $client call SCRIPT KILL
+    expect [$runner read] matches "(error) ERR Script killed*"
+    expect [$client call PING] is PONG
+}
+
+foreach {who request refusal} {
+    "a command" threads.dawdle "BUSY Redis is busy running a module command."
+    "a command with a reason" {threads.dawdle thinking} "BUSY thinking"
+    "a thread" {threads.dawdle_aside thinking} "BUSY thinking"
+} {
+    test "$who that yields has others answered BUSY, but for commands that allow it" {
+        start_with_modules threads --busy-reply-threshold 1 --hz 100
+        set runner [$server connect]
+        $runner write [encode {*}$request][encode ECHO after]
+        expect [wait_until_busy $client] is $refusal
+        expect [$client call threads.stop] is OK
+        expect [$runner read] is OK
+        expect [$runner read] is after
+        expect [$client call PING] is PONG
+    }
+}
+
+test "timers fire in order, in the database that they were set in" {
+    start_with_modules threads
+    $client call SELECT 2
+    $client pipeline {MULTI {threads.timer 1 early} {threads.timer 30 late} EXEC}
+    expect [$client call BLPOP late 0] is {late fired}
+    expect [$client call LLEN early] is 1
+    expect [$client call GET timers] is 2
+}
+
+test "a thread can set a timer" {
+    start_with_modules threads --hz 1
+    $client call threads.timer_aside 1 bell
+    expect [$client call BLPOP bell 0] is {bell fired}
+}
+
+test "a timer can be asked about and stopped, and until then its module stays" {
+    start_with_modules threads
+    set id [$client call threads.timer 3600000 bell]
+    lassign [$client call threads.timer_info $id] data remaining
+    expect $data is bell
+    expect $remaining between 3000000 3600000
+    expect [$client refusal MODULE UNLOAD threads] contains "holds timer that is not fired"
+    expect [$client call threads.timer_stop $id] is 1
+    expect [$client call threads.timer_stop $id] is 0
+    expect [$client call threads.timer_info $id] is (nil)
+    expect [$client call MODULE UNLOAD threads] is OK
+}
+
+test "the loop watches a module's descriptors" {
+    start_with_modules threads
+    $client call threads.relay
+    expect [await_journal $client threads 2] is {{wrote 5} {read hello}}
+    expect [$client call threads.misuse_loop] is [lrepeat 7 1]
+}
+
+test "a thread's one-shots run on the loop's thread, in order" {
+    start_with_modules threads
+    $client call threads.shoot
+    expect [await_journal $client threads 2] is {{first 1} {second 1}}
+}
+
+test "a failed load leaves no timer, descriptor or one-shot behind" {
+    shrike_only
+    start_with_modules {} --hz 100
+    $client refusal MODULE LOAD [module_path threads] fail
+    wait_for_ticks $client 2
+    $client call MODULE LOAD [module_path threads]
+    expect [$client call threads.journal] is {}
+}
