@@ -16,7 +16,7 @@
 
 enum { FIRST_LOOP_CAPACITY = 64 };
 
-static const char *name = "shrike";
+static const char *own_name = "shrike";
 static Loop *main_loop;
 static int bell[2];
 static atomic_bool is_interrupted;
@@ -26,8 +26,8 @@ static void on_bell(UNUSED Loop *loop, int fd, UNUSED void *context) {
     (void)!read(fd, rings, sizeof rings);
 }
 
-void tool_start(const char *tool) {
-    name = tool;
+void tool_start(const char *name) {
+    own_name = name;
     log_set_level(LEVEL_NOTHING);
     signal(SIGPIPE, SIG_IGN);
     main_loop = loop_create(FIRST_LOOP_CAPACITY);
@@ -39,7 +39,7 @@ void tool_start(const char *tool) {
     exit(EXIT_FAILURE);
 }
 
-const char *tool_name(void) { return name; }
+const char *tool_name(void) { return own_name; }
 
 Loop *tool_loop(void) { return main_loop; }
 
@@ -51,7 +51,7 @@ bool tool_complain(const char *format, ...) {
     va_end(arguments);
     progress_hide();
     fflush(stdout);
-    fprintf(stderr, "%s: %s\n", name, tool_printable(&text));
+    fprintf(stderr, "%s: %s\n", own_name, tool_printable(&text));
     buf_free(&text);
     return false;
 }

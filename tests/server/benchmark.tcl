@@ -107,6 +107,8 @@ test "-r draws each placeholder by itself, from the whole range" {
     expect [lindex [lsort [$client call SMEMBERS pairs]] end] is 000000000003:000000000003
     bench -n 200 -r 1000000000000 SADD wide __rand_int__
     expect [lindex [lsort [$client call SMEMBERS wide]] end] matches {[5-9]???????????}
+    bench -n 12346 -c 1 -P 1000 -r 1000000 --sequential SET last __rand_int__
+    expect [$client call GET last] is 000000012345
     bench -n 50 -r 3 -t zadd
     expect [$client call ZCARD myzset] is 3
 }

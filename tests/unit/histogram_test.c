@@ -30,10 +30,23 @@ static void percentiles_go_by_rank(UNUSED void **state) {
         assert_near(histogram_percentile(&histogram, (double)percent), percent * 10);
 }
 
+static void fine_buckets_are_narrow_and_leave_no_gap(UNUSED void **state) {
+    uint64_t bottom = 0;
+    for (size_t bucket = 0; bucket < FINE_BUCKETS; bucket++) {
+        uint64_t top = histogram_bucket_top(bucket, FINE_STEP_BITS);
+        assert_int_equal(histogram_bucket(bottom, FINE_STEP_BITS), bucket);
+        assert_int_equal(histogram_bucket(top, FINE_STEP_BITS), bucket);
+        assert_true(top - bottom <= (bottom < 1024 ? 0 : bottom / 500));
+        bottom = top + 1;
+    }
+    assert_int_equal(bottom - 1, UINT64_MAX);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_value_comes_back_within_a_sixteenth),
         cmocka_unit_test(percentiles_go_by_rank),
+        cmocka_unit_test(fine_buckets_are_narrow_and_leave_no_gap),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -10,6 +10,19 @@ static void describe(Buf *out, const Response *response) {
     }
 }
 
+/* Skimming finds the same end, and lays out only an error or a push. */
+static void expect_skimmed(Str all, size_t len, const char *expected) {
+    ResponseParser parser = {0};
+    const Response *notice;
+    for (size_t part = 0; part < len; part++)
+        assert_int_equal(response_skim(&parser, &(Str){all.ptr, part}, &notice),
+                         RESPONSE_INCOMPLETE);
+    assert_int_equal(response_skim(&parser, &all, &notice), RESPONSE_READY);
+    assert_true(str_equal(all, STR("+O")));
+    assert_int_equal(notice ? notice->type : 0, strchr("->", *expected) ? *expected : 0);
+    response_parser_free(&parser);
+}
+
 /* The reply arrives byte by byte, and is followed by the start of another. */
 static void expect_reply(const char *bytes, const char *expected) {
     Buf all = {0}, seen = {0};
@@ -20,6 +33,7 @@ static void expect_reply(const char *bytes, const char *expected) {
         assert_int_equal(response_parse(&parser, &(Str){all.ptr, len}, &response),
                          RESPONSE_INCOMPLETE);
     Str input = buf_str(&all);
+    expect_skimmed(input, strlen(bytes), expected);
     assert_int_equal(response_parse(&parser, &input, &response), RESPONSE_READY);
     describe(&seen, response);
     assert_string_equal(buf_cstr(&seen), expected);

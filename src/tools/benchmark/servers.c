@@ -55,11 +55,15 @@ static bool visit(Server *server, const Plan *plan) {
     address_format_host(session_peer(session), server->address);
     server->endpoint.host = server->address;
 
-    if (!plan->is_csv && !plan->is_quiet && !plan->idles)
+    bool has_hung_up = session_peer(session)->any.sa_family == AF_UNSPEC;
+    if (!has_hung_up && !plan->is_csv && !plan->is_quiet && !plan->idles)
         server->tells = read_setting(session, STR("save"), &server->save) &&
                         read_setting(session, STR("appendonly"), &server->appendonly);
-    bool ok = session_state(session) == SESSION_FINE ||
-              tool_complain("%s: %s", session_name(session), session_error(session));
+    bool ok = !has_hung_up && session_state(session) == SESSION_FINE;
+    if (!ok)
+        tool_complain("Lost the connection to %s: %s%s", session_name(session),
+                      has_hung_up ? "it was closed at once" : session_error(session),
+                      has_hung_up ? target_guess_mismatch(&server->target) : "");
     session_close(session);
     return ok;
 }

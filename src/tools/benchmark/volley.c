@@ -5,8 +5,23 @@
 #include <xxhash.h>
 
 #include "base/mem.h"
-#include "base/number.h"
 #include "resp/response.h"
+
+/* Twelve digits are three look-ups, which is a fifth of the cost of formatting them. */
+enum { GROUP_DIGITS = 4, GROUP_VALUES = 10000 };
+static char groups[GROUP_VALUES][GROUP_DIGITS];
+
+static void make_groups(void) {
+    for (int value = 0; value < GROUP_VALUES; value++)
+        for (int at = GROUP_DIGITS, rest = value; at > 0; rest /= 10)
+            groups[value][--at] = (char)('0' + rest % 10);
+}
+
+static void write_number(char *to, uint64_t number) {
+    to = mempcpy(to, groups[number / GROUP_VALUES / GROUP_VALUES], GROUP_DIGITS);
+    to = mempcpy(to, groups[number / GROUP_VALUES % GROUP_VALUES], GROUP_DIGITS);
+    memcpy(to, groups[number % GROUP_VALUES], GROUP_DIGITS);
+}
 
 static void find_places(Places *places, Str request, Str placeholder) {
     Buf found = {0};
@@ -43,6 +58,7 @@ void volley_init(Volley *volley, Str request, const Plan *plan, uint64_t seed) {
                        .is_sequential = plan->is_sequential};
     for (size_t i = 0; i < (size_t)plan->depth; i++)
         memcpy(volley->bytes + i * request.len, request.ptr, request.len);
+    if (!groups[0][0]) make_groups();
     if (plan->keyspace) find_places(&volley->numbers, request, STR(VOLLEY_NUMBER));
     if (plan->is_cluster) find_places(&volley->tags, request, STR(VOLLEY_TAG));
     if (volley->tags.count > 0) volley->key_number = find_key_number(volley, request);
@@ -70,13 +86,6 @@ void volley_choose_tags(const Volley *volley, Share share, const Server *server)
         share.tags[i] =
             atomic_load_explicit(&server->tags[number % server->tag_count], memory_order_relaxed);
     }
-}
-
-/* A leading 1, which is left out, keeps the zeros. */
-static void write_number(char *to, uint64_t number) {
-    char digits[NUMBER_MAX_LEN];
-    number_format_unsigned(digits, VOLLEY_MAX_KEYSPACE + number);
-    memcpy(to, digits + 1, sizeof VOLLEY_NUMBER - 1);
 }
 
 FLATTEN Str volley_fill(Volley *volley, Share share) {

@@ -32,6 +32,7 @@ typedef struct {
     HashTag *tags; /* one for each, if the volley has tags */
 } Share;
 
+/* For the main thread. */
 void volley_init(Volley *volley, Str request, const Plan *plan, uint64_t seed);
 void volley_free(Volley *volley);
 
