@@ -8,7 +8,15 @@
 #include <signal.h>
 #include <sys/time.h>
 
-enum { TICK_US = 2000 };
+enum { TICK_US = 2000, UNTIMED_HOOK_COUNT = 1000 };
+
+/* ThreadSanitizer holds a signal back until the thread calls the C library, which a Lua loop need
+ * never do. So there the timer always counts as having gone off. */
+#ifdef __SANITIZE_THREAD__
+enum { HAS_TIMER = false };
+#else
+enum { HAS_TIMER = true };
+#endif
 
 static lua_State *volatile running; /* NULL between scripts */
 static volatile sig_atomic_t is_timing;
@@ -19,7 +27,8 @@ static pthread_t executor;
 static void hook(lua_State *lua, lua_Debug *frame);
 
 static void set_hook(lua_State *lua, bool ticks) {
-    lua_sethook(lua, hook, (ticks ? LUA_MASKCOUNT : 0) | (watcher.on_line ? LUA_MASKLINE : 0), 1);
+    lua_sethook(lua, hook, (ticks ? LUA_MASKCOUNT : 0) | (watcher.on_line ? LUA_MASKLINE : 0),
+                HAS_TIMER || insists ? 1 : UNTIMED_HOOK_COUNT);
 }
 
 /* Runs on the executor, so the thread that it hooks cannot be freed meanwhile. */
@@ -33,6 +42,7 @@ static void on_timer(int number) {
 }
 
 static NOINLINE void start_timer(void) {
+    if (!HAS_TIMER) return;
     if (!is_installed) {
         executor = pthread_self();
         sigaction(SIGVTALRM, &(struct sigaction){.sa_handler = on_timer, .sa_flags = SA_RESTART},
@@ -55,7 +65,7 @@ static void hook(lua_State *lua, lua_Debug *frame) {
         watcher.on_line(lua, frame);
         return;
     }
-    set_hook(lua, insists);
+    set_hook(lua, insists || !HAS_TIMER);
     watchdog_poll(lua);
 }
 

@@ -217,6 +217,7 @@ proc runner::main {arguments} {
     set ::env(CMOCKA_MESSAGE_OUTPUT) TAP
     set ::env(TEST_IO_THREADS) $option(io-threads)
     if {![info exists ::env(UBSAN_OPTIONS)]} { set ::env(UBSAN_OPTIONS) print_stacktrace=1 }
+    if {![info exists ::env(TSAN_OPTIONS)]} { set ::env(TSAN_OPTIONS) atexit_sleep_ms=0 }
 
     process start_reaper
     for {set i 0} {$i < $option(jobs)} {incr i} { coroutine lane$i work_through_queue }
