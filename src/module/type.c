@@ -5,32 +5,19 @@
  * open. */
 #include "module/type.h"
 
+#include "base/log.h"
 #include "base/mem.h"
 #include "module/key.h"
 #include "module/parts.h"
 #include "store/customs.h"
-#include "store/store.h"
-
-static bool is_called_back;
-
-Interlude type_begin_interlude(void) {
-    Interlude interlude = {store_is_frozen(), is_called_back};
-    store_freeze(true);
-    is_called_back = true;
-    return interlude;
-}
-
-void type_end_interlude(Interlude interlude) {
-    store_freeze(interlude.was_frozen);
-    is_called_back = interlude.was_called_back;
-}
 
 /* ---- Values ---- */
 
+/* A value that is only looked at in the saving of another must not be written into its midst. */
 static Custom *take_in_hand(RedisModuleKey *key) {
     const Record *record = key_record(key);
     Custom *custom = customs_in(record);
-    if (!custom || is_called_back) return custom;
+    if (!custom || type_is_saving()) return custom;
     customs_preserve(key->db, record);
     key_note_loan(key);
     return custom;
@@ -56,6 +43,10 @@ static RedisModuleType *get_type(RedisModuleKey *key) {
 /* As in Redis, the key is deleted first, and so loses its deadline. */
 static int set_value(RedisModuleKey *key, RedisModuleType *type, void *object) {
     if (!key_is_writable(key)) return REDISMODULE_ERR;
+    if (!type->base.can_be_saved && !type->has_warned)
+        log_warning("The module type %s cannot be saved, so snapshots leave its keys out",
+                    type->base.name);
+    type->has_warned = true;
     Entry entry = key_entry(key);
     if (entry.record) entry_delete(&entry);
     customs_set(&entry, custom_create(&type->base, object), NO_DEADLINE);

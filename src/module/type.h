@@ -3,11 +3,13 @@
 
 #include "module/string.h"
 #include "persist/rdb_custom.h"
+#include "store/store.h"
 
 struct RedisModuleType {
     CustomType base;
     Module *module;
     RedisModuleTypeMethods methods; /* those beyond the module's version are NULL */
+    bool has_warned;                /* that its values cannot be saved */
 };
 
 static inline RedisModuleType *type_from(const CustomType *base) { return (RedisModuleType *)base; }
@@ -26,18 +28,20 @@ static inline RedisModuleString *subject_name(Subject *subject) {
 }
 
 /* The store calls a module in the middle of its own work, with records in hand. Between these two,
- * looking a key up changes nothing, and a walk takes no value. */
-typedef struct {
-    bool was_frozen, was_called_back;
-} Interlude;
+ * looking a key up deletes nothing. The second takes the first's result. */
+static inline bool type_begin_interlude(void) {
+    bool was_frozen = store_is_frozen();
+    store_freeze(true);
+    return was_frozen;
+}
 
-Interlude type_begin_interlude(void);
-void type_end_interlude(Interlude interlude);
+static inline void type_end_interlude(bool was_frozen) { store_freeze(was_frozen); }
 
 /* module/type_methods.c */
 extern const CustomMethods type_methods;
 
-/* module/type_io.c: the members of the CustomKeeper. */
+/* module/type_io.c: whether a value is being saved, and the members of the CustomKeeper. */
+bool type_is_saving(void);
 void type_save(RdbOutput *out, const Custom *custom, Whereabouts where);
 Custom *type_load(RdbInput *in, const CustomType *type, int version, Whereabouts where);
 bool type_save_aux(RdbOutput *out, const CustomType *type, AuxPlace place);

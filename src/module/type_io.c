@@ -146,10 +146,17 @@ static void save_object(RdbOutput *out, const RedisModuleType *type, void *objec
     close_io(&io);
 }
 
+static bool is_saving;
+
+bool type_is_saving(void) { return is_saving; }
+
 void type_save(RdbOutput *out, const Custom *custom, Whereabouts where) {
-    Interlude interlude = type_begin_interlude();
+    bool was_frozen = type_begin_interlude();
+    bool was_saving = is_saving;
+    is_saving = true;
     save_object(out, type_from(custom->type), custom->object, where);
-    type_end_interlude(interlude);
+    is_saving = was_saving;
+    type_end_interlude(was_frozen);
 }
 
 /* These two are apart from the owners of `io`, which the jump would leave undefined. */
@@ -218,10 +225,10 @@ bool type_save_aux(RdbOutput *out, const CustomType *type, AuxPlace place) {
     if (!save || !(methods->aux_save_triggers & (int)place)) return false;
     size_t start = out->bytes.len;
     RedisModuleIO io = {type_from(type), {.where = NOWHERE}, .out = out};
-    Interlude interlude = type_begin_interlude();
+    bool was_frozen = type_begin_interlude();
     save(&io, (int)place);
     close_io(&io);
-    type_end_interlude(interlude);
+    type_end_interlude(was_frozen);
     return !methods->aux_save2 || out->bytes.len > start;
 }
 

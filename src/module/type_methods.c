@@ -14,7 +14,7 @@ static const RedisModuleTypeMethods *methods_of(const Custom *custom) {
 
 struct RedisModuleKeyOptCtx {
     Subject from, to;
-    Interlude interlude;
+    bool was_frozen;
 };
 
 static RedisModuleKeyOptCtx begin(Whereabouts from, Whereabouts to) {
@@ -22,7 +22,7 @@ static RedisModuleKeyOptCtx begin(Whereabouts from, Whereabouts to) {
 }
 
 static void end(RedisModuleKeyOptCtx *keys) {
-    type_end_interlude(keys->interlude);
+    type_end_interlude(keys->was_frozen);
     module_string_release(keys->from.name);
     module_string_release(keys->to.name);
 }
@@ -88,9 +88,9 @@ static void free_object(const Custom *custom) {
         worker_submit(&sweeper, free_it, custom->object);
         return;
     }
-    Interlude interlude = type_begin_interlude();
+    bool was_frozen = type_begin_interlude();
     free_it(custom->object);
-    type_end_interlude(interlude);
+    type_end_interlude(was_frozen);
 }
 
 /* ---- Digests ---- */

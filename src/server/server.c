@@ -12,6 +12,7 @@
 #include "cluster/migration.h"
 #include "commands/commands.h"
 #include "config/load.h"
+#include "config/strays.h"
 #include "event/cron.h"
 #include "event/task.h"
 #include "exec/acl.h"
@@ -124,7 +125,7 @@ static bool configure(int argc, char **argv) {
     Buf error = {0};
     bool ok = config_load(argc, argv, &error) && logging_start() &&
               (takes_modules() || acl_start(&error)) &&
-              (!sentinel_role_is_taken() || sentinel_role_check(&error));
+              (!sentinel_role_is_taken() || (strays_check(&error) && sentinel_role_check(&error)));
     if (error.len > 0) fprintf(stderr, "shrike: %s\n", buf_cstr(&error));
     buf_free(&error);
     return ok;

@@ -137,8 +137,17 @@ static size_t effort2(UNUSED RedisModuleKeyOptCtx *keys, const void *value) {
 
 static void unlink1(RedisModuleString *key, UNUSED const void *value) { note("unlink", key, 0); }
 
-static void unlink2(RedisModuleKeyOptCtx *keys, UNUSED const void *value) {
+/* The shelf "bequeath KEY" leaves its first item to that key's. */
+static void unlink2(RedisModuleKeyOptCtx *keys, const void *value) {
     note("unlink2", RedisModule_GetKeyNameFromOptCtx(keys), RedisModule_GetDbIdFromOptCtx(keys));
+    const Shelf *shelf = value;
+    if (!begins_with(shelf, "bequeath")) return;
+    RedisModuleCtx *ctx = RedisModule_GetThreadSafeContext(NULL);
+    RedisModuleKey *heir = RedisModule_OpenKey(ctx, shelf->items[1], REDISMODULE_READ);
+    shelf_add(RedisModule_ModuleTypeGetValue(heir),
+              RedisModule_CreateStringFromString(NULL, shelf->items[0]));
+    RedisModule_CloseKey(heir);
+    RedisModule_FreeThreadSafeContext(ctx);
 }
 
 static void *duplicate(const Shelf *shelf) {

@@ -15,7 +15,9 @@ from transfer import Mismatch, dump_of, problems_of, run
 # Only a small hash gives a document's fields in a fixed order.
 OPTIONS = ("--hash-max-listpack-value", "4096", "--repl-diskless-sync-delay", "0", "--hz", "100")
 DOCUMENTS = 400
-WORDS = [a + b + c for a in ("ka", "lo", "mi", "su") for b in ("ran", "bel", "tor") for c in "aeios"]
+WORDS = [
+    a + b + c for a in ("ka", "lo", "mi", "su") for b in ("ran", "bel", "tor") for c in "aeios"
+]
 SCHEMA = "title TEXT WEIGHT 5 body TEXT n NUMERIC SORTABLE tags TAG place GEO"
 SEARCHES = (
     *("*", "karana", "lobel*", "mitore|sutori", "karane -lobelo", '"karana karane"', "%karanu%"),
@@ -138,7 +140,9 @@ def same_replies(bench: Bench):
         for options in ("WITHSCORES", "HIGHLIGHT", "SUMMARIZE", "NOCONTENT INKEYS 1 doc:3"):
             yield connection.call("FT.SEARCH", "books", "karana", *options.split())
         yield from (connection.call(*mistake.split()) for mistake in MISTAKES)
-        yield from connection.pipeline(["MULTI"], addition(1), ["FT.GET", "books", "doc:1"], ["EXEC"])
+        yield from connection.pipeline(
+            ["MULTI"], addition(1), ["FT.GET", "books", "doc:1"], ["EXEC"]
+        )
         yield connection.call("EVAL", "return redis.call('FT.SEARCH', 'books', '@n:[7 7]')", 0)
         yield from (connection.call("TYPE", key) for key in ("idx:books", "hints", "nm:books/n"))
         rewrite(connection, range(50))

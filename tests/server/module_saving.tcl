@@ -58,13 +58,20 @@ test "values and global data outlast a restart, and DEBUG RELOAD" {
     expect [$client call DEBUG DIGEST] is $digest
 }
 
+test "global data has Redis's frame, before and after the keys" {
+    start_with_modules shelf
+    fill_shelves $client
+    set frame f781b217a57ffb72d40302
+    expect [binary encode hex [dump_of $server]] matches *${frame}01020700*74657874*${frame}02020800ff*
+}
+
 test "a file needs the modules whose data it has, and names their types" {
     start_with_modules shelf
     new_server {*}[reading [dump_of $server] {}]
-    $client call SHELF.SET k
-    expect [failed_start {*}[reading [dump_of $server] {}]] contains shelf_ty1
 
     shrike_only
+    $client call SHELF.SET k
+    expect [failed_start {*}[reading [dump_of $server] {}]] contains shelf_ty1
     $client call DEL k
     $client call SHELF.GLOBALS 0 -1
     expect [failed_start {*}[reading [dump_of $server] {}]] contains shelf_ty1
@@ -87,6 +94,16 @@ test "a snapshot has values and global data as they were at its start" {
     set reader [load_slow_snapshot $server $client]
     expect_shelves $reader
     expect [$reader call DEBUG DIGEST] is $digest
+}
+
+test "a snapshot has a value as it was before another's unlink method changed it" {
+    start_with_modules shelf
+    $client call SHELF.SET heir old
+    $client call SHELF.SET will bequeath heir
+    begin_slow_snapshot $client
+    $client call DEL will
+    expect [$client call SHELF.GET heir] is {old bequeath}
+    expect [[load_slow_snapshot $server $client] call SHELF.GET heir] is old
 }
 
 test "a flush under a snapshot frees the values, which are saved first" {

@@ -119,6 +119,7 @@ test "a line that no module takes, or a value that one refuses, stops the start"
     expect [lindex $output 1] contains "redis.conf:2: unknown directive 'knobs.cuont'"
     expect [lindex $output 2] contains "knobs.count cannot have its value: count is superstitious"
     expect [lindex $output 3] contains "has not called LoadConfigs"
+    expect [failed_start -config "[load_line]\nknobs.count 1" -options --sentinel] contains knobs.count
 }
 
 test "LOADEX gives values, which come on top of what the module has made of its defaults" {

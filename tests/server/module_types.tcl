@@ -227,4 +227,5 @@ test "a value whose type cannot save is left out of snapshots" {
     expect [$client refusal DUMP mute] is "ERR This key's module has no way to save it"
     $client call DEBUG RELOAD
     expect [$client call KEYS *] is k
+    expect [$server log] contains "shelfmute cannot be saved"
 }
