@@ -86,7 +86,7 @@ static void print_servers(const Plan *plan, const Servers *servers) {
         if (!server->tells) continue;
         if (plan->is_cluster)
             printf("  node [%zu] configuration:\n    save: %s\n    appendonly: %s\n", i,
-                   server->save.ptr, server->appendonly.ptr);
+                   server->save.len ? server->save.ptr : "NONE", server->appendonly.ptr);
         else
             printf("  host configuration \"save\": %s\n  host configuration \"appendonly\": %s\n",
                    server->save.ptr, server->appendonly.ptr);
