@@ -6,8 +6,6 @@
  * whoever refers to them, and they go back to the system. */
 #include "base/heap.h"
 
-#include <stdatomic.h>
-
 #include "base/arena.h"
 #include "base/chain.h"
 #include "base/mem.h"
@@ -71,16 +69,6 @@ HeapRef heap_ref(const void *block) { return (HeapRef)((const char *)block - are
 void *heap_deref(HeapRef ref) { return arena_base() + ref; }
 
 size_t heap_used(void) { return heap.used_bytes; }
-
-static _Atomic ptrdiff_t foreign_bytes;
-
-void heap_count_foreign(ptrdiff_t change_bytes) {
-    atomic_fetch_add_explicit(&foreign_bytes, change_bytes, memory_order_relaxed);
-}
-
-size_t heap_foreign(void) {
-    return (size_t)atomic_load_explicit(&foreign_bytes, memory_order_relaxed);
-}
 
 size_t heap_used_in_slabs(void) { return heap.slab_bytes; }
 

@@ -25,10 +25,6 @@ void *heap_deref(HeapRef ref);
 /* The bytes in live blocks: all of them, and those that mem_used does not count. */
 size_t heap_used(void);
 size_t heap_used_in_slabs(void);
-/* Data that lies outside the heap, but counts against maxmemory too: what modules allocate. Both
- * are safe from any thread. */
-void heap_count_foreign(ptrdiff_t change_bytes);
-size_t heap_foreign(void);
 /* The memory that slabs take from the system. */
 size_t heap_slab_footprint(void);
 

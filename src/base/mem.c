@@ -15,11 +15,15 @@ __attribute__((used)) const char *malloc_conf = "dirty_decay_ms:1000";
 #include <malloc.h>
 #endif
 
-static atomic_size_t used_bytes;
+static atomic_size_t used_bytes, foreign_bytes; /* a block is in one or the other */
 
 size_t mem_size(const void *block) { return block ? malloc_usable_size((void *)block) : 0; }
 
-size_t mem_used(void) { return atomic_load_explicit(&used_bytes, memory_order_relaxed); }
+size_t mem_foreign(void) { return atomic_load_explicit(&foreign_bytes, memory_order_relaxed); }
+
+size_t mem_used(void) {
+    return atomic_load_explicit(&used_bytes, memory_order_relaxed) + mem_foreign();
+}
 
 static void *counted(void *block, size_t size, size_t replaced_bytes) {
     if (!block) panic("Out of memory allocating %zu bytes", size);
@@ -34,12 +38,6 @@ void *mem_zalloc(size_t size) { return counted(calloc(1, MAX(size, 1)), size, 0)
 void *mem_realloc(void *block, size_t size) {
     size_t replaced_bytes = mem_size(block);
     return counted(realloc(block, MAX(size, 1)), size, replaced_bytes);
-}
-
-void *mem_try_realloc(void *block, size_t size) {
-    size_t replaced_bytes = mem_size(block);
-    void *resized = size < PTRDIFF_MAX ? realloc(block, MAX(size, 1)) : NULL;
-    return resized ? counted(resized, size, replaced_bytes) : NULL;
 }
 
 void *mem_resize_array(void *block, size_t count, size_t element_size) {
@@ -59,6 +57,35 @@ void mem_free(void *block) {
     if (!block) return;
     atomic_fetch_sub_explicit(&used_bytes, mem_size(block), memory_order_relaxed);
     free(block);
+}
+
+static void *counted_as_foreign(void *block, size_t replaced_bytes) {
+    if (block)
+        atomic_fetch_add_explicit(&foreign_bytes, mem_size(block) - replaced_bytes,
+                                  memory_order_relaxed);
+    return block;
+}
+
+void *mem_foreign_try_realloc(void *block, size_t size) {
+    if (size >= PTRDIFF_MAX) return NULL;
+    size_t replaced_bytes = mem_size(block);
+    return counted_as_foreign(block ? realloc(block, MAX(size, 1)) : malloc(MAX(size, 1)),
+                              replaced_bytes);
+}
+
+void *mem_foreign_try_zalloc(size_t size) {
+    return size < PTRDIFF_MAX ? counted_as_foreign(calloc(1, MAX(size, 1)), 0) : NULL;
+}
+
+void mem_foreign_free(void *block) {
+    if (!block) return;
+    atomic_fetch_sub_explicit(&foreign_bytes, mem_size(block), memory_order_relaxed);
+    free(block);
+}
+
+void mem_count_as_foreign(ptrdiff_t bytes) {
+    atomic_fetch_add_explicit(&foreign_bytes, (size_t)bytes, memory_order_relaxed);
+    atomic_fetch_sub_explicit(&used_bytes, (size_t)bytes, memory_order_relaxed);
 }
 
 size_t mem_available_to_process(void) {

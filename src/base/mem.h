@@ -9,8 +9,6 @@
 MEM_RESULT void *mem_alloc(size_t size);
 MEM_RESULT void *mem_zalloc(size_t size);
 MEM_RESULT void *mem_realloc(void *block, size_t size);
-/* The exception: for those who can do without. A failure leaves the block as it was. */
-MUST_USE void *mem_try_realloc(void *block, size_t size);
 /* Like mem_realloc, for `count` elements, with the multiplication checked. */
 MEM_RESULT void *mem_resize_array(void *block, size_t count, size_t element_size);
 /* A terminated copy. */
@@ -20,6 +18,15 @@ void mem_free(void *block);
 /* The bytes that a block really takes. */
 size_t mem_size(const void *block);
 size_t mem_used(void);
+
+/* Foreign memory is what modules hold. It is part of mem_used, and also counts as data. */
+size_t mem_foreign(void);
+/* These two return NULL if there is no memory, and leave the block as it was. */
+MUST_USE void *mem_foreign_try_realloc(void *block, size_t size);
+MUST_USE void *mem_foreign_try_zalloc(size_t size);
+void mem_foreign_free(void *block);
+/* For so many bytes of ordinary blocks, or with a negative number, no longer. */
+void mem_count_as_foreign(ptrdiff_t bytes);
 
 /* The machine's memory, or the limit of the process or its container if that is lower. */
 size_t mem_available_to_process(void);

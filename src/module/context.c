@@ -5,6 +5,7 @@
 
 #include "base/mem.h"
 #include "exec/client.h"
+#include "module/key.h"
 #include "module/reply.h"
 
 enum { POOL_BLOCK_BYTES = 8 * KIB };
@@ -16,6 +17,7 @@ typedef struct PoolBlock {
 } PoolBlock;
 
 static RedisModuleCtx *current;
+static _Thread_local unsigned entered_by_thread;
 
 RedisModuleCtx *context_init(RedisModuleCtx *ctx, Module *module, Call *call, unsigned flags) {
     memset(ctx, 0, offsetof(RedisModuleCtx, first_belongings));
@@ -36,11 +38,15 @@ RedisModuleCtx *context_init(RedisModuleCtx *ctx, Module *module, Call *call, un
 
 RedisModuleCtx *context_current(void) { return current; }
 
+bool context_is_entered_here(void) { return entered_by_thread > 0; }
+
 void context_enter(RedisModuleCtx *ctx) {
     if (ctx->flags & CONTEXT_NEW_INSTANT && !current) clock_advance();
     ctx->outer = current;
     current = ctx;
+    entered_by_thread++;
     if (ctx->module) ctx->module->depth++;
+    if (ctx->call || ctx->flags & (CONTEXT_NEW_INSTANT | CONTEXT_THREAD_SAFE)) key_resume_all();
     if (!effects_are_wanted() || effects_in_unit()) return;
     ctx->flags |= CONTEXT_OPENED_UNIT;
     ctx->entered_at = effects_offset();
@@ -60,6 +66,7 @@ void context_leave(RedisModuleCtx *ctx) {
     if (ctx->flags & CONTEXT_OPENED_UNIT) close_unit(ctx);
     if (ctx->module) ctx->module->depth--;
     current = ctx->outer;
+    entered_by_thread--;
 }
 
 /* ---- Belongings ---- */

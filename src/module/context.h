@@ -68,6 +68,9 @@ void context_leave(RedisModuleCtx *ctx);
 /* The innermost one that has been entered, or NULL. */
 RedisModuleCtx *context_current(void);
 
+/* Whether the calling thread has entered one, and so has the server to itself. */
+bool context_is_entered_here(void);
+
 /* Releases its belongings, oldest first, and its pool. */
 void context_release(RedisModuleCtx *ctx);
 

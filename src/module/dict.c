@@ -1,6 +1,5 @@
 /* RedisModuleDict: an ordered dictionary, for any one thread. An iterator holds a copy of its key
  * and no node, so the dictionary may change under it. */
-#include "base/heap.h"
 #include "base/mem.h"
 #include "base/treap.h"
 #include "module/parts.h"
@@ -23,14 +22,14 @@ static size_t malloc_size(RedisModuleDict *dict) { return mem_size(dict) + dict-
 
 static void release(void *object) {
     RedisModuleDict *dict = object;
-    heap_count_foreign(-(ptrdiff_t)malloc_size(dict));
+    mem_count_as_foreign(-(ptrdiff_t)malloc_size(dict));
     treap_clear(&dict->treap);
     mem_free(dict);
 }
 
 static RedisModuleDict *create(RedisModuleCtx *ctx) {
     RedisModuleDict *dict = mem_zalloc(sizeof *dict);
-    heap_count_foreign((ptrdiff_t)malloc_size(dict));
+    mem_count_as_foreign((ptrdiff_t)malloc_size(dict));
     context_adopt(ctx, dict, release);
     return dict;
 }
@@ -52,7 +51,7 @@ static int put(RedisModuleDict *dict, Str key, void *value, bool replaces) {
     }
     size_t bytes = dict->treap.bytes;
     treap_insert(&dict->treap, key, value);
-    heap_count_foreign((ptrdiff_t)(dict->treap.bytes - bytes));
+    mem_count_as_foreign((ptrdiff_t)(dict->treap.bytes - bytes));
     return REDISMODULE_OK;
 }
 
@@ -74,7 +73,7 @@ static int del_c(RedisModuleDict *dict, void *key, size_t len, void *old_value) 
     size_t bytes = dict->treap.bytes;
     void *value;
     if (!treap_remove(&dict->treap, (Str){key, len}, &value)) return REDISMODULE_ERR;
-    heap_count_foreign(-(ptrdiff_t)(bytes - dict->treap.bytes));
+    mem_count_as_foreign(-(ptrdiff_t)(bytes - dict->treap.bytes));
     if (old_value) memcpy(old_value, &value, sizeof value);
     return REDISMODULE_OK;
 }

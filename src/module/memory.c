@@ -1,54 +1,43 @@
 /* Memory for modules. It counts as data, since there is no telling what of it is. */
 #include "module/memory.h"
 
-#include "base/heap.h"
 #include "module/parts.h"
 #include "module/string.h"
 #include "store/evict.h"
 
-static void *counted(void *block, size_t replaced_bytes) {
-    if (block) heap_count_foreign((ptrdiff_t)(mem_size(block) - replaced_bytes));
+static void *insist(void *block, size_t size) {
+    if (!block) panic("Out of memory allocating %zu bytes for a module", size);
     return block;
 }
 
-void *module_memory_alloc(size_t size) { return counted(mem_alloc(size), 0); }
+void *module_memory_alloc(size_t size) { return module_memory_realloc(NULL, size); }
 
 void *module_memory_realloc(void *block, size_t size) {
-    size_t replaced_bytes = mem_size(block);
-    return counted(mem_realloc(block, size), replaced_bytes);
+    return insist(mem_foreign_try_realloc(block, size), size);
 }
 
-void module_memory_free(void *block) {
-    heap_count_foreign(-(ptrdiff_t)mem_size(block));
-    mem_free(block);
-}
+void module_memory_free(void *block) { mem_foreign_free(block); }
 
-static size_t product(size_t count, size_t size) {
+static void *try_alloc(size_t size) { return mem_foreign_try_realloc(NULL, size); }
+
+static void *try_zeroed(size_t count, size_t size) {
     size_t bytes;
-    return __builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes;
+    return __builtin_mul_overflow(count, size, &bytes) ? NULL : mem_foreign_try_zalloc(bytes);
 }
 
 static void *zeroed(size_t count, size_t size) {
-    return counted(mem_zalloc(product(count, size)), 0);
+    return insist(try_zeroed(count, size), count * size);
 }
 
 /* To no bytes is to free. */
 static void *try_resize(void *block, size_t size) {
-    size_t replaced_bytes = mem_size(block);
-    if (size > 0 || !block) return counted(mem_try_realloc(block, size), replaced_bytes);
-    module_memory_free(block);
+    if (size > 0 || !block) return mem_foreign_try_realloc(block, size);
+    mem_foreign_free(block);
     return NULL;
 }
 
 static void *resize(void *block, size_t size) {
     return size > 0 ? module_memory_realloc(block, size) : try_resize(block, 0);
-}
-
-static void *try_alloc(size_t size) { return try_resize(NULL, size); }
-
-static void *try_zeroed(size_t count, size_t size) {
-    void *block = try_alloc(product(count, size));
-    return block ? memset(block, 0, count * size) : NULL;
 }
 
 static char *duplicate(const char *text) {

@@ -1,7 +1,8 @@
 /* Modules expect a terminator after a string, and may keep any that they are given, so an argument
  * cannot stay a slice of the input. It is copied into a block that is on loan: if the module has
  * not retained it by the end of the call, the block waits for the next argument of like size. The
- * sizes step as the allocator's do, so one that is retained wastes nothing. */
+ * sizes step as the allocator's do, so one that is retained wastes nothing. The strings that a
+ * module makes and frees in the course of a call use the same blocks. */
 #include "module/string.h"
 
 #include "base/mem.h"
@@ -27,12 +28,35 @@ ALWAYS_INLINE RedisModuleString *fill(RedisModuleString *string, Str bytes) {
     return string;
 }
 
-static RedisModuleString *allocate(size_t size, size_t loan_class) {
-    RedisModuleString *string = module_memory_alloc(MAX(size, sizeof *string));
+static NOINLINE RedisModuleString *allocate(size_t size, size_t class) {
+    RedisModuleString *string = module_memory_alloc(size);
     string->ptr = string->room;
     atomic_init(&string->references, 1);
-    string->loan_class = (uint8_t)loan_class;
+    string->loan_class = (uint8_t) class;
     return string;
+}
+
+ALWAYS_INLINE RedisModuleString *obtain(size_t len, bool owns_spares) {
+    size_t class = (HEADER_BYTES + len + LOAN_STEP) / LOAN_STEP;
+    if (UNLIKELY(class >= LOAN_CLASSES)) return allocate(HEADER_BYTES + len + 1, 0);
+    if (LIKELY(owns_spares && spares[class].count)) return spares[class].all[--spares[class].count];
+    return allocate(class * LOAN_STEP, class);
+}
+
+static bool is_shared(RedisModuleString *string) {
+    return atomic_load_explicit(&string->references, memory_order_acquire) > 1;
+}
+
+static NOINLINE void drop_reference(RedisModuleString *string) {
+    if (is_shared(string) && atomic_fetch_sub(&string->references, 1) > 1) return;
+    if (string->ptr != string->room) module_memory_free(string->ptr);
+    module_memory_free(string);
+}
+
+ALWAYS_INLINE void let_go(RedisModuleString *string, bool owns_spares) {
+    size_t class = owns_spares && !is_shared(string) ? string->loan_class : 0;
+    if (UNLIKELY(!class || spares[class].count == SPARES_PER_CLASS)) drop_reference(string);
+    else spares[class].all[spares[class].count++] = string;
 }
 
 static void release_object(void *string) { module_string_release(string); }
@@ -44,7 +68,7 @@ RedisModuleString *module_string_adopt(RedisModuleCtx *ctx, RedisModuleString *s
 
 RedisModuleString *module_string_create(RedisModuleCtx *ctx, Str bytes) {
     ASSERT(bytes.len < SIZE_MAX / 2);
-    RedisModuleString *string = allocate(HEADER_BYTES + bytes.len + 1, 0);
+    RedisModuleString *string = obtain(bytes.len, context_is_entered_here());
     if (bytes.ptr) return module_string_adopt(ctx, fill(string, bytes));
     string->len = bytes.len;
     memset(string->room, 0, bytes.len + 1);
@@ -56,14 +80,8 @@ RedisModuleString *module_string_retain(RedisModuleString *string) {
     return string;
 }
 
-static bool is_shared(RedisModuleString *string) {
-    return atomic_load_explicit(&string->references, memory_order_acquire) > 1;
-}
-
 void module_string_release(RedisModuleString *string) {
-    if (!string || (is_shared(string) && atomic_fetch_sub(&string->references, 1) > 1)) return;
-    if (string->ptr != string->room) module_memory_free(string->ptr);
-    module_memory_free(string);
+    if (string) let_go(string, context_is_entered_here());
 }
 
 size_t module_string_memory(const RedisModuleString *string) {
@@ -97,19 +115,9 @@ void module_string_trim(RedisModuleString *string) {
 
 /* ---- Loans ---- */
 
-RedisModuleString *module_string_lend(Str bytes) {
-    size_t class = (HEADER_BYTES + bytes.len + LOAN_STEP) / LOAN_STEP;
-    if (UNLIKELY(class >= LOAN_CLASSES)) return module_string_create(NULL, bytes);
-    return fill(LIKELY(spares[class].count) ? spares[class].all[--spares[class].count]
-                                            : allocate(class * LOAN_STEP, class),
-                bytes);
-}
+RedisModuleString *module_string_lend(Str bytes) { return fill(obtain(bytes.len, true), bytes); }
 
-void module_string_take_back(RedisModuleString *string) {
-    size_t class = is_shared(string) ? 0 : string->loan_class;
-    if (UNLIKELY(!class || spares[class].count == SPARES_PER_CLASS)) module_string_release(string);
-    else spares[class].all[spares[class].count++] = string;
-}
+void module_string_take_back(RedisModuleString *string) { let_go(string, true); }
 
 /* Modules shuffle their argv, so they get a second array. */
 FLATTEN void module_string_lend_all(LentArguments *lent, const Str *argv, size_t argc) {

@@ -8,6 +8,7 @@
 #include "store/evict.h"
 
 #include "base/heap.h"
+#include "base/mem.h"
 #include "base/random.h"
 #include "base/stats.h"
 #include "config/config.h"
@@ -247,7 +248,7 @@ static JobResult catch_up(UNUSED Slice slice) {
 static CronJob job = {.run = catch_up, .period_ms = CRON_EVERY_TICK, .event = "eviction-cycle"};
 
 RoomResult evict_make_room(void) {
-    if (LIKELY(heap_used() + heap_foreign() < state.ceiling_bytes)) return ROOM_MADE;
+    if (LIKELY(heap_used() + mem_foreign() < state.ceiling_bytes)) return ROOM_MADE;
     size_t bytes = data_bytes();
     return bytes < state.ceiling_bytes ? ROOM_MADE : shrink_below(state.ceiling_bytes);
 }

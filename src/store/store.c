@@ -20,7 +20,7 @@ size_t store_used_memory(void) { return mem_used() + heap_used_in_slabs(); }
 static uint64_t startup_memory(void) { return baseline_bytes; }
 
 size_t store_dataset_memory(void) {
-    return heap_used() - MIN(heap_used(), walk_heap_bytes()) + heap_foreign();
+    return heap_used() - MIN(heap_used(), walk_heap_bytes()) + mem_foreign();
 }
 
 static uint64_t memory_not_counted(void) {
@@ -51,7 +51,7 @@ void store_start(void) {
     flush_start();
     expire_start();
     compact_start();
-    baseline_bytes = store_used_memory() - heap_foreign();
+    baseline_bytes = store_used_memory() - mem_foreign();
     evict_start(baseline_bytes);
 }
 
