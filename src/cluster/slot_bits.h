@@ -22,6 +22,10 @@ static inline bool slot_bits_equal(const SlotBits *a, const SlotBits *b) {
 /* The first slot from `from` on that is, or is not, a member. SLOT_COUNT if there is none. */
 int slot_bits_find(const SlotBits *bits, int from, bool is_member);
 
+static inline bool slot_bits_is_empty(const SlotBits *bits) {
+    return slot_bits_find(bits, 0, true) == SLOT_COUNT;
+}
+
 /* The members of `a` that `b` lacks. */
 SlotBits slot_bits_without(const SlotBits *a, const SlotBits *b);
 

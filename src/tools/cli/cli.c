@@ -1,8 +1,6 @@
 /* Picks the mode. */
 #include "tools/cli/cli.h"
 
-#include <stdlib.h>
-
 #include "tools/cli/big_keys.h"
 #include "tools/cli/hot_keys.h"
 #include "tools/cli/latency.h"
@@ -66,7 +64,7 @@ int cli_main(int argc, char **argv) {
     FlagsResult result = options_parse(&options, (CommandLine){argc, argv});
     int status;
     if (result != FLAGS_READ) status = tool_finish(result == FLAGS_ANSWERED);
-    else if (options.mode == MODE_CLUSTER) status = EXIT_FAILURE;
+    else if (options.mode == MODE_CLUSTER) status = manager_main(argc, argv);
     else status = print_finish(run(&options));
     options_free(&options);
     return status;
