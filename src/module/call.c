@@ -1,6 +1,6 @@
 /* RedisModule_Call. The command runs as a script's does, atomically and into a capture, but for a
- * client that stands in for the module. So it has no user unless the module asks for one, and
- * nothing that it does to its connection outlasts it.
+ * stand-in. So it has no user unless the module asks for one, and nothing that it does to its
+ * connection outlasts it.
  *
  * A module is trusted, and is refused only what its flags ask to have refused. */
 #include <errno.h>
@@ -16,83 +16,23 @@
 #include "module/key.h"
 #include "module/lock.h"
 #include "module/parts.h"
+#include "module/promise.h"
+#include "module/stand_in.h"
 #include "module/users.h"
 #include "script/run.h"
 #include "store/durable.h"
 #include "store/evict.h"
 #include "store/store.h"
 
-enum { KEPT_CAPTURE_BYTES = 64 * KIB, FEW_HASHES = 64 };
-
-/* What a stand-in takes from the client for whom the module works. */
-enum {
-    INHERITED_MODES = MODE_REPLAY | MODE_PRIMARY | MODE_NO_TOUCH | MODE_ASKING | MODE_READONLY,
-    TRACKING_MODES = MODE_TRACKING | MODE_CACHING,
-};
-
-/* Calls nest, so there is one for each depth that has been reached. */
-typedef struct StandIn {
-    Client client;
-    Capture capture;
-    Link idle;
-} StandIn;
+enum { FEW_HASHES = 64 };
 
 typedef struct {
     RedisModuleCtx *ctx;
+    StandIn *stand_in;
     unsigned flags;
     User *user; /* with FORMAT_AS_USER */
     Call call;
 } Invocation;
-
-static Chain idle_stand_ins;
-
-/* ---- Stand-ins ---- */
-
-/* It counts as closed, so nothing waits on it, sends to it or closes it. */
-static StandIn *stand_in_take(const RedisModuleCtx *ctx, bool resp3) {
-    StandIn *stand_in = CHAIN_ITEM(idle_stand_ins.first, StandIn, idle);
-    if (LIKELY(stand_in)) {
-        chain_remove(&idle_stand_ins, &stand_in->idle);
-    } else {
-        stand_in = mem_alloc(sizeof *stand_in);
-        *stand_in = (StandIn){.client = {.reply.output.broken = true,
-                                         .connection.fd = -1,
-                                         .halt = HALT_CLOSED,
-                                         .authenticated = true},
-                              .capture.max_bytes = SIZE_MAX};
-        acl_users_assign(&stand_in->client, acl_default_user());
-    }
-    Client *client = &stand_in->client;
-    client->db = ctx->db;
-    client->reply.resp3 = resp3;
-    client->mode = MODE_MODULE | (ctx->client ? ctx->client->mode & INHERITED_MODES : 0);
-    client->slot = SLOT_ANY;
-    client->wrote_at = ctx->client ? ctx->client->wrote_at : 0;
-    return stand_in;
-}
-
-static bool may_change_connection(const Command *command) {
-    unsigned flags = command->row.flags;
-    return !(flags & CMD_RUNS_SCRIPT) &&
-           (flags & CMD_NOSCRIPT || command->row.categories & ACL_CONNECTION);
-}
-
-static COLD void reset(Client *client) {
-    client_reset(client);
-    char **labels[] = {&client->name, &client->library_name, &client->library_version};
-    for (size_t i = 0; i < COUNT_OF(labels); i++) {
-        mem_free(*labels[i]);
-        *labels[i] = NULL;
-    }
-}
-
-static void stand_in_put_back(StandIn *stand_in) {
-    Client *client = &stand_in->client;
-    if (UNLIKELY(client->user != acl_default_user())) acl_users_assign(client, acl_default_user());
-    stand_in->capture.values.len = 0;
-    if (stand_in->capture.values.capacity > KEPT_CAPTURE_BYTES) buf_free(&stand_in->capture.values);
-    chain_prepend(&idle_stand_ins, &stand_in->idle);
-}
 
 /* ---- Checks. Each returns 0, or an errno once it has replied with the refusal. ---- */
 
@@ -189,33 +129,44 @@ static void run_in_store(Call *call, bool has_effects) {
 
 /* What it reads is tracked for the client whose command is running. */
 static void run_tracked(Call *call, bool has_effects) {
+    enum { TRACKING_MODES = MODE_TRACKING | MODE_CACHING };
     const Client *reader = dispatch_current_client();
     if (UNLIKELY(reader && reader->mode & MODE_TRACKING)) {
         call->client->mode |= reader->mode & TRACKING_MODES;
         call->client->tracker = reader->tracker;
     }
     run_in_store(call, has_effects);
+    call->client->mode &= ~(unsigned)TRACKING_MODES;
     call->client->tracker = NULL;
 }
 
-static void perform(Invocation *invocation) {
-    Call *call = &invocation->call, *outer = invocation->ctx->call;
-    Reply *reply = call->reply; /* which a handler may replace */
+static bool may_change_connection(const CommandRow *row) {
+    return !(row->flags & CMD_RUNS_SCRIPT) &&
+           (row->flags & CMD_NOSCRIPT || row->categories & ACL_CONNECTION);
+}
+
+static RedisModuleCallReply *perform(Invocation *invocation) {
+    RedisModuleCtx *ctx = invocation->ctx;
+    Call *call = &invocation->call;
+    const CommandRow *row = &call->command->row;
     unsigned flags = invocation->flags;
     bool has_effects = flags & FORMAT_REPLICATE && format_has_audience(flags);
+    bool may_wait = flags & FORMAT_MAY_BLOCK && row->flags & (CMD_BLOCKING | CMD_MODULE);
+    Promise *promise = may_wait ? promise_begin(call, ctx->module, has_effects) : NULL;
+    const Reply *reply = call->reply;
     uint64_t errors = reply_error_count();
-    if (UNLIKELY(call->command->row.flags & CMD_RUNS_SCRIPT))
+    if (UNLIKELY(row->flags & CMD_RUNS_SCRIPT))
         checks_set_script_lacks_room(flags & FORMAT_MINDS_MEMORY && evict_lacks_room());
-    if (UNLIKELY(may_change_connection(call->command))) {
+    if (UNLIKELY(may_change_connection(row))) {
         run_in_store(call, has_effects);
-        reset(call->client);
+        stand_in_reset(invocation->stand_in);
     } else {
         run_tracked(call, has_effects);
     }
     if (UNLIKELY(reply->uncounted->len > 0)) call->command->stats.failed++;
-    if (outer) outer->inner_errors += (unsigned)(reply_error_count() - errors);
-    if (UNLIKELY(reply->capture->values.len == 0)) reply_null(reply);
+    if (ctx->call) ctx->call->inner_errors += (unsigned)(reply_error_count() - errors);
     key_resume_all();
+    return promise ? promise_conclude(promise, ctx) : call_reply_create(ctx, reply);
 }
 
 static bool speaks_resp3(const RedisModuleCtx *ctx, unsigned flags) {
@@ -231,26 +182,21 @@ static User *user_of(const RedisModuleCtx *ctx) {
 static RedisModuleCallReply *invoke(RedisModuleCtx *ctx, const Formatted *request,
                                     const uint64_t *hashes, int *error) {
     unsigned flags = request->flags;
-    bool resp3 = speaks_resp3(ctx, flags);
-    StandIn *stand_in = stand_in_take(ctx, resp3);
-    Buf uncounted = {0};
-    Reply reply = {.resp3 = resp3, .capture = &stand_in->capture, .uncounted = &uncounted};
+    StandIn *stand_in = stand_in_take(ctx, speaks_resp3(ctx, flags));
+    Client *client = &stand_in->client;
     Command *command = command_resolve(request->argv, request->argc);
-    Invocation invocation = {
-        ctx, flags, flags & FORMAT_AS_USER ? user_of(ctx) : NULL,
-        client_call(&stand_in->client, command, request->argv, request->argc, hashes)};
-    invocation.call.reply = &reply;
+    Invocation invocation = {ctx, stand_in, flags, flags & FORMAT_AS_USER ? user_of(ctx) : NULL,
+                             client_call(client, command, request->argv, request->argc, hashes)};
     invocation.call.atomic = true;
     Buf room = {0};
     bool is_changed = filter_apply(&invocation.call, &room);
-    stand_in->client.last_command = invocation.call.command;
+    client->last_command = invocation.call.command;
 
     *error = check(&invocation);
-    bool answers =
-        *error ? flags & (FORMAT_REFUSAL_AS_REPLY | FORMAT_DRY_RUN) : !(flags & FORMAT_DRY_RUN);
-    if (answers && !*error) perform(&invocation);
-    RedisModuleCallReply *answer = answers ? call_reply_create(ctx, &reply) : NULL;
-    if (UNLIKELY(uncounted.ptr)) buf_free(&uncounted);
+    RedisModuleCallReply *answer = NULL;
+    if (!*error && !(flags & FORMAT_DRY_RUN)) answer = perform(&invocation);
+    else if (*error && flags & (FORMAT_REFUSAL_AS_REPLY | FORMAT_DRY_RUN))
+        answer = call_reply_create(ctx, &client->reply);
     if (UNLIKELY(is_changed)) buf_free(&room);
     stand_in_put_back(stand_in);
     return answer;

@@ -34,6 +34,7 @@ typedef struct Answer {
     bool resp3;
     Buf uncounted;
     Extra *extras;
+    Promise *promise; /* if it stands for one, and holds only a null */
     char values[];
 } Answer;
 
@@ -70,13 +71,16 @@ static void release(void *object) {
         mem_free(extra);
     }
     if (answer->uncounted.ptr) buf_free(&answer->uncounted);
+    if (UNLIKELY(answer->promise)) promise_release(answer->promise);
     mem_free(answer);
 }
 
 /* Modules parse numbers straight from a string's bytes, so no digit may follow one. Within the
  * values a type does, and at their end a terminator. */
 RedisModuleCallReply *call_reply_create(RedisModuleCtx *ctx, const Reply *reply) {
+    static const char null[CAPTURED_HEAD_BYTES] = {CAPTURED_NULL};
     Str values = buf_str(&reply->capture->values);
+    if (UNLIKELY(values.len == 0)) values = (Str){null, sizeof null};
     Answer *answer = mem_alloc(sizeof *answer + values.len + 1);
     *answer = (Answer){.ctx = ctx->flags & CONTEXT_AUTO_MEMORY ? ctx : NULL,
                        .resp3 = reply->resp3,
@@ -87,6 +91,17 @@ RedisModuleCallReply *call_reply_create(RedisModuleCtx *ctx, const Reply *reply)
     answer->root = parse(answer, (Str){answer->values, values.len});
     context_adopt(ctx, answer, release);
     return &answer->root;
+}
+
+RedisModuleCallReply *call_reply_create_promise(RedisModuleCtx *ctx, Promise *promise) {
+    RedisModuleCallReply *reply =
+        call_reply_create(ctx, &(Reply){.capture = &(Capture){0}, .uncounted = &(Buf){0}});
+    reply->answer->promise = promise;
+    return reply;
+}
+
+Promise *call_reply_promise(const RedisModuleCallReply *reply) {
+    return reply ? reply->answer->promise : NULL;
 }
 
 /* An element goes with the reply that holds it. */
@@ -118,6 +133,7 @@ static int get_type(RedisModuleCallReply *reply) {
         [CAPTURED_MAP] = REDISMODULE_REPLY_MAP,
         [CAPTURED_ATTRIBUTE] = REDISMODULE_REPLY_ATTRIBUTE,
     };
+    if (UNLIKELY(call_reply_promise(reply))) return REDISMODULE_REPLY_PROMISE;
     return reply ? types[reply->head.type] : REDISMODULE_REPLY_UNKNOWN;
 }
 

@@ -5,11 +5,12 @@
 #include <pthread.h>
 
 #include "base/mem.h"
+#include "module/agenda.h"
+#include "module/lock.h"
 #include "module/parts.h"
 #include "store/access.h"
 #include "store/customs.h"
 #include "store/evict.h"
-#include "store/store.h"
 #include "types/hash.h"
 #include "types/list.h"
 #include "types/set.h"
@@ -21,11 +22,12 @@ enum {
                       REDISMODULE_OPEN_KEY_NOSTATS | REDISMODULE_OPEN_KEY_NOEXPIRE,
 };
 
-/* A thread may free its context, and so close keys, without the executor's lock. */
+/* A thread may free its context, and so close keys, without the executor's lock. The mutex is
+ * recursive, since a visitor may call a module. */
 static struct {
     pthread_mutex_t mutex;
     Chain keys;
-} lent = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+} lent;
 
 /* ---- Handles ---- */
 
@@ -43,7 +45,6 @@ void key_finish(RedisModuleKey *key) {
         chain_remove(&lent.keys, &key->lending);
         pthread_mutex_unlock(&lent.mutex);
     }
-    if (key->lent_bytes) store_pin(false);
     if (key->copy.ptr) buf_free(&key->copy);
     key_end_iteration(key);
     module_string_release(key->name);
@@ -78,9 +79,11 @@ Entry key_entry(RedisModuleKey *key) {
     return entry;
 }
 
-void key_note_change(const RedisModuleKey *key) {
-    gate_announce(key->db, key->key, (Event){EVENT_GENERIC, .is_unsignalled = true});
+static void announce(const RedisModuleKey *key, EventClass class) {
+    gate_announce(key->db, key->key, (Event){class, .is_unsignalled = true});
 }
+
+void key_note_change(const RedisModuleKey *key) { announce(key, EVENT_GENERIC); }
 
 void key_edit(RedisModuleKey *key, ValueType type, Edit *edit) {
     Entry entry = key_entry(key);
@@ -90,7 +93,7 @@ void key_edit(RedisModuleKey *key, ValueType type, Edit *edit) {
 
 void key_commit(const RedisModuleKey *key, Edit *edit) {
     edit_close(edit);
-    key_note_change(key);
+    announce(key, edit->type == TYPE_STREAM ? EVENT_STREAM : EVENT_GENERIC);
 }
 
 bool key_view(const RedisModuleKey *key, ValueType type, int needs, Value *value) {
@@ -153,9 +156,32 @@ static void signal_key(Db *db, Key key) {
     gate_tell(db, key, (Event){EVENT_GENERIC, .wakes_nobody = true});
 }
 
+typedef struct {
+    Chore chore;
+    Db *db;
+    RedisModuleString *name;
+} LateSignal;
+
+static void signal_late(Chore *chore) {
+    LateSignal *late = CONTAINER_OF(chore, LateSignal, chore);
+    signal_key(late->db, db_key(module_string_str(late->name)));
+    module_string_release(late->name);
+    mem_free(late);
+}
+
+static void signal_closing(const RedisModuleKey *key) {
+    if (LIKELY(module_lock_is_held())) {
+        signal_key(key->db, key->key);
+        return;
+    }
+    LateSignal *late = mem_alloc(sizeof *late);
+    *late = (LateSignal){{.run = signal_late}, key->db, module_string_retain(key->name)};
+    agenda_post(&late->chore);
+}
+
 static void release(void *handle) {
     RedisModuleKey *key = handle;
-    if (key->signals_at_close) signal_key(key->db, key->key);
+    if (key->signals_at_close) signal_closing(key);
     key_finish(key);
     mem_free(key);
 }
@@ -321,4 +347,9 @@ void module_register_keys(void) {
         API(SetLFU, set_lfu),
     };
     api_register(rows, COUNT_OF(rows));
+    pthread_mutexattr_t recursive;
+    pthread_mutexattr_init(&recursive);
+    pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
+    pthread_mutex_init(&lent.mutex, &recursive);
+    pthread_mutexattr_destroy(&recursive);
 }

@@ -23,7 +23,7 @@ struct RedisModuleKey {
     Deadline least_deadline; /* a record with an earlier one counts as missing */
     KeyIterator *iterator;   /* owned, or NULL */
     Buf copy;                /* of a short string, for StringDMA to read */
-    const char *lent_bytes;  /* what StringDMA has given out to be written, or NULL */
+    char *lent_bytes;        /* what StringDMA has given out to be written, or NULL */
     Link lending;
 };
 
@@ -66,7 +66,7 @@ void *key_iterator(const RedisModuleKey *key, ValueType type);
 void key_end_iteration(RedisModuleKey *key);
 
 /* The module has been given a pointer through which it may change the value unannounced, until it
- * closes the key. The visitor gets each such handle, and must not open or close one. */
+ * closes the key. The visitor gets each such handle, and may close only those that it opens. */
 void key_note_loan(RedisModuleKey *key);
 void key_visit_lent(void (*visit)(RedisModuleKey *key, void *context), void *context);
 

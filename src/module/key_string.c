@@ -1,14 +1,16 @@
 /* Keys that hold strings.
  *
- * StringDMA gives out a pointer. A long string lies in a block that never moves. A short one lies
- * in its record, so a reader gets a copy, and a writer holds compaction off until it closes the
- * key. */
+ * StringDMA gives out a pointer, which must outlast compaction, and after whose bytes modules
+ * expect a terminator. A long string lies in a block that never moves. A short one lies in its
+ * record, so a reader gets a copy, and for a writer it is moved to such a block. */
+#include "event/news.h"
 #include "module/key.h"
 #include "module/parts.h"
 #include "store/hold.h"
-#include "store/store.h"
 
 enum { TRUNCATE_MAX_BYTES = 512 * MIB };
+
+static bool has_lent_to_write; /* and some such handle may still be open */
 
 static bool holds_other_type(const Record *record) {
     return record && record_type(record) != TYPE_STRING;
@@ -18,26 +20,27 @@ static int string_set(RedisModuleKey *key, RedisModuleString *value) {
     if (!key || !key_is_writable(key) || key_iterator(key, TYPE_STREAM)) return REDISMODULE_ERR;
     Entry entry = key_entry(key);
     /* In Redis the key is deleted and made anew, which shows only to those who watch. */
-    if (entry.record && gate_is_watched()) entry_delete(&entry);
+    if (entry.record && (gate_is_watched() || news_listeners[NEWS_KEY_LEAVING]))
+        entry_delete(&entry);
     entry_set_string(&entry, module_string_str(value), NO_DEADLINE);
     key_note_change(key);
     return REDISMODULE_OK;
 }
 
-static char *lend_to_write(RedisModuleKey *key, size_t len) {
+static char *lend_to_write(RedisModuleKey *key) {
     Entry entry = key_entry(key);
-    char *bytes = entry_edit_string(&entry, len);
-    if (!key->lent_bytes) store_pin(true);
-    key->lent_bytes = bytes;
+    key->lent_bytes = entry_lend_string(&entry, true);
+    has_lent_to_write = true;
     key_note_loan(key);
     key_note_change(key);
-    return bytes;
+    return key->lent_bytes;
 }
 
-/* The copy has a terminator, as Redis's strings do, and stays in place while its length does. */
+/* A copy stays in place for as long as the string keeps its length. */
 static char *lend_to_read(RedisModuleKey *key, const Record *record) {
+    if (hold_is_possible(record))
+        return entry_lend_string(&(Entry){key->db, key->key, (Record *)record}, false);
     Str string = record_string(record);
-    if (hold_is_possible(record) || string.ptr == key->lent_bytes) return (char *)string.ptr;
     key->copy.len = 0;
     buf_reserve(&key->copy, string.len + 1);
     buf_append(&key->copy, string);
@@ -49,18 +52,21 @@ static char *string_dma(RedisModuleKey *key, size_t *len, int mode) {
     if (holds_other_type(record)) return NULL;
     *len = record ? record_string(record).len : 0;
     if (!record) return (char *)"";
-    return mode & REDISMODULE_WRITE ? lend_to_write(key, *len) : lend_to_read(key, record);
+    return mode & REDISMODULE_WRITE ? lend_to_write(key) : lend_to_read(key, record);
 }
 
 static void resume(RedisModuleKey *key, UNUSED void *context) {
     const Record *record = key->lent_bytes ? key_record(key) : NULL;
     if (!record || holds_other_type(record) || record_string(record).ptr != key->lent_bytes) return;
+    has_lent_to_write = true;
     Entry entry = key_entry(key);
-    entry_edit_string(&entry, record_string(record).len);
+    entry_lend_string(&entry, true);
 }
 
 void key_resume_all(void) {
-    if (UNLIKELY(store_is_pinned())) key_visit_lent(resume, NULL);
+    if (LIKELY(!has_lent_to_write)) return;
+    has_lent_to_write = false;
+    key_visit_lent(resume, NULL);
 }
 
 static int string_truncate(RedisModuleKey *key, size_t len) {

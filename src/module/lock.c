@@ -21,6 +21,10 @@ static pthread_t loop_thread;
 
 bool module_lock_is_loop_thread(void) { return pthread_equal(pthread_self(), loop_thread); }
 
+static _Thread_local bool is_holder; /* for threads other than the loop's */
+
+bool module_lock_is_held(void) { return is_holder || module_lock_is_loop_thread(); }
+
 static void await_change(void) { pthread_cond_wait(&lock.changed, &lock.mutex); }
 
 /* Returns whether the loop is waiting for a turn. */
@@ -65,6 +69,7 @@ void module_lock_acquire(void) {
     pthread_mutex_lock(&lock.mutex);
     for (uint64_t ticket = lock.next++; lock.served != ticket;) await_change();
     pthread_mutex_unlock(&lock.mutex);
+    is_holder = true;
 }
 
 bool module_lock_try_acquire(void) {
@@ -72,11 +77,13 @@ bool module_lock_try_acquire(void) {
     bool is_free = lock.served == lock.next;
     lock.next += is_free;
     pthread_mutex_unlock(&lock.mutex);
+    is_holder |= is_free;
     return is_free;
 }
 
 /* The loop has gone to sleep without knowing of this thread's effects, replies or timers. */
 void module_lock_release(void) {
+    is_holder = false;
     if (!pass_on()) agenda_wake_loop();
 }
 

@@ -10,6 +10,8 @@ void module_lock_register(void);
 void module_lock_start(void);
 
 bool module_lock_is_loop_thread(void);
+/* Whether the calling thread is the executor. */
+bool module_lock_is_held(void);
 
 /* For other threads. Turns are granted in the order of asking, the loop's included. */
 void module_lock_acquire(void);

@@ -99,8 +99,7 @@ static COLD void settle_forgotten(RedisModuleCtx *ctx) {
     }
 }
 
-/* Those who read a capture trust it to hold a whole value. */
-static void pad_with_nulls(Reply *reply) {
+void module_reply_pad(Reply *reply) {
     Str values = buf_str(&reply->capture->values);
     for (size_t missing = capture_skip(&values, 1); missing > 0 && !reply->output.broken; missing--)
         reply_null(reply);
@@ -108,7 +107,8 @@ static void pad_with_nulls(Reply *reply) {
 
 void module_reply_finish(RedisModuleCtx *ctx) {
     if (UNLIKELY(ctx->postponed)) settle_forgotten(ctx);
-    if (ctx->call && ctx->reply && ctx->reply->capture) pad_with_nulls(ctx->reply);
+    if (ctx->call && ctx->call->atomic && ctx->reply && ctx->reply->capture)
+        module_reply_pad(ctx->reply);
 }
 
 /* ---- Collections ---- */

@@ -8,3 +8,5 @@ Reply *module_reply_target(RedisModuleCtx *ctx);
 
 /* Call when the context ends. It mends a reply that the module has left unfinished. */
 void module_reply_finish(RedisModuleCtx *ctx);
+/* Adds nulls to a captured reply until it is one whole value, as its readers trust it to be. */
+void module_reply_pad(Reply *reply);

@@ -18,8 +18,6 @@ static int pins;
 
 void store_pin(bool pinned) { pins += pinned ? 1 : -1; }
 
-bool store_is_pinned(void) { return pins > 0; }
-
 /* Returns true when every database is done. One that is swapped or flushed meanwhile may be missed
  * in part, which only leaves some chunks for the next round. */
 static bool move_records(Slice slice) {

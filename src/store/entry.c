@@ -108,6 +108,13 @@ char *entry_edit_range(Entry *entry, size_t start, size_t end) {
     return (char *)record_string(record).ptr;
 }
 
+char *entry_lend_string(Entry *entry, bool will_write) {
+    if (will_write) entry_edit_string(entry, record_string(entry->record).len);
+    Record *record = record_set_string_apart(entry->record, entry->key.name);
+    if (record != entry->record) entry_install(entry, record, record_free_shell);
+    return (char *)record_string(record).ptr;
+}
+
 void entry_shorten_string(Entry *entry, size_t len) {
     Deadline deadline = begin_write(entry);
     Str string = record_string(entry->record);

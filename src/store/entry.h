@@ -41,6 +41,9 @@ char *entry_edit_range(Entry *entry, size_t start, size_t end);
 void entry_set_deadline(Entry *entry, Deadline deadline);
 /* The same, but one that has passed is kept, and left to expiry. */
 void entry_put_deadline(Entry *entry, Deadline deadline);
+/* Gives a string's bytes a terminator, and a place that only a write to the string itself changes.
+ * Unless the caller `will_write` to them, they must lie outside the record already. */
+char *entry_lend_string(Entry *entry, bool will_write);
 /* Cuts a string down to `len` bytes. */
 void entry_shorten_string(Entry *entry, size_t len);
 void entry_delete(Entry *entry);

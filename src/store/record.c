@@ -347,6 +347,17 @@ Record *record_extend_string(Record *record, Str key, size_t len) {
     return record;
 }
 
+Record *record_set_string_apart(Record *record, Str key) {
+    Str old = record_string(record);
+    if (!(kind_of(record) & KIND_APART))
+        record = create_apart(key, record_deadline(record), TYPE_STRING | KIND_EDITED,
+                              apart_create(old, old.len + 1));
+    Apart *apart = apart_value(record);
+    if (apart->capacity == apart->len) apart->ptr = hold_realloc(apart->ptr, ++apart->capacity);
+    apart->ptr[apart->len] = '\0';
+    return record;
+}
+
 /* The allocator's sizes are far enough apart to keep growing linear, so this adds no room of its
  * own. */
 static void resize_apart(Apart *apart, size_t len) {

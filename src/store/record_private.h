@@ -30,7 +30,10 @@ void record_free_shell(Record *record);
  * or a new one that has taken over its value. `record` may be NULL. */
 Record *record_extend_string(Record *record, Str key, size_t len);
 
-/* The same for a packed collection, with value_splice's change made. */
+/* Likewise a string whose bytes lie in a block of their own, and have a terminator. */
+Record *record_set_string_apart(Record *record, Str key);
+
+/* Likewise a packed collection, with value_splice's change made. */
 Record *record_splice(Record *record, Str key, ValueType type, size_t offset, size_t removed,
                       size_t added);
 

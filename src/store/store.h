@@ -20,7 +20,6 @@ bool store_is_frozen(void);
 
 /* Meanwhile compaction moves nothing. Pins nest. */
 void store_pin(bool pinned);
-bool store_is_pinned(void);
 
 /* All the memory in use: INFO's used_memory. */
 size_t store_used_memory(void);

@@ -197,6 +197,8 @@ static void *run_errand(void *data) {
     if (errand->count == 0) {
         RedisModule_ThreadSafeContextLock(ctx);
         count_twice(ctx, NULL);
+        RedisModule_AutoMemory(ctx); /* so that this key is closed without the lock */
+        RedisModule_OpenKey(ctx, RedisModule_CreateString(ctx, "held", 4), REDISMODULE_WRITE);
         RedisModule_ThreadSafeContextUnlock(ctx);
         reply_ok(ctx);
     }

@@ -113,6 +113,8 @@ STEP(dma) {
     return peek(ctx, words, count);
 }
 
+STEP(terminated) { return reply_integer(ctx, bytes[bytes_len] == '\0'); }
+
 STEP(poke) {
     size_t len;
     const char *text = RedisModule_StringPtrLen(words[1], &len);
@@ -388,7 +390,7 @@ static const Step steps[] = {
     {"set_lfu", set_lfu},
     {"select", select_db}, {"db", db}, {"size", size}, {"random", random_key}, {"reset", reset},
     {"set", set}, {"resize", resize}, {"dma", dma}, {"peek", peek}, {"poke", poke},
-    {"append_own", append_own},
+    {"terminated", terminated}, {"append_own", append_own},
     {"push", push}, {"pop", pop}, {"lget", lget}, {"lset", lset}, {"linsert", linsert},
     {"ldel", ldel},
     {"hset", hset}, {"hget", hget}, {"hsoonest", hsoonest},

@@ -318,6 +318,13 @@ test "a timer's effects are a transaction, and so are those of a thread under th
     expect [streamed] is {multi; incr first; incr second; exec}
 }
 
+test "WATCH hears of a key that a thread closes without the lock" {
+    start
+    ask WATCH held
+    ask calls.thread
+    expect [lindex [$client pipeline {MULTI PING EXEC}] end] is (nil)
+}
+
 test "a key that expires in a call without effects is still deleted downstream" {
     start_streaming
     ask DEBUG SET-ACTIVE-EXPIRE 0

@@ -38,6 +38,23 @@ test "StringDMA reads and writes in place, and StringTruncate cuts and pads" {
     expect [ask MGET k missing] is [list "1ab\0\0" "\0\0"]
 }
 
+test "DMA bytes have a terminator, and stay where they are when a deadline is set" {
+    start
+    foreach len {1 100 2000 16384} {
+        ask MSET k [string repeat x $len] next [string repeat y $len]
+        steps {
+            open k w
+            dma r
+            terminated -> 1
+            dma w
+            terminated -> 1
+            expire 100000
+            poke 0 X
+        }
+        expect [ask GET k] is X[string repeat x [expr {$len - 1}]]
+    }
+}
+
 test "a long string that is cut and then padded has zeros there" {
     start
     ask SET k [string repeat x 50000]
