@@ -3,6 +3,7 @@
 #include "commands/families.h"
 #include "commands/restate.h"
 #include "commands/string_value.h"
+#include "event/news.h"
 #include "types/bits.h"
 
 typedef struct {
@@ -127,6 +128,7 @@ static void bitop(Call *call) {
         Entry destination = call_open(call, 2);
         bool changes = len > 0 || destination.record;
         if (len > 0) {
+            if (destination.record) news_tell_fate(&destination, FATE_OVERWRITTEN);
             entry_announce_overwrite(&destination, TYPE_STRING);
             char *out = prepare_destination(&destination, len);
             for (size_t i = 0; i < count; i++)

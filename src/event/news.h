@@ -11,7 +11,8 @@ typedef enum {
     NEWS_SLEEP, /* `holds` before the loop polls, and not after */
     NEWS_SHUTDOWN,
     NEWS_CONFIG_SET,         /* `subject` has `number` pairs of Strs: a name and a value */
-    NEWS_CLIENT_OPENED,      /* these three: `subject` is the Client */
+    NEWS_CLIENT_OPENED,      /* these four: `subject` is the Client */
+    NEWS_CLIENT_RESUMED,     /* amid */
     NEWS_CLIENT_CLOSING,     /* amid */
     NEWS_CLIENT_LEAVES_USER, /* amid */
     NEWS_ROLE,         /* amid. `holds` for a replica, of the host `subject` and port `number` */

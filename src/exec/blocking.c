@@ -102,6 +102,7 @@ typedef struct {
     Buf request;
     Call call;
     uint64_t ticks, start;
+    bool has_muted;
 } Attempt;
 
 static Attempt begin_attempt(Waiter *waiter) {
@@ -109,11 +110,13 @@ static Attempt begin_attempt(Waiter *waiter) {
     waiter->request = (Buf){0};
     attempt.call = saved_take(&attempt.request, &(size_t){0}, waiter->client);
     attempt.call.reply = client_reply(waiter->client);
+    attempt.has_muted = waiter->client->mode & MODE_UNLOGGED && !effects_mute(true);
     if (waiter->delegate) attempt.start -= atomic_exchange(&waiter->delegate->ticks, 0);
     return attempt;
 }
 
 static void end_attempt(Attempt *attempt, bool waits_on) {
+    if (attempt->has_muted) effects_mute(false);
     Waiter *waiter = waiter_of(attempt->call.client);
     uint64_t ticks = attempt->ticks + timing_finish_retry(&attempt->call, attempt->start);
     if (waiter && waits_on) {

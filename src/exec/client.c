@@ -202,6 +202,7 @@ void client_resume(Client *client) {
     client->parking = NULL;
     client->active_ms = clock_now_ms();
     traffic_wake(client, HALT_PARKED);
+    news_tell((News){NEWS_CLIENT_RESUMED, .subject = client});
 }
 
 static void review(Client *client) {

@@ -35,6 +35,7 @@ typedef enum {
     MODE_PRIMARY = 1 << 11,      /* this server follows it; it is in MODE_REPLAY too */
     MODE_MONITOR = 1 << 12,      /* it is sent every command, and is never paused */
     MODE_MODULE = 1 << 13,       /* it stands in for a module that calls a command */
+    MODE_UNLOGGED = 1 << 14,     /* such a one whose command is to have no effects */
     MODE_DEBUG_FORKED = 1 << 16, /* these two: see script/debugger.h */
     MODE_DEBUG_SYNC = 1 << 17,
     MODE_ASKING = 1 << 20,   /* for one command, or a transaction: it has said ASKING */

@@ -273,10 +273,10 @@ static void serve_backlog(void) {
 }
 
 static void before_sleep(Loop *loop, UNUSED void *context) {
-    news_tell((News){NEWS_SLEEP, .holds = true});
     dispatch_run_sequels();
     relay_call_handlers();
     serve_gathered();
+    news_tell((News){NEWS_SLEEP, .holds = true});
     broadcast_send();
     settle_with_log();
     push_all();

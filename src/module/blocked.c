@@ -6,6 +6,7 @@
 #include "module/blocked.h"
 
 #include "base/mem.h"
+#include "exec/dispatch.h"
 #include "exec/saved.h"
 #include "module/parts.h"
 #include "module/string.h"
@@ -23,6 +24,7 @@ Blocked *blocked_retain(Blocked *blocked) {
 void blocked_release(Blocked *blocked) {
     if (atomic_fetch_sub(&blocked->references, 1) > 1) return;
     output_clear(&blocked->reply.output);
+    buf_free(&blocked->capture.values);
     buf_free(&blocked->errors);
     buf_free(&blocked->request);
     mem_free(blocked);
@@ -163,6 +165,8 @@ Blocked *blocked_create(RedisModuleCtx *ctx, BlockedDataFree *free_data) {
                          .effects_offset = effects_offset(),
                          .references = 1};
     blocked->reply.uncounted = &blocked->errors;
+    blocked->capture.max_bytes = SIZE_MAX;
+    if (ctx->reply && ctx->reply->capture) blocked->reply.capture = &blocked->capture;
     chain_append(&unfinished, &blocked->link);
     return blocked;
 }
@@ -176,7 +180,9 @@ static void refuse(Blocked *blocked, Reply *reply, const char *error) {
 static const char *why_not(const Call *call) {
     if (call->client->mode & MODE_REPLAY) return NULL; /* an error would end the replay */
     if (run_current()) return "Blocking module command called from Lua script";
-    if (call->client->mode & MODE_MULTI) return "Blocking module command called from transaction";
+    const Client *client = dispatch_current_client();
+    if (client && client->mode & MODE_MULTI)
+        return "Blocking module command called from transaction";
     return "Blocking module command called from a context that cannot wait";
 }
 

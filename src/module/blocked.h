@@ -28,6 +28,7 @@ struct RedisModuleBlockedClient {
 
     /* What the module's threads have replied, which is theirs until they unblock it. */
     Reply reply;
+    Capture capture; /* for a client that is a promise's */
     Buf errors;
     _Atomic uint64_t work_began; /* in ticks, or 0 */
 

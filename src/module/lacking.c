@@ -40,10 +40,7 @@
     X(RdbSave, REDISMODULE_ERR)                                                                    \
     X(EmitAOF, 0)
 
-#define REPLIES(X)                                                                                 \
-    X(CallReplyPromiseSetUnblockHandler, 0)                                                        \
-    X(CallReplyPromiseAbort, REDISMODULE_ERR)                                                      \
-    X(ReplySetPushLength, 0)
+#define REPLIES(X) X(ReplySetPushLength, 0)
 
 #define BUS(X)                                                                                     \
     X(RegisterClusterMessageReceiver, 0)                                                           \
@@ -77,7 +74,7 @@
     X(DEFRAG, "Defragmentation of what modules allocate")                                          \
     X(METADATA, "Metadata on keys")                                                                \
     X(FILES, "Whole files, and logs that begin with commands")                                     \
-    X(REPLIES, "Calls that block, and pushes")                                                     \
+    X(REPLIES, "Pushes")                                                                           \
     X(BUS, "Taking part in the cluster's protocol")                                                \
     X(ENGINES, "Valkey's scripting engines")                                                       \
     X(VALKEY, "Valkey's other additions")

@@ -26,6 +26,7 @@ void modules_register(void) {
     module_register_timers();
     module_register_event_loop();
     module_register_blocked();
+    module_register_promises();
     module_register_keyspace_events();
     module_register_server_events();
     module_register_clients();

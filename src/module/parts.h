@@ -49,6 +49,7 @@ void module_register_clients(void);
 void module_register_event_loop(void);
 void module_register_keyspace_events(void);
 void module_register_login(void);
+void module_register_promises(void);
 void module_register_server_events(void);
 void module_register_threads(void);
 void module_register_timers(void);

@@ -13,6 +13,7 @@
 #include "module/parts.h"
 #include "persist/snapshot.h"
 #include "replication/history.h"
+#include "replication/intake.h"
 
 #define EVENT(name) REDISMODULE_EVENT_##name
 
@@ -209,6 +210,12 @@ static void on_aside(const News *news) {
          NULL);
 }
 
+static bool is_any_unready_for_aside(void) {
+    CHAIN_EACH (Module, module, module_list(), link)
+        if (!(module->options & REDISMODULE_OPTIONS_HANDLE_REPL_ASYNC_LOAD)) return true;
+    return false;
+}
+
 /* ---- The data ---- */
 
 static void on_flush(const News *news) {
@@ -377,4 +384,5 @@ void module_register_server_events(void) {
     static const ModuleHooks hooks = {.forget = forget, .announce = announce_module};
     api_register(rows, COUNT_OF(rows));
     module_add_hooks(&hooks);
+    intake_set_swap_veto(is_any_unready_for_aside);
 }

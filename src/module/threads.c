@@ -106,6 +106,8 @@ static void yield(UNUSED RedisModuleCtx *ctx, int flags, const char *reason) {
     if (!(flags & REDISMODULE_YIELD_FLAG_CLIENTS) || yielding.is_in_pass || !context_current() ||
         checks_conditions() & CONDITION_LOADING || (client && client->mode & MODE_REPLAY))
         return;
+    const Module *module = context_current()->module;
+    if (!client && module && module->is_loading) return; /* the server has yet to start */
     if (clock_wall_us() / 1000 - clock_now_ms() < run_busy_threshold_ms() ||
         clock_monotonic_us() < yielding.due_us)
         return;

@@ -59,6 +59,9 @@ static struct {
 } intake;
 
 static int64_t grown_delay_ms, retry_delay_ms;
+static bool (*swap_is_vetoed)(void);
+
+void intake_set_swap_veto(bool (*is_vetoed)(void)) { swap_is_vetoed = is_vetoed; }
 
 /* ---- Receiving ---- */
 
@@ -87,7 +90,7 @@ static bool receive(void) {
     if (intake.rehearses || intake.use != ARRIVAL_SCRATCH)
         transfer->copy = arrival_open(intake.use);
     if (!intake.rehearses) progress_begin_aside(transfer->total_bytes);
-    intake.swaps = !intake.rehearses && load_mode == LOAD_SWAPDB;
+    intake.swaps = !intake.rehearses && load_mode == LOAD_SWAPDB && !swap_is_vetoed();
     if (intake.swaps) news_tell((News){.kind = NEWS_ASIDE_BEGINS});
 
     RdbReadOptions options = {READ_OPTIONS, .rehearses = intake.rehearses, .go_on = go_on};

@@ -19,6 +19,9 @@ typedef struct {
 
 void intake_register(void);
 
+/* While `is_vetoed` says so, modules hear of a flush and a load even with `swapdb`. */
+void intake_set_swap_veto(bool (*is_vetoed)(void));
+
 /* Takes over the connection, whose input follows the +FULLRESYNC line. One runs at a time. */
 void intake_begin(Loop *loop, Connection connection, IntakeTerms terms);
 /* `done` still follows, from here or within a pass or two. If it was too late, clients get -LOADING

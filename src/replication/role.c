@@ -24,9 +24,6 @@
 
 enum { MAX_HOST_LEN = 255, MAX_WATCHERS = 4 };
 
-#define UNBLOCKED_ERROR                                                                            \
-    "UNBLOCKED force unblock from blocking operation, instance state changed (master -> replica?)"
-
 typedef struct {
     char host[MAX_HOST_LEN + 1]; /* empty for a primary */
     int port;
@@ -76,7 +73,7 @@ static void unblock_clients(unsigned command_flags) {
         Parking *parking = client->parking;
         if (!parking || !parking->interrupt || ~client->last_command->row.flags & command_flags)
             continue;
-        parking->interrupt(parking, UNBLOCKED_ERROR);
+        parking->interrupt(parking, ROLE_UNBLOCKED_ERROR);
         client_close_after_reply(client);
     }
 }

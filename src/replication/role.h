@@ -3,6 +3,9 @@
 
 #include "event/loop.h"
 
+#define ROLE_UNBLOCKED_ERROR                                                                       \
+    "UNBLOCKED force unblock from blocking operation, instance state changed (master -> replica?)"
+
 /* Declares REPLICAOF, ROLE, a replica's settings, and the first lines of INFO's section. */
 void role_register(void);
 void role_start(Loop *loop);

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "config/config.h"
 #include "exec/checks.h"
+#include "exec/dispatch.h"
 #include "exec/monitor.h"
 #include "exec/routing.h"
 #include "exec/traffic.h"
@@ -117,23 +118,28 @@ bool run_make_way_for_exit(bool drops_writes) {
     return current->is_abandoned = current->has_written;
 }
 
+/* A module's script runs for a stand-in, but perhaps within the command of a real client. */
+static Client *runner_of(const Run *run) {
+    return dispatch_current_client() ? dispatch_current_client() : run->call->client;
+}
+
 static void become_busy(Run *run, int64_t elapsed_ms) {
     bool is_script = run->kind == RUN_SCRIPT;
     log_warning("The script %.*s is still running after %" PRId64 " ms. %s KILL ends it, unless it "
                 "has written",
                 STR_ARG(run->name), elapsed_ms, is_script ? "SCRIPT" : "FUNCTION");
     run->is_busy = true;
-    traffic_begin_interlude(run->call->client,
+    traffic_begin_interlude(runner_of(run),
                             is_script ? BUSY_ERROR("SCRIPT KILL") : BUSY_ERROR("FUNCTION KILL"));
 }
 
 /* After an exit has cut it short, no command may see its writes, or be answered as if it ran. */
 static COLD void end_busy(const Run *run) {
     const char *refusal = checks_busy_refusal();
-    traffic_end_interlude(run->call->client);
+    traffic_end_interlude(runner_of(run));
     if (!run->is_abandoned) return;
     checks_set_busy(refusal);
-    client_close(run->call->client);
+    client_close(runner_of(run));
 }
 
 /* Time counts from the first tick, so that a quick script never reads the clock. */
@@ -146,7 +152,7 @@ static void review_time(Run *run) {
         return;
     }
     if (!run->is_busy && busy_threshold_ms && elapsed_ms >= busy_threshold_ms && run->call &&
-        !(run->call->client->mode & (MODE_REPLAY | MODE_MODULE)))
+        !run_is_replayed(run) && !checks_busy_refusal())
         become_busy(run, elapsed_ms);
     if (run->is_busy) traffic_interlude_pass();
 }

@@ -73,8 +73,8 @@ COMMAND(configured) {
     return RedisModule_ReplyWithLongLong(ctx, RedisModule_GetNotifyKeyspaceEvents());
 }
 
-COMMAND(allow_nesting) {
-    RedisModule_SetModuleOptions(ctx, REDISMODULE_OPTIONS_ALLOW_NESTED_KEYSPACE_NOTIFICATIONS);
+COMMAND(options) {
+    RedisModule_SetModuleOptions(ctx, (int)integer_of(argv[1]));
     return reply_ok(ctx);
 }
 
@@ -164,7 +164,7 @@ ON_LOAD {
         {"events.unsubscribe", unsubscribe, "", 0},
         {"events.notify", notify, "", 0},
         {"events.configured", configured, "", 0},
-        {"events.allow_nesting", allow_nesting, "", 0},
+        {"events.options", options, "", 0},
         {"events.hear", hear, "", 0},
         {"events.ignore", ignore, "", 0},
         {"events.supports", supports, "", 0},

@@ -100,12 +100,17 @@ static void *spin_forever(UNUSED void *argument) {
         increment(detached, "a");
         increment(detached, "b");
         RedisModule_ThreadSafeContextUnlock(NULL);
-        sched_yield();
     }
     return NULL;
 }
 
+static void fidget(RedisModuleCtx *ctx, UNUSED void *data) {
+    RedisModule_CreateTimer(ctx, 0, fidget, NULL);
+}
+
+/* From now on neither a thread nor the loop ever rests. */
 COMMAND(spin) {
+    fidget(ctx, NULL);
     spawn(spin_forever, NULL);
     return reply_ok(ctx);
 }

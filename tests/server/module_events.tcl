@@ -71,13 +71,14 @@ test "a callback does not hear of its own changes, unless it asks to" {
     start_with_modules {{events keys}}
     $client call SET echo:k 1
     expect [notes] is {{set echo:k 8 in 0}}
-    $client call events.allow_nesting
+    $client call events.options 8
     $client call SET echo:k 1
     expect [notes] is {{set echo:k 8 in 0} {incrby echoes 8 in 0}}
 }
 
 test "jobs run when the whole transaction is over, and are replicated inside it" {
-    start_with_modules {{events keys}} --repl-diskless-sync no --repl-ping-replica-period 3600
+    start_with_modules {{events keys}} {*}$REPLICATION_OPTIONS --repl-diskless-sync no \
+        --repl-ping-replica-period 3600
     set link [new_raw_replica $server]
     $client call SET first 1
     expect [list [string toupper [$link read]] [$link read]] is {{SELECT 0} {SET first 1}}
@@ -250,15 +251,20 @@ foreach {what before} {"an empty replica" PING "a replica with data" {SET old 1}
         $leader call SET job:k 1
         expect [notes 1] is {{set job:k 8 in 0}}
         $client call REPLICAOF NO ONE
-        expect [notes 2] is {{link 1} {role 0 1 '' 40}}
+        expect [lrange [notes 2] end-1 end] is {{link 1} {role 0 1 '' 40}}
         expect [await_journal $leader events 1] is {{replica 1}}
     }
 }
 
-test "a full sync that loads beside the old data says so" {
-    start_follower --repl-diskless-load swapdb
-    $client call REPLICAOF 127.0.0.1 [$primary port]
-    wait_for_link $client
-    expect [lsearch -all -inline -regexp [notes] {^(async|loaded)}] \
-        is {{async 0} {loaded size:l 4096 in 0} {async 2}}
+foreach {what options expected} {
+    "is ready for it" 4 {{async 0} {loaded size:l 4096 in 0} {async 2}}
+    "is not" 0 {{flush 0 of -1, sync 1, 1 keys} {loaded size:l 4096 in 0}}
+} {
+    test "a full sync with swapdb replaces the old data in the eyes of a module that $what" {
+        start_follower --repl-diskless-load swapdb
+        $client pipeline [list {SET old 1} {events.hear flush} [list events.options $options]]
+        $client call REPLICAOF 127.0.0.1 [$primary port]
+        wait_for_link $client
+        expect [lsearch -all -inline -regexp [notes] {^(async|loaded|flush 0)}] is $expected
+    }
 }

@@ -31,15 +31,15 @@ test "threads and clients lose none of each other's writes, and see none half do
 
 test "a busy thread and a server that is never idle both get their turns" {
     shrike_only
-    start_with_modules threads --rdb-key-save-delay 0
-    $client call threads.relay
+    start_with_modules threads
     $client call threads.spin
     wait_until {[string is entier [set count [$client call GET a]]] && $count > 100}
     expect [$client pipeline [lrepeat 1000 PING]] is [lrepeat 1000 PONG]
 }
 
 test "what a thread does in one turn reaches replicas as one transaction" {
-    start_with_modules threads --repl-diskless-sync no --repl-ping-replica-period 3600
+    start_with_modules threads {*}$REPLICATION_OPTIONS --repl-diskless-sync no \
+        --repl-ping-replica-period 3600
     set link [new_raw_replica $server]
     $client call threads.count 1
     while {[set command [$link read]] ne {INCR a}} { lappend before [string toupper $command] }
