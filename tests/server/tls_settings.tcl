@@ -149,6 +149,7 @@ test "ciphers are chosen from the settings, in the client's order or the server'
 }
 
 test "DHE uses the parameters given" {
+    if {[catch {exec openssl ciphers DHE}]} { skip "this OpenSSL has no DHE ciphers" }
     set folder [scratch_folder]
     exec [project_file utils/make-test-certs] --rsa $folder
     exec openssl genpkey -genparam -algorithm DH -pkeyopt group:ffdhe3072 -out $folder/dh
