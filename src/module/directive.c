@@ -66,7 +66,9 @@ static bool is_given_by(const Module *module, const Str *words, size_t count) {
     return true;
 }
 
+/* A Sentinel never obeys the lines, and leaves them be. */
 static bool keeps_line(const Str *words, size_t count) {
+    if (modules_are_awaited()) return true;
     CHAIN_EACH (Module, module, module_list(), link)
         if (!module->has_line && is_given_by(module, words, count)) return module->has_line = true;
     return false;

@@ -169,6 +169,15 @@ test "a log with a module's command replays, whatever its flags and its reply" {
     expect [[[$server restart] connect] call GET k] is v
 }
 
+test "a replica applies a module's command, even one that fails" {
+    start_with_modules table --repl-diskless-sync-delay 0
+    set replica [[module_server table --replicaof 127.0.0.1 [$server port]] connect]
+    wait_until {[$replica info master_link_status] eq "up"}
+    $client pipeline {table.logged {SET k v}}
+    wait_until {[$replica call GET k] eq "v"}
+    expect [$replica info cmdstat_table.logged] matches calls=1,*
+}
+
 test "a cluster routes them by their keys" {
     set node [new_node -options [list {*}[module_options table] --cluster-require-full-coverage no]]
     $node call CLUSTER ADDSLOTSRANGE 10000 16383
