@@ -1,4 +1,4 @@
-"""Shrike's clusters under the real redis-cli, and its nodes beside Redis's and Valkey's."""
+"""Shrike's clusters under redis-cli and the reverse, and its nodes beside Redis's and Valkey's."""
 
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -80,11 +80,12 @@ def mend(cluster: Cluster, source: Node, target: Node):
     cluster.wait_until_sound()
 
 
-def manage(cluster: Cluster, shrike: Path, _peer: Path):
-    first, second, third, *_ = cluster.create(*[shrike] * 6, replicas=1)
+def manage(cluster: Cluster, shrike: Path, peer: Path):
+    server = peer or shrike
+    first, second, third, *_ = cluster.create(*[server] * 6, replicas=1)
     original = fill(cluster)
     with Writer(cluster):
-        added = cluster.add(shrike)
+        added = cluster.add(server)
         reshard(cluster, first, added, 10)
         weights = [f"{added.id}=1", *(f"{node.id}=120" for node in (first, second, third))]
         cluster.manage("rebalance", first.address, "--cluster-weight", *weights)
@@ -160,8 +161,8 @@ def survive(cluster: Cluster, shrike: Path, peer: Path):
         wait_until(lambda: share_secret(peers), "Redis's nodes had one secret")
 
 
-def problems_of(case, cli: Path, shrike: Path, peer: Path) -> list[str]:
-    with Cluster(cli) as cluster:
+def problems_of(case, cli: list, shrike: Path, peer: Path) -> list[str]:
+    with Cluster(*cli) as cluster:
         try:
             case(cluster, shrike, peer)
             for node in cluster.nodes:
@@ -174,15 +175,18 @@ def problems_of(case, cli: Path, shrike: Path, peer: Path) -> list[str]:
 
 def check_clusters(shrike: Path, peers: dict):
     """Yields each case's name and its problems. They mostly wait, so they run side by side."""
-    cli = peers["redis"].with_name("redis-cli")
-    cases = {"redis-cli --cluster manages Shrike": (manage, None)}
+    cli = [peers["redis"].with_name("redis-cli")]
+    cases = {
+        "redis-cli --cluster manages Shrike": (manage, cli, None),
+        "shrike cli --cluster manages Redis": (manage, [shrike, "cli"], peers["redis"]),
+    }
     for name in filter(peers.get, ("redis", "valkey")):
-        cases[f"a cluster of {name} becomes Shrike's"] = move_over, peers[name]
-        cases[f"failover to and from {name}"] = survive, peers[name]
+        cases[f"a cluster of {name} becomes Shrike's"] = move_over, cli, peers[name]
+        cases[f"failover to and from {name}"] = survive, cli, peers[name]
     with ThreadPoolExecutor(len(cases)) as pool:
         outcomes = {
-            name: pool.submit(problems_of, case, cli, shrike, peer)
-            for name, (case, peer) in cases.items()
+            name: pool.submit(problems_of, case, client, shrike, peer)
+            for name, (case, client, peer) in cases.items()
         }
         for name, outcome in outcomes.items():
             yield name, outcome.result()

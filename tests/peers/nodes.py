@@ -83,9 +83,9 @@ class Node(Server):
 
 
 class Cluster(contextlib.ExitStack):
-    """Is run by the real redis-cli, as an operator would."""
+    """Is run with --cluster, as an operator would. `cli` is the words that start the client."""
 
-    def __init__(self, cli: Path):
+    def __init__(self, *cli):
         super().__init__()
         self.cli = cli
         self.nodes: list[Node] = []
@@ -101,7 +101,7 @@ class Cluster(contextlib.ExitStack):
 
     def try_to_manage(self, *words) -> subprocess.CompletedProcess:
         return subprocess.run(
-            [self.cli, "--cluster", *map(str, words), "--cluster-yes"],
+            [*self.cli, "--cluster", *map(str, words), "--cluster-yes"],
             input="yes\n" * 10,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
