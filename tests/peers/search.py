@@ -29,7 +29,10 @@ MISTAKES += ("FT.ADD books new 1 FIELDS n many", "FT.CREATE books SCHEMA a TEXT"
 
 
 def addition(number: int, command="FT.ADD", edition=0):
-    """Every tenth is so long that the module takes it apart on another thread."""
+    """Every tenth is so long that the module takes it apart on another thread.
+
+    FT.ADD is logged and passed on before a thread does it. A snapshot that begins in between lacks
+    the document, on Redis too, so writes that race with the start of one use FT.SAFEADD."""
     rng = random.Random(f"{number} {edition}")
     title, body = (" ".join(rng.choices(WORDS, k=k)) for k in (3, 20 if number % 10 else 400))
     place = f"{rng.uniform(0, 5):.3f},{rng.uniform(0, 5):.3f}"
@@ -66,14 +69,14 @@ def compare(what: str, ours, theirs):
 
 
 class Bench:
-    """Starts servers that have the module, and in the end checks that they are alive."""
+    """Starts servers that have the module, and in the end checks how Shrike's exit."""
 
     def __init__(self, stack: contextlib.ExitStack, module: Path, shrike: Path, redis: Path):
         self.stack, self.module, self.shrike, self.redis = stack, module, shrike, redis
         self.servers = []
 
     def start(self, program: Path, *options: str, dump=None) -> tuple[Server, Connection]:
-        options += ("--loadmodule", str(self.module.absolute()))
+        options += ("--loadmodule", str(self.module.absolute()), "TIMEOUT", "60000")
         server = self.stack.enter_context(Server(program, *OPTIONS, *options))
         self.servers.append(server)
         if dump:
@@ -189,8 +192,9 @@ def snapshots_amid_indexing(bench: Bench):
 def restart(bench: Bench):
     server, connection = bench.filled(bench.shrike, "--appendonly", "yes")
     run(connection, "BGREWRITEAOF")
-    rewrite(connection, range(60))
+    rewrite(connection, range(30), "FT.SAFEADD")
     wait_until(lambda: info(connection)["aof_rewrite_in_progress"] == "0", "the rewrite ended")
+    rewrite(connection, range(30, 60))
     before = list(answers(connection))
     server.process.kill()
     server.process.wait()
@@ -204,7 +208,6 @@ def full_sync(bench: Bench):
     follow(follower, primary)
     catch_up(writer, follower)
     ends = [bench.filled(program, count=20)[1] for program in (bench.shrike, bench.redis)]
-    # FT.ADD is passed on before it is done, so a snapshot can miss a document on Redis too.
     with writers(primary, "FT.SAFEADD"):
         for end in ends:
             follow(end, middle)
@@ -221,8 +224,10 @@ def check_search(module: Path, shrike: Path, redis: Path):
     def attempt(check):
         with contextlib.ExitStack() as stack:
             bench = Bench(stack, module, shrike, redis)
-            check(bench)
-            bench.stop()
+            try:
+                check(bench)
+            finally:
+                bench.stop()
 
     for check in (same_replies, held_snapshot, snapshots_amid_indexing, restart, full_sync):
         yield f"RediSearch: {check.__name__.replace('_', ' ')}", problems_of(attempt, check)
