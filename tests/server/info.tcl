@@ -5,12 +5,12 @@ proc headings {args} {
 }
 
 test "INFO selects sections, in its own order" {
-    set usual {Server Clients Memory Persistence Threads Stats Replication CPU Modules Errorstats
-        Cluster Keyspace}
+    set usual {Server Clients Memory Persistence Threads Stats Replication CPU Hotkeys Modules
+        Errorstats Cluster Keyspace}
     set usual [list {*}$usual]
     foreach request {{} default {DEFAULT cpu}} { expect [headings {*}$request] is $usual }
     foreach request {all everything {commandstats default latencystats}} {
-        expect [headings {*}$request] is [linsert [linsert $usual 10 Latencystats] 9 Commandstats]
+        expect [headings {*}$request] is [linsert [linsert $usual 11 Latencystats] 10 Commandstats]
     }
     expect [headings keyspace nothing SERVER server] is {Server Keyspace}
     expect [call INFO nothing] is ""

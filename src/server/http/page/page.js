@@ -132,7 +132,8 @@ const sentinelFacts = (info) => [
 
 function table(items, columns, ifEmpty) {
   if (items.length === 0) return note(ifEmpty);
-  const row = (tag, cell) => element("tr", "", ...columns.map((column) => element(tag, column[1], ...[cell(column)].flat())));
+  const row = (tag, cell) =>
+    element("tr", "", ...columns.map((column) => element(tag, column[1], ...[cell(column)].flat())));
   return element("table", "",
     element("thead", "", row("th", ([heading]) => heading)),
     element("tbody", "", ...items.map((item) => row("td", ([, , cell]) => cell(item)))));
