@@ -29,6 +29,8 @@ static struct {
     Chain keys;
 } lent;
 
+static RedisModuleKey *spare; /* most commands have one key open at a time */
+
 /* ---- Handles ---- */
 
 void key_init(RedisModuleKey *key, RedisModuleCtx *ctx, Db *db, RedisModuleString *name, int mode) {
@@ -183,11 +185,13 @@ static void release(void *handle) {
     RedisModuleKey *key = handle;
     if (key->signals_at_close) signal_closing(key);
     key_finish(key);
-    mem_free(key);
+    if (module_lock_is_held() && !spare) spare = key;
+    else mem_free(key);
 }
 
 static RedisModuleKey *open_key(RedisModuleCtx *ctx, RedisModuleString *name, int mode) {
-    RedisModuleKey *key = mem_alloc(sizeof *key);
+    RedisModuleKey *key = spare ? spare : mem_alloc(sizeof *key);
+    spare = NULL;
     key_init(key, ctx, ctx->db, name, mode);
     if (!look_up(key) && !key_is_writable(key)) {
         release(key);

@@ -25,6 +25,7 @@ struct RedisModuleKey {
     Buf copy;                /* of a short string, for StringDMA to read */
     char *lent_bytes;        /* what StringDMA has given out to be written, or NULL */
     Link lending;
+    char short_copy[48]; /* used instead of `copy` where it is enough */
 };
 
 /* For a handle that the server passes to a callback. Neither looks the key up, or signals it. */

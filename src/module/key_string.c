@@ -41,10 +41,11 @@ static char *lend_to_read(RedisModuleKey *key, const Record *record) {
     if (hold_is_possible(record))
         return entry_lend_string(&(Entry){key->db, key->key, (Record *)record}, false);
     Str string = record_string(record);
-    key->copy.len = 0;
-    buf_reserve(&key->copy, string.len + 1);
-    buf_append(&key->copy, string);
-    return (char *)buf_cstr(&key->copy);
+    char *copy = string.len < sizeof key->short_copy ? key->short_copy
+                                                     : buf_reserve(&key->copy, string.len + 1);
+    str_copy(copy, string);
+    copy[string.len] = '\0';
+    return copy;
 }
 
 static char *string_dma(RedisModuleKey *key, size_t *len, int mode) {

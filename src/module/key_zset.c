@@ -1,7 +1,7 @@
 /* Keys that hold sorted sets.
  *
- * An iterator keeps a copy of its current member, and that member's rank as a hint. If the set has
- * changed under it, it goes on from where the member is, or would be. */
+ * An iterator keeps a copy of the members around its current one, which is good until something is
+ * changed. It then goes on from where the current member is, or would be. */
 #include <math.h>
 
 #include "commands/zset_bound.h"
@@ -68,11 +68,15 @@ static int get_score(RedisModuleKey *key, RedisModuleString *name, double *score
 
 /* ---- Ranges ---- */
 
+enum { WINDOW_MAX = 32 };
+
 typedef struct {
-    KeyIterator base; /* its text is the current member's name */
-    double score;
-    size_t rank;
-    bool has_member, is_at_end;
+    KeyIterator base; /* its text holds the window's names */
+    ZsetItem window[WINDOW_MAX];
+    size_t count, current; /* none if the range is empty */
+    size_t first_rank;
+    uint64_t changes; /* the gate's count when the window was filled */
+    bool is_at_end;
     Range range;
     char bound_names[];
 } Iterator;
@@ -83,18 +87,26 @@ static ZsetItem item_at(const Value *zset, size_t rank) {
     return item;
 }
 
-static void move_to(Iterator *iterator, size_t rank, ZsetItem item) {
-    iterator->rank = rank;
-    iterator->score = item.score;
-    iterator->base.text.len = 0;
-    buf_append(&iterator->base.text, item.name);
-    iterator->has_member = true;
+static char *keep_name(Str *name, char *room) {
+    str_copy(room, *name);
+    name->ptr = room;
+    return room + name->len;
 }
 
-static char *keep_name(Bound *bound, char *room) {
-    str_copy(room, bound->name);
-    bound->name.ptr = room;
-    return room + bound->name.len;
+/* `direction` is 1 towards higher ranks, and -1 towards lower ones. The window grows for as long as
+ * it is of use. */
+static void move_to(Iterator *iterator, const Value *zset, size_t rank, int direction) {
+    size_t wanted = iterator->changes == gate_change_count() ? 2 * iterator->count + 1 : 1;
+    size_t ahead = direction > 0 ? zset_count(zset) - rank : rank + 1;
+    size_t count = MIN(MIN(wanted, WINDOW_MAX), ahead), bytes = 0;
+    iterator->count = count;
+    iterator->current = direction > 0 ? 0 : count - 1;
+    iterator->first_rank = rank - iterator->current;
+    iterator->changes = gate_change_count();
+    zset_gather(zset, iterator->first_rank, count, iterator->window);
+    for (size_t i = 0; i < count; i++) bytes += iterator->window[i].name.len;
+    char *room = buf_reserve(&iterator->base.text, bytes + 1);
+    for (size_t i = 0; i < count; i++) room = keep_name(&iterator->window[i].name, room);
 }
 
 static int begin(RedisModuleKey *key, Range range, bool from_last) {
@@ -102,11 +114,11 @@ static int begin(RedisModuleKey *key, Range range, bool from_last) {
     if (!key_view(key, TYPE_ZSET, 0, &zset)) return REDISMODULE_ERR;
     Iterator *iterator = key_begin_iteration(
         key, TYPE_ZSET, sizeof *iterator + range.low.name.len + range.high.name.len);
-    keep_name(&range.high, keep_name(&range.low, iterator->bound_names));
+    keep_name(&range.high.name, keep_name(&range.low.name, iterator->bound_names));
     iterator->range = range;
     Span ranks = range_ranks(&zset, &range);
     size_t rank = from_last ? ranks.end - 1 : ranks.start;
-    if (span_len(ranks) > 0) move_to(iterator, rank, item_at(&zset, rank));
+    if (span_len(ranks) > 0) move_to(iterator, &zset, rank, from_last ? -1 : 1);
     else iterator->is_at_end = true;
     return REDISMODULE_OK;
 }
@@ -145,13 +157,14 @@ static int compare_scores(double a, double b) { return (a > b) - (a < b); }
 
 /* Has the sign of the item's place less the current member's. */
 static int compare_to_current(const Iterator *iterator, ZsetItem item) {
-    int order = compare_scores(item.score, iterator->score);
-    return order ? order : str_compare(item.name, buf_str(&iterator->base.text));
+    ZsetItem current = iterator->window[iterator->current];
+    int order = compare_scores(item.score, current.score);
+    return order ? order : str_compare(item.name, current.name);
 }
 
 /* The ranks that the current member takes up: one, or none if it has gone. */
 static Span locate(const Value *zset, const Iterator *iterator) {
-    size_t low = iterator->rank, count = zset_count(zset);
+    size_t low = iterator->first_rank + iterator->current, count = zset_count(zset);
     if (low < count && compare_to_current(iterator, item_at(zset, low)) == 0)
         return (Span){low, low + 1};
     low = 0;
@@ -165,7 +178,6 @@ static Span locate(const Value *zset, const Iterator *iterator) {
     return (Span){low, low};
 }
 
-/* `direction` is 1 towards the range's high end, and -1 towards its low one. */
 static bool is_past(const Range *range, int direction, ZsetItem item) {
     const Bound *bound = direction > 0 ? &range->high : &range->low;
     int order = range->basis == BY_SCORE   ? compare_scores(item.score, bound->score)
@@ -175,20 +187,27 @@ static bool is_past(const Range *range, int direction, ZsetItem item) {
     return order == 0 ? bound->kind == EXCLUDED : (order > 0) == (direction > 0);
 }
 
+static bool advance(const RedisModuleKey *key, Iterator *iterator, int direction) {
+    size_t place = iterator->current + (size_t)direction;
+    if (LIKELY(place < iterator->count && iterator->changes == gate_change_count())) {
+        if (is_past(&iterator->range, direction, iterator->window[place])) return false;
+        iterator->current = place;
+        return true;
+    }
+    Value zset;
+    if (!key_view(key, TYPE_ZSET, 0, &zset)) return false;
+    Span current = locate(&zset, iterator);
+    size_t rank = direction > 0 ? current.end : current.start - 1;
+    if (rank >= zset_count(&zset) || is_past(&iterator->range, direction, item_at(&zset, rank)))
+        return false;
+    move_to(iterator, &zset, rank, direction);
+    return true;
+}
+
 static int step(RedisModuleKey *key, int direction) {
     Iterator *iterator = key_iterator(key, TYPE_ZSET);
-    if (!iterator || !iterator->has_member) return 0;
-    Value zset;
-    if (key_view(key, TYPE_ZSET, 0, &zset)) {
-        Span current = locate(&zset, iterator);
-        size_t rank = direction > 0 ? current.end : current.start - 1;
-        ZsetItem item;
-        if (rank < zset_count(&zset) &&
-            !is_past(&iterator->range, direction, item = item_at(&zset, rank))) {
-            move_to(iterator, rank, item);
-            return 1;
-        }
-    }
+    if (!iterator || iterator->count == 0) return 0;
+    if (advance(key, iterator, direction)) return 1;
     iterator->is_at_end = true;
     return 0;
 }
@@ -198,9 +217,10 @@ static int previous(RedisModuleKey *key) { return step(key, -1); }
 
 static RedisModuleString *current_element(RedisModuleKey *key, double *score) {
     const Iterator *iterator = key_iterator(key, TYPE_ZSET);
-    if (!iterator || !iterator->has_member) return NULL;
-    if (score) *score = iterator->score;
-    return module_string_create(key->ctx, buf_str(&iterator->base.text));
+    if (!iterator || iterator->count == 0) return NULL;
+    ZsetItem current = iterator->window[iterator->current];
+    if (score) *score = current.score;
+    return module_string_create(key->ctx, current.name);
 }
 
 static int end_reached(RedisModuleKey *key) {
