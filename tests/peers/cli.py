@@ -1,4 +1,4 @@
-"""Runs `shrike cli` and the real redis-cli against the same real Redis, and compares their stdout."""
+"""Runs `shrike cli` and the real redis-cli against one real Redis, and compares their stdout."""
 
 import json
 import random
@@ -81,7 +81,9 @@ def lua_value(draw: random.Random, depth: int = 0) -> str:
         return scalars[kind]
     if kind == 7:
         return f"{{set={{[{draw.choice(scalars[:2])}]=true}}}}"
-    items = [lua_value(draw, depth + 1) for _ in range(draw.choice((0, 1, 1, 2, 3, 11 - 2 * depth)))]
+    items = [
+        lua_value(draw, depth + 1) for _ in range(draw.choice((0, 1, 1, 2, 3, 11 - 2 * depth)))
+    ]
     if kind < 10:
         return f"{{{','.join(items)}}}"
     return f"{{map={{{','.join(f'[{i + 1}]={item}' for i, item in enumerate(items))}}}}}"
@@ -102,7 +104,7 @@ def output(cli: list, port: int, arguments: list, text: bytes) -> bytes:
 
 def like_redis(text: bytes) -> bytes:
     """Its --quoted-json leaves a string's own quotes unescaped."""
-    return text.replace(rb'\\\"', rb'\\"')
+    return text.replace(rb"\\\"", rb'\\"')
 
 
 def summary(report: bytes) -> bytes:

@@ -172,14 +172,15 @@ test "a hint has only what is left to type" {
         "getrange k " "start end"
         "3 GETRANGE k 1" " end"
         "config get " "parameter ..."
-        "mset k v k2" " value [key value ...]"
+        "mset k v k2" " value [key value] ..."
         "blpop a b " "[key ...] timeout"
         "zadd z ch gt " "[NX | XX] [INCR] <score member> ..."
-        "zadd z ch 1 m " "[score member ...]"
+        "zadd z ch 1 m " "[score member] ..."
         "scan 0 count " "count [MATCH pattern] [TYPE type]"
         "scan 0 type hash MA" " [MATCH pattern] [COUNT count]"
         "lmove a b left " "<LEFT | RIGHT>"
         "xread count 1 streams " "key ... id ..."
+        "sort_ro k get # alpha limit 0 1 " "[GET get-pattern] ... [BY by-pattern] [ASC | DESC]"
         "getex k px " "milliseconds"
     } { await_hint $typed $hint }
     leave ${CTRL_U}quit\r

@@ -84,8 +84,9 @@ static void ask_size(Census *census, const Tally *tally, Str key) {
 /* A key that has gone or changed its type meanwhile has no size. */
 static bool receive_size(Session *session, const Tally *tally, uint64_t *size) {
     const Response *reply = session_next(session);
-    bool has_changed = reply && (reply->type == RESPONSE_NULL ||
-                                 str_is(str_head(reply->text, strlen("WRONGTYPE")), "WRONGTYPE"));
+    if (!reply) return print_loss(session);
+    bool has_changed = reply->type == RESPONSE_NULL ||
+                       str_is(str_head(reply->text, strlen("WRONGTYPE")), "WRONGTYPE");
     if (!has_changed && !print_unless(RESPONSE_INTEGER, reply, session, tally->command))
         return false;
     *size = (uint64_t)reply->integer;
@@ -146,7 +147,7 @@ static void summarise(Survey *survey) {
 }
 
 bool big_keys_run(Session *session, const Options *options) {
-    Census census = {.survey = {session, options, inspect, summarise},
+    Census census = {.survey = {session, options, .inspect = inspect, .summarise = summarise},
                      .weighs_memory = options->mode == MODE_MEMORY_KEYS};
     for (size_t i = 0; i < COUNT_OF(measures); i++) tally_of(&census, str_from(measures[i].type));
     bool ok = scan_survey(&census.survey, "the biggest of each type");

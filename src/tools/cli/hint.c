@@ -49,9 +49,9 @@ static void write_argument(Buf *out, const Argument *argument, bool is_repeat) {
     if (is_optional || is_group) write_word(out, is_optional ? STR("[") : STR("<"));
     if (has_token) write_word(out, argument->token);
     write_body(out, argument, (is_optional || is_group) && !has_token);
-    if (is_group && !is_optional) buf_append_char(out, '>');
+    if (is_group) buf_append_char(out, is_optional ? ']' : '>');
     if (argument->multiple) write_word(out, STR("..."));
-    if (is_optional) buf_append_char(out, ']');
+    if (is_optional && !is_group) buf_append_char(out, ']');
 }
 
 /* ---- Following ---- */
@@ -114,7 +114,7 @@ static bool follow_argument(Trail *trail, const Argument *argument, bool is_repe
 typedef struct {
     const Argument *next;   /* the first that has not been left behind */
     uint64_t used;          /* a bit for each from there on */
-    const Argument *latest; /* that was followed, if it may repeat */
+    const Argument *latest; /* of those that were followed and may still repeat, or NULL */
 } Place;
 
 /* The argument that the word goes on with: a repeat, one of the options ahead, or the required one
@@ -136,13 +136,16 @@ static const Argument *pick(const Place *place, Str word) {
 static void advance(Place *place, const Argument *chosen, Str word) {
     size_t distance = 0;
     for (const Argument *each = place->next; each != chosen; each = each->next) distance++;
-    if (chosen->optional && fit_of(chosen, word, false) == FIT_KEYWORD) {
+    bool is_in_any_order = chosen->optional && fit_of(chosen, word, false) == FIT_KEYWORD;
+    if (is_in_any_order) {
         place->used |= 1ULL << distance;
     } else {
         place->next = chosen->next;
         place->used >>= distance + 1;
     }
-    place->latest = chosen->multiple ? chosen : NULL;
+    if (chosen->multiple) place->latest = chosen;
+    else if (!is_in_any_order || (place->latest && !place->latest->multiple_token))
+        place->latest = NULL;
 }
 
 static bool follow_sequence(Trail *trail, const Argument *first) {

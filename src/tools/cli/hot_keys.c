@@ -40,7 +40,8 @@ static bool inspect(Survey *survey, const Str *keys, size_t count) {
     for (size_t i = 0; i < count; i++) SESSION_SEND(session, STR("OBJECT"), STR("FREQ"), keys[i]);
     for (size_t i = 0; i < count; i++) {
         const Response *reply = session_next(session);
-        if (reply && reply->type == RESPONSE_NULL) continue;
+        if (!reply) return print_loss(session);
+        if (reply->type == RESPONSE_NULL) continue;
         if (!print_unless(RESPONSE_INTEGER, reply, session, "OBJECT FREQ")) return false;
         rank(CONTAINER_OF(survey, Chart, survey), keys[i], reply->integer);
     }
@@ -57,7 +58,7 @@ static void summarise(Survey *survey) {
 }
 
 bool hot_keys_run(Session *session, const Options *options) {
-    Chart chart = {.survey = {session, options, inspect, summarise}};
+    Chart chart = {.survey = {session, options, .inspect = inspect, .summarise = summarise}};
     bool ok = scan_survey(&chart.survey, "the most used");
     for (size_t i = 0; i < PLACES; i++) buf_free(&chart.places[i].key);
     return ok;

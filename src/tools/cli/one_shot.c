@@ -103,6 +103,7 @@ static bool run(Talk *talk, const Phrase *words) {
     if (talk->options->script_path)
         return start_script(&script) &&
                (!talk->options->debugs || shell_run(talk, start_script, &script));
+    ASSERT(words->argc > 0);
     if (help_is_asked(words->argv[0])) return help_print(words->argv + 1, words->argc - 1);
     return run_command(talk, words);
 }

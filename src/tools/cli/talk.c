@@ -67,11 +67,11 @@ static Greeting greet(Talk *talk) {
     if (!talk->standing.is_greeted) {
         const char *text = buf_cstr(&error);
         if (!tool_is_interrupted()) tool_complain("%s", text);
-        if (!talk->session || session_state(talk->session) != SESSION_FINE)
-            result = GREETING_FAILED;
-        else if (talk->target.password && strstr(text, "without any password configured"))
+        bool is_open = talk->session && session_state(talk->session) == SESSION_FINE;
+        if (is_open && talk->target.password && strstr(text, "without any password configured"))
             result = GREETING_NEEDS_NO_PASSWORD;
-        else if (!talk->is_interactive && !strstr(text, "NOAUTH")) result = GREETING_FAILED;
+        else if (!is_open || !(talk->is_interactive || strstr(text, "NOAUTH")))
+            result = GREETING_FAILED;
     }
     buf_free(&error);
     return result;
