@@ -185,6 +185,7 @@ const char *agent_set_slot(Agent *agent, int slot, SetSlot action, Str id) {
     case SETSLOT_STABLE: view->migrating_to[slot] = view->importing_from[slot] = NULL; break;
     case SETSLOT_NODE: give_slot(agent, slot, find_member(agent, id)); break;
     }
+    slot_bits_put(&view->opened, slot, view->migrating_to[slot] || view->importing_from[slot]);
     agent_changed(agent);
     return done(agent);
 }

@@ -223,19 +223,27 @@ static bool may_wait_on(const Call *call, Buf *error) {
     return tell_client(view->owner[slot] ? RULED_MOVED : RULED_UNSERVED, slot, call->client, error);
 }
 
+static SlotBits settled_slots;
 static SlotBits shard_slots; /* those that this node's shard serves or imports */
 
+/* A reshard runs this for each of thousands of orders, so it visits only open and changed slots. */
 static void follow_view(void) {
     const ClusterView *view = cluster_view();
-    const ClusterNode *leader = node_leader(view->myself);
-    for (unsigned slot = 0; slot < SLOT_COUNT; slot++) {
-        bool is_open = view->migrating_to[slot] || view->importing_from[slot];
-        routing_set_settled(slot, view->is_up && view->owner[slot] == view->myself && !is_open);
-        bool is_ours = view->owner[slot] == leader || view->importing_from[slot];
-        if (is_ours == slot_bits_has(&shard_slots, (int)slot)) continue;
-        slot_bits_put(&shard_slots, (int)slot, is_ours);
-        if (!is_ours) slot_stats_forget(slot);
+    SlotBits settled = view->is_up ? view->myself->slots : (SlotBits){0};
+    SlotBits ours = node_leader(view->myself)->slots;
+    SLOT_BITS_EACH (slot, &view->opened) {
+        if (view->migrating_to[slot] || view->importing_from[slot])
+            slot_bits_put(&settled, slot, false);
+        if (view->importing_from[slot]) slot_bits_put(&ours, slot, true);
     }
+    SlotBits gained = slot_bits_without(&settled, &settled_slots);
+    SlotBits lost = slot_bits_without(&settled_slots, &settled);
+    SlotBits gone = slot_bits_without(&shard_slots, &ours);
+    SLOT_BITS_EACH (slot, &gained) routing_set_settled((unsigned)slot, true);
+    SLOT_BITS_EACH (slot, &lost) routing_set_settled((unsigned)slot, false);
+    SLOT_BITS_EACH (slot, &gone) slot_stats_forget((unsigned)slot);
+    settled_slots = settled;
+    shard_slots = ours;
     blocking_review(may_wait_on);
 }
 
