@@ -237,10 +237,10 @@ static void describe_spec(Reply *reply, const Spec *spec) {
     else describe_search_unknown(reply, "find_keys");
 }
 
-void module_command_describe_specs(Reply *reply, const Command *row) {
-    const RedisModuleCommand *command = module_command_of(row);
-    reply_set(reply, command->spec_count);
-    for (size_t i = 0; i < command->spec_count; i++) describe_spec(reply, &command->specs[i]);
+void module_command_describe_specs(Reply *reply, const Command *command) {
+    const RedisModuleCommand *own = module_command_of(command);
+    reply_set(reply, own->spec_count);
+    for (size_t i = 0; i < own->spec_count; i++) describe_spec(reply, &own->specs[i]);
 }
 
 void module_register_command_info(void) {

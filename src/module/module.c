@@ -11,18 +11,18 @@
 #include "module/parts.h"
 #include "module/string.h"
 
-enum { MAX_HOOKS = 24 };
+enum { MAX_PARTS = 24 };
 
 typedef int OnLoad(RedisModuleCtx *ctx, RedisModuleString **argv, int argc);
 typedef int OnUnload(RedisModuleCtx *ctx);
 
 static Chain modules;
-static const ModuleHooks *hooks[MAX_HOOKS];
-static size_t hook_count;
+static const ModuleHooks *parts[MAX_PARTS];
+static size_t part_count;
 
-void module_add_hooks(const ModuleHooks *added) {
-    ASSERT(hook_count < MAX_HOOKS);
-    hooks[hook_count++] = added;
+void module_add_hooks(const ModuleHooks *hooks) {
+    ASSERT(part_count < MAX_PARTS);
+    parts[part_count++] = hooks;
 }
 
 Chain *module_list(void) { return &modules; }
@@ -84,8 +84,8 @@ static int update_runtime_args(RedisModuleCtx *ctx, RedisModuleString **argv, in
 
 /* Later parts build on earlier ones, so they let go first. */
 static void forget(Module *module) {
-    for (size_t i = hook_count; i-- > 0;)
-        if (hooks[i]->forget) hooks[i]->forget(module);
+    for (size_t i = part_count; i-- > 0;)
+        if (parts[i]->forget) parts[i]->forget(module);
     if (chain_is_linked(&module->link)) chain_remove(&modules, &module->link);
 }
 
@@ -100,8 +100,8 @@ static void destroy(Module *module) {
 }
 
 static void announce(const Module *module, bool is_loaded) {
-    for (size_t i = 0; i < hook_count; i++)
-        if (hooks[i]->announce) hooks[i]->announce(module, is_loaded);
+    for (size_t i = 0; i < part_count; i++)
+        if (parts[i]->announce) parts[i]->announce(module, is_loaded);
 }
 
 /* The server writes no file that is executable, so no client can have it write a module. A bare
@@ -133,8 +133,8 @@ bool module_has_code(const Module *module, ApiFunction *function) {
 static bool start(Module *module, Buf *error) {
     OnLoad *on_load = (OnLoad *)find_entry(module, "RedisModule_OnLoad", "ValkeyModule_OnLoad");
     if (!on_load) return value_refuse(error, "it is not a module: it has no RedisModule_OnLoad");
-    for (size_t i = 0; i < hook_count; i++)
-        if (hooks[i]->begin_load) hooks[i]->begin_load(module);
+    for (size_t i = 0; i < part_count; i++)
+        if (parts[i]->begin_load) parts[i]->begin_load(module);
 
     RedisModuleCtx ctx;
     context_enter(context_init(&ctx, module, NULL, 0));
@@ -145,8 +145,8 @@ static bool start(Module *module, Buf *error) {
         return value_refuse(error, "its RedisModule_OnLoad %s%s%s", what,
                             module->fault.len ? ": " : "", buf_cstr(&module->fault));
     }
-    for (size_t i = 0; i < hook_count; i++)
-        if (hooks[i]->finish_load && !hooks[i]->finish_load(module, error)) return false;
+    for (size_t i = 0; i < part_count; i++)
+        if (parts[i]->finish_load && !parts[i]->finish_load(module, error)) return false;
     return true;
 }
 
@@ -201,8 +201,8 @@ static bool agrees_to_unload(Module *module) {
 
 const char *module_unload(Module *module) {
     if (module->depth > 0) return "the module is running";
-    for (size_t i = 0; i < hook_count; i++) {
-        const char *refusal = hooks[i]->refuse_unload ? hooks[i]->refuse_unload(module) : NULL;
+    for (size_t i = 0; i < part_count; i++) {
+        const char *refusal = parts[i]->refuse_unload ? parts[i]->refuse_unload(module) : NULL;
         if (refusal) return refusal;
     }
     if (!agrees_to_unload(module)) return "operation not possible.";

@@ -50,11 +50,11 @@ COMMAND(ask) {
 /* table.channels publish|pattern|leave channel */
 COMMAND(channels) {
     if (!RedisModule_IsChannelsPositionRequest(ctx)) return name(ctx, argv, argc);
-    int flags = is_word(argv[1], "publish") ? REDISMODULE_CMD_CHANNEL_PUBLISH
-                : is_word(argv[1], "pattern")
-                    ? REDISMODULE_CMD_CHANNEL_SUBSCRIBE | REDISMODULE_CMD_CHANNEL_PATTERN
-                    : REDISMODULE_CMD_CHANNEL_UNSUBSCRIBE;
-    RedisModule_ChannelAtPosWithFlags(ctx, 2, flags);
+    uint64_t flags = is_word(argv[1], "publish") ? REDISMODULE_CMD_CHANNEL_PUBLISH
+                     : is_word(argv[1], "pattern")
+                         ? REDISMODULE_CMD_CHANNEL_SUBSCRIBE | REDISMODULE_CMD_CHANNEL_PATTERN
+                         : REDISMODULE_CMD_CHANNEL_UNSUBSCRIBE;
+    RedisModule_ChannelAtPosWithFlags(ctx, 2, (int)flags);
     return REDISMODULE_OK;
 }
 

@@ -121,6 +121,7 @@ test "context flags tell of the client and the server" {
     $replica call REPLICAOF 127.0.0.1 [$server port]
     wait_until {[$replica info master_link_status] eq "up"}
     expect [$replica call basics.flags] has_items {SLAVE READONLY AOF REPLICA_IS_ONLINE DEBUG_ENABLED}
+    $replica call CONFIG SET appendonly no ;# or Redis will not stop while it rewrites its log
 }
 
 test "a module learns of the cluster's nodes and slots" {
