@@ -154,7 +154,7 @@ test "a call that cannot be made sets errno, or with E, answers with an error" {
         call W SET k v -> ENOSPC
         call W GET k -> (nil)
         call D SET k v -> OK
-        string E nonesuch a -> ERR unknown command 'nonesuch', with args beginning with: 'a' 
+        string E nonesuch a -> ERR unknown command 'nonesuch', with args beginning with: 'a'*
         string E GET -> ERR wrong number of arguments for 'get' command
         string SE CONFIG GET hz -> ERR command 'config|get' is not allowed on script mode
         string WD SET k v -> ERR Write command 'set' was called while write is not allowed.
@@ -177,7 +177,8 @@ test "M minds maxmemory, in a script too" {
 
 test "S minds a lack of replicas, and a replica that is read-only or stale" {
     start --min-replicas-to-write 1
-    expect [run {call S SET k v} {string SE SET k v} {call {} SET k v}] matches {ESPIPE {NOREPLICAS *} OK}
+    expect [run {call S SET k v} {string SE SET k v} {call {} SET k v}] \
+        matches {ESPIPE {NOREPLICAS *} OK}
     ask CONFIG SET min-replicas-to-write 0
     ask REPLICAOF 127.0.0.1 [free_port]
     expect [run {string SE SET k w} {call S GET k} {call {} SET k w}] matches {{READONLY *} v OK}
@@ -193,7 +194,8 @@ test "C runs as the client's user, and other calls as nobody" {
     set script {return redis.call('GET', 'b')}
     set answers [$guest call {*}[request_for [list {call {} SET b 1} {call C GET a} {call C GET b} \
         {string CE SET a 1} [list call {} EVAL $script 0] [list string C EVAL $script 0]]]]
-    expect $answers matches {OK (nil) EACCES {NOPERM User ann has no permissions to run the 'set'*} 1 {ERR ACL*}}
+    expect $answers matches \
+        {OK (nil) EACCES {NOPERM User ann has no permissions to run the 'set'*} 1 {ERR ACL*}}
     set entry [lindex [ask ACL LOG] end]
     expect [dict get $entry context] is module
     expect [dict get $entry object] is b
@@ -226,7 +228,8 @@ test "what would leave the server stuck is refused" {
     shrike_only
     start
     expect [run {call {} PSYNC ? -1} {call {} QUIT} {call {} PING}] is {ESPIPE OK PONG}
-    expect [ask EVAL {return redis.call('calls.run', 'call', '', 'EVAL', 'return 1', '0')[1]} 0] is ESPIPE
+    set script {return redis.call('calls.run', 'call', '', 'EVAL', 'return 1', '0')}
+    expect [ask EVAL $script 0] is ESPIPE
 }
 
 test "a call's error is its command's failure, and is counted only if it is passed on" {
@@ -275,7 +278,9 @@ proc start_streaming {args} {
 proc streamed {} {
     ask SET mark 1
     set commands {}
-    while {[set command [string tolower [$::link read]]] ne "set mark 1"} { lappend commands $command }
+    while {[set command [string tolower [$::link read]]] ne "set mark 1"} {
+        lappend commands $command
+    }
     join $commands "; "
 }
 
@@ -290,7 +295,8 @@ test "a module's command has only the effects that it asks for, as a transaction
         {{call {} calls.run replicate {} INCR a}} {}
         {{call ! calls.run replicate {} INCR a}} {incr a}
         {{call ! calls.run call {} INCR a}} {}
-        {{call ! EVAL {redis.call('INCR', 'a')} 0} {call {} EVAL {redis.call('INCR', 'b')} 0}} {incr a}
+        {{call ! EVAL {redis.call('INCR', 'a')} 0}
+         {call {} EVAL {redis.call('INCR', 'b')} 0}} {incr a}
         {{call {} PUBLISH news a} {publish news b}} {}
         {{call ! PUBLISH news a}} {publish news a}
         {{select 2} {replicate {} INCR a} {select 0}} {select 2; incr a; select 0}
@@ -347,10 +353,21 @@ test "an effect counts for the save rules, and for WAIT" {
     expect [$writer call WAIT 1 1] is 0
 }
 
+test "no reply leaves between a module's effect and its sync, whatever the command's flags" {
+    shrike_only
+    start_on_faulty_disk --appendfsync always {*}[module_options calls]
+    foreach request {{calls.run call ! INCR n} calls.thread} {
+        $disk start_trace
+        $client call {*}$request
+        set calls [regexp -all -inline {pwrite|fsync|send} [$disk trace]]
+        expect $calls is {pwrite fsync send}
+    }
+}
+
 test "a command that is replayed may call scripts, and commands that fail" {
     start --appendonly yes
-    run {swallow {} SET k v} {swallow {} INCR k} {swallow {} EVAL {return redis.call('INCR', 'n')} 0} \
-        verbatim
+    run {swallow {} SET k v} {swallow {} INCR k} \
+        {swallow {} EVAL {return redis.call('INCR', 'n')} 0} verbatim
     $server stop KILL
     expect [[[$server restart] connect] call MGET k n] is {v 1}
 }

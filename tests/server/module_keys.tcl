@@ -257,7 +257,7 @@ set WRITES {
 
 proc add_samples {} {
     ask MSET short abc long [string repeat y 300000] gone soon
-    foreach type {list hash zset stream} { grow $::client $type $type 3000 [expr {$type eq "zset" ? 1 : 20}] }
+    foreach {type size} {list 20 hash 20 zset 1 stream 20} { grow $::client $type $type 3000 $size }
 }
 
 test "a running snapshot holds none of a module's later writes" {

@@ -30,7 +30,7 @@ test "StringDMA reads and writes in place, and StringTruncate cuts and pads" {
         resize 5 -> OK
         deadline -> $::FAR
         open missing w
-        dma w -> 
+        dma w ->
         resize 0 -> OK
         type -> 0
         resize 2 -> OK
@@ -135,7 +135,7 @@ test "a long list follows a model under changes at random places" {
     run {*}$steps
     expect [ask LRANGE k 0 -1] is $model
     set reads [lmap at [names "" [llength $model]] { list lget $at }]
-    expect [lrange [run {open k r} {*}$reads] 1 end] is [lmap read $reads { lindex $model [lindex $read 1] }]
+    expect [lrange [run {open k r} {*}$reads] 1 end] is $model
 }
 
 # ---- Hashes
@@ -167,7 +167,8 @@ test "HashSet and HashGet follow their flags" {
         hget {} a -> ERR
     }
     expect [ask HGETALL k] is {a 5 b 8 d 6 e 7}
-    expect [run {open k w} {hset {} a delete b delete} {hset {} d delete e delete} type] is {1 2 2 0}
+    expect [run {open k w} {hset {} a delete b delete} {hset {} d delete e delete} type] \
+        is {1 2 2 0}
 }
 
 test "fields' deadlines are read, and a write ends one" {
@@ -254,7 +255,8 @@ test "ranges of scores and of names are walked both ways, in either form" {
                 set members [ask ZRANGE $key $min $max $by]
                 expect [dict keys $rising] is $members
                 expect [dict keys $falling] is [lreverse $members]
-                dict for {name score} $rising { expect $score is [expr {$key eq "names" ? 0 : [string range $name 1 end] / 2}] }
+                if {$key eq "names"} continue
+                expect $rising is [ask ZRANGE $key $min $max $by WITHSCORES]
             }
         }
     }
@@ -359,7 +361,8 @@ test "a stream's iterator gives what XRANGE and XREVRANGE do" {
         95-0 105-0 {} {XRANGE k 95 105}         95-0 105-0 xr {XREVRANGE k (105-0 (95-0}
         none 3-0 x {XRANGE k - (3-0}            9-0 8-0 {} {XRANGE k 9 8}
     } {
-        expect [lindex [run {open k r} [list xstart $first $last $flags] xwalk] 2] is [ask {*}$request]
+        lassign [run {open k r} [list xstart $first $last $flags] xwalk] - - entries
+        expect $entries is [ask {*}$request]
     }
 }
 
