@@ -15,7 +15,7 @@ proc failure {args} {
 # A make of its own, and a quick one: what is tested is where the files go.
 proc make_command {folder args} {
     list env -u MAKEFLAGS -u MAKELEVEL -u BUILD -u DESTDIR -u PREFIX \
-        make -C $folder -j[exec nproc] DEBUG=1 "CFLAGS=-O0 -g0" {*}$args
+        make -s -C $folder -j[exec nproc] DEBUG=1 "CFLAGS=-O0 -g0 -w" V=1 {*}$args
 }
 
 proc make {folder args} { run {*}[make_command $folder {*}$args] }
@@ -148,7 +148,7 @@ test "Debian's Redis shares no file with it, and runs beside it" {
     foreach path [files_in $share/redis] { expect $ours\n lacks /$path\n }
     expect [read_file $share/redis/lib/systemd/system/redis-server.service] contains User=redis
 
-    inside cp -r --keep-directory-symlink /mnt/redis/usr /mnt/redis/etc /
+    inside cp -r /mnt/redis/usr /mnt/redis/etc /
     inside mkdir -p /var/lib/redis /var/log/redis
     inside redis-server /etc/redis/redis.conf
     wait_until {![catch {inside redis-cli PING}]}
@@ -194,7 +194,6 @@ test "it loads a module built on the installed header, but not from where it can
 
 test "systemd waits for a load or a save however long, and restarts a server that was killed" {
     expect [list [unit TimeoutStartUSec] [unit TimeoutStopUSec]] is "infinity infinity"
-    inside systemctl reset-failed shrike
     ask SET latest write
     inside systemctl kill --signal KILL shrike
     wait_until {[unit NRestarts] == 1 && [unit ActiveState] eq "active"}
