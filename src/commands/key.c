@@ -11,7 +11,7 @@ ALWAYS_INLINE void delete_keys(Call *call, bool is_lazy) {
     for (size_t i = 1; i < call->argc; i++) {
         Entry entry = call_open(call, i);
         if (!entry.record) continue;
-        if (is_lazy) custom_unlink_lazily(entry.record);
+        if (is_lazy) customs_unlink_lazily(entry.record);
         entry_delete_aloud(&entry);
         deleted++;
     }

@@ -26,8 +26,9 @@ struct RedisModuleInfoCtx {
 
 /* Nothing that a module says can begin a line or end a name. */
 static void append_safely(Buf *out, Str text, const char *unsafe, char substitute) {
-    for (size_t i = 0; i < text.len; i++)
-        buf_append_char(out, text.ptr[i] && strchr(unsafe, text.ptr[i]) ? substitute : text.ptr[i]);
+    buf_append(out, text);
+    for (size_t i = out->len - text.len; i < out->len; i++)
+        if (out->ptr[i] && strchr(unsafe, out->ptr[i])) out->ptr[i] = substitute;
 }
 
 static void append_name(Buf *out, const char *name) {

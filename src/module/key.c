@@ -265,7 +265,7 @@ static int delete_key(RedisModuleKey *key) {
 
 static int unlink_key(RedisModuleKey *key) {
     const Record *record = key_record(key);
-    if (record && key_is_writable(key)) custom_unlink_lazily(record);
+    if (record && key_is_writable(key)) customs_unlink_lazily(record);
     return delete_key(key);
 }
 

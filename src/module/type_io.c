@@ -19,7 +19,7 @@ struct RedisModuleIO {
     Subject subject;
     RdbOutput *out; /* one of these two is set */
     RdbInput *in;
-    jmp_buf *escape;
+    jmp_buf escape;
     RedisModuleCtx *ctx; /* NULL until it is asked for */
 };
 
@@ -68,8 +68,7 @@ static void save_long_double(RedisModuleIO *io, long double value) {
 /* Whether all is well so far. */
 static bool check(RedisModuleIO *io) {
     if (!io->in->has_failed) return true;
-    if (!(io->type->module->options & REDISMODULE_OPTIONS_HANDLE_IO_ERRORS))
-        longjmp(*io->escape, 1);
+    if (!(io->type->module->options & REDISMODULE_OPTIONS_HANDLE_IO_ERRORS)) longjmp(io->escape, 1);
     return false;
 }
 
@@ -161,16 +160,12 @@ void type_save(RdbOutput *out, const Custom *custom, Whereabouts where) {
 
 /* These two are apart from the owners of `io`, which the jump would leave undefined. */
 static NOINLINE void *call_load(RedisModuleIO *io, int version) {
-    jmp_buf escape;
-    io->escape = &escape;
-    if (setjmp(escape)) return NULL;
+    if (setjmp(io->escape)) return NULL;
     return io->type->methods.rdb_load(io, version);
 }
 
 static NOINLINE bool call_load_aux(RedisModuleIO *io, int version, AuxPlace place) {
-    jmp_buf escape;
-    io->escape = &escape;
-    if (setjmp(escape)) return false;
+    if (setjmp(io->escape)) return false;
     return io->type->methods.aux_load(io, version, (int)place) == REDISMODULE_OK;
 }
 

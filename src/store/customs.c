@@ -13,7 +13,7 @@ void customs_set(Entry *entry, Custom *custom, Deadline deadline) {
     entry_set_record(entry, record_create_value(entry->key.name, TYPE_MODULE, value, deadline));
 }
 
-void custom_unlink_lazily(const Record *record) {
+void customs_unlink_lazily(const Record *record) {
     Custom *custom = customs_in(record);
     if (custom) custom->is_unwanted = true;
 }

@@ -20,4 +20,4 @@ void customs_preserve_all(Db *db);
 void customs_delete_all(const CustomType *type);
 
 /* The key is about to be deleted, and if its value is a module's, nobody need wait for that. */
-void custom_unlink_lazily(const Record *record);
+void customs_unlink_lazily(const Record *record);

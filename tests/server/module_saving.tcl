@@ -27,7 +27,8 @@ proc dump_of {server} {
 }
 
 proc reading {dump modules} {
-    list -files [list dump.rdb $dump] -options [list --appendonly no --save "" {*}[module_options $modules]]
+    list -files [list dump.rdb $dump] \
+        -options [list --appendonly no --save "" {*}[module_options $modules]]
 }
 
 # Redis's child cannot be hurried, so it gets a short delay.
@@ -62,7 +63,8 @@ test "global data has Redis's frame, before and after the keys" {
     start_with_modules shelf
     fill_shelves $client
     set frame f781b217a57ffb72d40302
-    expect [binary encode hex [dump_of $server]] matches *${frame}01020700*74657874*${frame}02020800ff*
+    expect [binary encode hex [dump_of $server]] \
+        matches *${frame}01020700*74657874*${frame}02020800ff*
 }
 
 test "a file needs the modules whose data it has, and names their types" {
@@ -88,7 +90,8 @@ test "a snapshot has values and global data as they were at its start" {
     set digest [$client call DEBUG DIGEST]
     begin_slow_snapshot $client
     foreach command {{SHELF.GLOBALS 1 2} {SHELF.ADD a z} {DEL deleted} {RENAME renamed new}
-                     {SHELF.ADD new z} {SHELF.REPLACE replaced 2 z} {SHELF.FINISH z} {SHELF.SET more}} {
+                     {SHELF.ADD new z} {SHELF.REPLACE replaced 2 z} {SHELF.FINISH z}
+                     {SHELF.SET more}} {
         $client call {*}$command
     }
     set reader [load_slow_snapshot $server $client]

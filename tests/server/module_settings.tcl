@@ -21,7 +21,8 @@ test "settings begin with their defaults, and patterns find all but the hidden" 
         knobs.guarded 5 knobs.late 5 knobs.motto {be brief} knobs.parts {head body} \
         knobs.password {} knobs.size 5 knobs.twin 5]
     expect [setting $client knobs.hidden] is 5
-    expect [$client call KNOBS.STATE] matches {flag 1 count 5 * colour 20 parts 3 * applied 0 * busy 1}
+    expect [$client call KNOBS.STATE] \
+        matches {flag 1 count 5 * colour 20 parts 3 * applied 0 * busy 1}
 }
 
 test "CONFIG SET gives the module each kind of value" {
@@ -53,7 +54,8 @@ test "a refused value changes nothing" {
         knobs.count 14 ""
         knobs.size lots " - argument must be a memory value"
         knobs.colour "red green" " - argument(s) must be one of the following: red, green"
-        knobs.parts "head leg" " - argument(s) must be one of the following: none, all, head, body, tail"
+        knobs.parts "head leg"
+            " - argument(s) must be one of the following: none, all, head, body, tail"
         knobs.fixed 1 " - can't set immutable config"
         knobs.guarded 1 " - can't set protected config"
     } {
@@ -91,7 +93,8 @@ test "a setting can refuse to change while data is loading" {
     $client call DEBUG POPULATE 50000
     $client call SAVE
     set options {--key-load-delay 1000 --loading-process-events-interval-bytes 1024}
-    set server [launch_server {*}[$server successor -options [concat $options [module_options knobs] --appendonly no]]]
+    lappend options --appendonly no {*}[module_options knobs]
+    set server [launch_server {*}[$server successor -options $options]]
     $server wait_for_log "Loading "
     set client [$server connect]
     expect [$client refusal CONFIG SET knobs.late 1] matches "LOADING *"
@@ -119,12 +122,14 @@ test "a line that no module takes, or a value that one refuses, stops the start"
     expect [lindex $output 1] contains "redis.conf:2: unknown directive 'knobs.cuont'"
     expect [lindex $output 2] contains "knobs.count cannot have its value: count is superstitious"
     expect [lindex $output 3] contains "has not called LoadConfigs"
-    expect [failed_start -config "[load_line]\nknobs.count 1" -options --sentinel] contains knobs.count
+    expect [failed_start -config "[load_line]\nknobs.count 1" -options --sentinel] \
+        contains knobs.count
 }
 
 test "LOADEX gives values, which come on top of what the module has made of its defaults" {
     start_with_modules {}
-    $client call MODULE LOADEX [module_path knobs] CONFIG knobs.fixed 9 CONFIG knob.naked 7 ARGS defaults
+    $client call MODULE LOADEX [module_path knobs] CONFIG knobs.fixed 9 CONFIG knob.naked 7 \
+        ARGS defaults
     expect [setting $client knobs.fixed] is 9
     expect [$client call KNOBS.STATE] matches "* size 50 * bare 7 *"
 }
@@ -133,7 +138,8 @@ test "a failed load or an unload takes settings and fields back" {
     start_with_modules {}
     foreach words {{ARGS fail} {ARGS forget} {CONFIG knobs.count 13} {CONFIG knobs.flag maybe}
                    {CONFIG knobs.nothing 1 ARGS forget} {CONFIG maxmemory 1 ARGS forget}} {
-        expect [$client refusal MODULE LOADEX [module_path knobs] {*}$words] matches "ERR Error loading*"
+        expect [$client refusal MODULE LOADEX [module_path knobs] {*}$words] \
+            matches "ERR Error loading*"
         expect [$client call CONFIG GET knob*] is ""
     }
     $client call MODULE LOAD [module_path knobs]
@@ -147,7 +153,8 @@ test "a failed load or an unload takes settings and fields back" {
 
 test "CONFIG REWRITE keeps the values through a restart" {
     start_from "[load_line]\nknobs.fixed 1\nknobs.size 1kb\nknobs.count 2" --knobs.count 5
-    $client call CONFIG SET knobs.motto "it's \"new\"" knobs.parts "head tail" knob.naked 8 knobs.hidden 2
+    $client call CONFIG SET knobs.motto "it's \"new\"" knobs.parts "head tail" knob.naked 8 \
+        knobs.hidden 2
     set settings [lsort -stride 2 [$client call CONFIG GET knob* knobs.hidden]]
     $client call CONFIG REWRITE
     start_from [read_file [$server path redis.conf]]
@@ -177,9 +184,11 @@ test "a module reads any setting, by its type" {
     } {
         expect [$client call KNOBS.TYPE $name] is $type
         foreach asked {numeric bool enum} {
-            expect [$client call KNOBS.GET $asked $name] is [expr {$asked eq $type ? $value : "failed"}]
+            expect [$client call KNOBS.GET $asked $name] \
+                is [expr {$asked eq $type ? $value : "failed"}]
         }
-        if {$type ne "none"} { expect [$client call KNOBS.GET any $name] is [setting $client $name] }
+        if {$type eq "none"} continue
+        expect [$client call KNOBS.GET any $name] is [setting $client $name]
     }
     expect [$client call KNOBS.NAMES knobs.c*] has_items {knobs.colour knobs.count}
     expect [$client call KNOBS.NAMES maxmemory] is maxmemory
@@ -212,13 +221,16 @@ test "a module changes any setting that a client could" {
 
 test "a module's sections appear when they are asked for" {
     start_with_modules knobs
-    set numbers "# knobs_numbers\r\nknobs_signed:-1\r\nknobs_unsigned:18446744073709551615\r\nknobs_double:0.10000000000000001\r\n"
+    set numbers "# knobs_numbers\r\nknobs_signed:-1\r\nknobs_unsigned:18446744073709551615\r\n"
+    append numbers "knobs_double:0.10000000000000001\r\n"
     set dicts "# knobs_dicts\r\nknobs_odd_name_:a=x,b=2\r\nknobs_empty:\r\nknobs_open:c=1.5\r\n"
     set all "# knobs\r\nknobs_motto:be brief\r\n\r\n$numbers\r\n$dicts"
     expect [$client call INFO KNOBS] is $all
     expect [$client call INFO knobs_numbers] is $numbers
     expect [$client call INFO knobs_dicts keyspace] is "# Keyspace\r\n\r\n$dicts"
-    foreach words {modules everything} { expect [$client call INFO {*}$words] contains \r\n\r\n$all }
+    foreach words {modules everything} {
+        expect [$client call INFO {*}$words] contains \r\n\r\n$all
+    }
     foreach words {{} default all memory} { expect [$client call INFO {*}$words] lacks knobs_ }
 }
 
@@ -236,6 +248,7 @@ test "a module reads INFO's fields" {
     expect [$client call KNOBS.INFO role clients] is {- - - - -}
     expect [$client call KNOBS.INFO connected] is {- - - - -}
     expect [$client call KNOBS.INFO knobs_signed knobs] is {-1 -1 -1 - -1}
-    expect [lrange [$client call KNOBS.INFO knobs_unsigned everything] 2 3] is {- 18446744073709551615}
+    expect [lrange [$client call KNOBS.INFO knobs_unsigned everything] 2 3] \
+        is {- 18446744073709551615}
     expect [lrange [$client call KNOBS.INFO knobs_double knobs_numbers] 2 end] is {- - 0.1}
 }

@@ -41,7 +41,8 @@ test "a type is made only while loading, and keeps its module loaded" {
     start_with_modules shelf
     expect [$client call SHELF.LATE] is 0
     expect [$client refusal MODULE UNLOAD shelf] \
-        is "ERR Error unloading module: the module exports one or more module-side data types, can't unload"
+        is "ERR Error unloading module: the module exports one or more module-side\
+            data types, can't unload"
 }
 
 test "a failed load takes its types and their values back" {
@@ -67,7 +68,9 @@ test "a value is unlinked and freed within the command that removes it" {
 test "UNLINK frees a value of much effort on another thread" {
     foreach manner {new old} {
         start_with_modules [list "shelf $manner"]
-        foreach {command count aside} {DEL 65 0 UNLINK 64 0 UNLINK 65 1 UNLINK 0 1 SHELF.UNLINK 65 1} {
+        foreach {command count aside} {
+            DEL 65 0  UNLINK 64 0  UNLINK 65 1  UNLINK 0 1  SHELF.UNLINK 65 1
+        } {
             $client call SHELF.SET k {*}[lrepeat $count x]
             $client call $command k
             wait_until {[$client call SHELF.COUNT] == 0}
@@ -160,7 +163,8 @@ test "DUMP gives Redis's bytes, and RESTORE and MIGRATE take them" {
     $client call SELECT 1
     $client call SHELF.SET k a 12 ""
     $client call CONFIG SET rdbcompression no
-    set samples 0281fffffffffffffffb030000c03f04000000000000f0ff0516[binary encode hex 0xa.aaaaaaaaaaaaaabp-5]
+    set samples 0281fffffffffffffffb030000c03f04000000000000f0ff0516
+    append samples [binary encode hex 0xa.aaaaaaaaaaaaaabp-5]
     if {$::tcl_platform(machine) eq "x86_64"} {
         expect [binary encode hex [string range [$client call DUMP k] 0 end-10]] \
             is 0781b217a57ffb72d403${samples}05c1d204020305016105c00c050000
