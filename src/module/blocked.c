@@ -115,7 +115,8 @@ static bool offer(Delegate *delegate, Call *call, Str key) {
 
 static void tell_of_disconnection(Chore *chore) {
     Blocked *blocked = CONTAINER_OF(chore, Blocked, disconnecting);
-    if (!blocked->is_finished && blocked->on_disconnect) {
+    bool is_wanted = !blocked->is_finished && (blocked->is_on_keys || !blocked->is_unblocked);
+    if (is_wanted && blocked->on_disconnect) {
         RedisModuleCtx ctx;
         enter(&ctx, blocked, NULL, 0);
         blocked->on_disconnect(&ctx, blocked);
@@ -159,7 +160,7 @@ Blocked *blocked_create(RedisModuleCtx *ctx, BlockedDataFree *free_data) {
                          .client_id = ctx->client ? ctx->client->id : 0,
                          .free_data = free_data,
                          .reply = {.resp3 = ctx->reply && ctx->reply->resp3},
-                         .delegate = {offer, interrupt, end},
+                         .delegate = {.offer = offer, .interrupt = interrupt, .end = end},
                          .unblocking.run = finish,
                          .disconnecting.run = tell_of_disconnection,
                          .effects_offset = effects_offset(),

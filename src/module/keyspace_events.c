@@ -49,8 +49,8 @@ typedef struct {
 
 static struct {
     Chain subscriptions, notices, jobs;
-    int types, types_with_subkeys;             /* that anyone has subscribed to */
-    unsigned commands, deliveries, intrusions; /* that are under way */
+    int types, types_with_subkeys;                    /* that anyone has subscribed to */
+    unsigned commands, deliveries, holds, intrusions; /* that are under way */
     bool expects_intrusions, has_ended_subscriptions;
 } events;
 
@@ -126,7 +126,7 @@ static void run_jobs(void) {
 }
 
 void keyspace_events_settle(bool is_over) {
-    if (events.intrusions > 0) return;
+    if (events.holds + events.intrusions > 0) return;
     if (events.notices.first) deliver_notices();
     if (is_over && events.jobs.first && events.commands + events.deliveries == 0) run_jobs();
 }
@@ -248,6 +248,8 @@ void keyspace_events_expect_intrusions(bool are_expected) {
     events.expects_intrusions = are_expected;
     review();
 }
+
+void keyspace_events_hold(bool is_held) { events.holds += is_held ? 1U : -1U; }
 
 void keyspace_events_intrude(bool has_begun) { events.intrusions += has_begun ? 1U : -1U; }
 

@@ -7,7 +7,10 @@
  * command, transaction, script or callback `is_over`, the jobs run too. */
 void keyspace_events_settle(bool is_over);
 
+/* Meanwhile that does nothing. Calls may nest. */
+void keyspace_events_hold(bool is_held);
+
 /* For another part whose callbacks come in the middle of changes: whether there are any such, and
- * whether one is running. Meanwhile no event is delivered, and commands that write are refused. */
+ * whether one is running. Meanwhile events are held, and commands that write are refused. */
 void keyspace_events_expect_intrusions(bool are_expected);
 void keyspace_events_intrude(bool has_begun);

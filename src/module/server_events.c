@@ -5,6 +5,7 @@
 #include <ctype.h>
 
 #include "base/mem.h"
+#include "config/registry.h"
 #include "event/news.h"
 #include "module/agenda.h"
 #include "module/clients.h"
@@ -17,7 +18,7 @@
 
 #define EVENT(name) REDISMODULE_EVENT_##name
 
-enum { EVENT_COUNT = _REDISMODULE_EVENT_NEXT, DATA_VERSION = 1 };
+enum { EVENT_COUNT = _REDISMODULE_EVENT_NEXT, ANY_EVENT = -1, DATA_VERSION = 1 };
 
 /* Those that are left out never happen here, and may still be subscribed to. */
 static const struct {
@@ -69,7 +70,6 @@ typedef struct {
 } Delayed;
 
 static Chain subscriptions[EVENT_COUNT], delayed;
-static int hz = 10; /* as of the last cron */
 static int load_source;
 
 /* ---- Telling ---- */
@@ -86,13 +86,20 @@ static void tell_subscribers(Happening happening) {
     }
 }
 
-static void tell_delayed(UNUSED Chore *chore) {
-    while (delayed.first) {
-        Delayed *next = CONTAINER_OF(delayed.first, Delayed, link);
-        chain_remove(&delayed, &next->link);
-        tell_subscribers(next->happening);
-        mem_free(next);
+/* Tells the oldest delayed event that has that id. Returns false if there is none. */
+static bool tell_one_delayed(int id) {
+    CHAIN_EACH (Delayed, each, &delayed, link) {
+        if (id != ANY_EVENT && each->happening.id != id) continue;
+        chain_remove(&delayed, &each->link);
+        tell_subscribers(each->happening);
+        mem_free(each);
+        return true;
     }
+    return false;
+}
+
+static void tell_delayed(UNUSED Chore *chore) {
+    while (tell_one_delayed(ANY_EVENT)) continue;
 }
 
 static void tell_about(Happening happening) {
@@ -118,8 +125,7 @@ static Delayed *tell_later(int id, int subevent, size_t extra_bytes) {
 /* ---- The server ---- */
 
 static void on_cron(const News *news) {
-    hz = news->number;
-    tell(EVENT(CRON_LOOP), 0, &(RedisModuleCronLoop){DATA_VERSION, hz});
+    tell(EVENT(CRON_LOOP), 0, &(RedisModuleCronLoop){DATA_VERSION, news->number});
 }
 
 static void on_sleep(const News *news) {
@@ -255,16 +261,20 @@ static void on_key_leaving(const News *news) {
 }
 
 /* A log has been cut already, and a replica given its offset. An effect of what a module does now
- * would be replayed on top of a snapshot that has it. In Redis this happens in the child. */
+ * would be replayed on top of a snapshot that has it. So it has none, as in Redis's child, and
+ * callbacks whose effects matter wait. */
 static void on_save_begins(const News *news) {
     const Snapshot *snapshot = news->subject;
     bool was_wanted = effects_are_wanted();
     if (was_wanted) effects_suspend(true);
-    tell_about((Happening){
+    keyspace_events_hold(true);
+    while (tell_one_delayed(EVENT(PERSISTENCE))) continue;
+    tell_subscribers((Happening){
         EVENT(PERSISTENCE),
         .subevent = snapshot->is_log_base     ? REDISMODULE_SUBEVENT_PERSISTENCE_AOF_START
                     : snapshot->is_foreground ? REDISMODULE_SUBEVENT_PERSISTENCE_SYNC_RDB_START
                                               : REDISMODULE_SUBEVENT_PERSISTENCE_RDB_START});
+    keyspace_events_hold(false);
     if (was_wanted) effects_suspend(false);
 }
 
@@ -286,10 +296,11 @@ static void on_load_begins(const News *news) {
 }
 
 static void on_load_advanced(const News *news) {
+    const int64_t *hz = registry_find(STR("hz"))->row->value;
     tell(EVENT(LOADING_PROGRESS),
          load_source == SOURCE_LOG ? REDISMODULE_SUBEVENT_LOADING_PROGRESS_AOF
                                    : REDISMODULE_SUBEVENT_LOADING_PROGRESS_RDB,
-         &(RedisModuleLoadingProgress){DATA_VERSION, hz, news->number});
+         &(RedisModuleLoadingProgress){DATA_VERSION, (int32_t)*hz, news->number});
 }
 
 static void on_load_ended(const News *news) {
@@ -299,8 +310,6 @@ static void on_load_ended(const News *news) {
 }
 
 /* ---- Subscriptions ---- */
-
-enum { ANY_EVENT = -1 };
 
 static bool is_heard(int id) {
     if (id == ANY_EVENT) return module_list()->first != NULL;
@@ -314,7 +323,7 @@ static void review(void) {
         NewsListener *listener;
         int event;
     } sources[NEWS_KINDS] = {
-        [NEWS_CRON] = {on_cron, ANY_EVENT},
+        [NEWS_CRON] = {on_cron, EVENT(CRON_LOOP)},
         [NEWS_SLEEP] = {on_sleep, EVENT(EVENTLOOP)},
         [NEWS_SHUTDOWN] = {on_shutdown, ANY_EVENT},
         [NEWS_CONFIG_SET] = {on_config_set, EVENT(CONFIG)},

@@ -14,6 +14,7 @@
 #include "config/load.h"
 #include "config/strays.h"
 #include "event/cron.h"
+#include "event/news.h"
 #include "event/task.h"
 #include "exec/acl.h"
 #include "exec/admission.h"
@@ -222,6 +223,7 @@ bool server_run(int argc, char **argv) {
     bool started = start();
     LoadResult load = started && start_modules() ? load_data() : LOAD_FAILED;
     if (load == LOAD_DONE) serve();
+    if (load != LOAD_FAILED) news_tell((News){.kind = NEWS_SHUTDOWN});
     stop();
     if (started) store_stop();
     loop_destroy(loop);

@@ -11,7 +11,6 @@
 #include "base/stats.h"
 #include "config/grammar.h"
 #include "config/value.h"
-#include "event/news.h"
 #include "exec/checks.h"
 #include "exec/client.h"
 #include "persist/dump.h"
@@ -142,11 +141,8 @@ static bool secure_data(unsigned options) {
 }
 
 bool shutdown_grant(void) {
-    CHAIN_EACH (Request, request, &requests, link) {
-        if (!secure_data(request->options)) continue;
-        news_tell((News){.kind = NEWS_SHUTDOWN});
-        return true;
-    }
+    CHAIN_EACH (Request, request, &requests, link)
+        if (secure_data(request->options)) return true;
     refuse_requests();
     return false;
 }

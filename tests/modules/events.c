@@ -15,9 +15,14 @@ static int starts_with(const RedisModuleString *key, const char *prefix) {
     return strncmp(text_of(key), prefix, strlen(prefix)) == 0;
 }
 
+static long long heard;
+
+COMMAND(count_heard) { return RedisModule_ReplyWithLongLong(ctx, heard); }
+
 /* A key's name says what is to be done about it. */
 static int on_key(RedisModuleCtx *ctx, int type, const char *event, RedisModuleString *key) {
     RedisModule_AutoMemory(ctx);
+    heard++;
     note("%s %s %d in %d", event, text_of(key), type, RedisModule_GetSelectedDb(ctx));
     if (starts_with(key, "job:")) {
         RedisModuleString *kept = RedisModule_CreateStringFromString(NULL, key);
@@ -160,15 +165,11 @@ COMMAND(supports) {
 
 ON_LOAD {
     static const TestCommand commands[] = {
-        {"events.subscribe", subscribe, "", 0},
-        {"events.unsubscribe", unsubscribe, "", 0},
-        {"events.notify", notify, "", 0},
-        {"events.configured", configured, "", 0},
-        {"events.options", options, "", 0},
-        {"events.hear", hear, "", 0},
-        {"events.ignore", ignore, "", 0},
-        {"events.supports", supports, "", 0},
-        {"events.journal", take_journal, "allow-stale", 0},
+        {"events.subscribe", subscribe, "", 0}, {"events.unsubscribe", unsubscribe, "", 0},
+        {"events.notify", notify, "", 0},       {"events.configured", configured, "", 0},
+        {"events.options", options, "", 0},     {"events.heard", count_heard, "", 0},
+        {"events.hear", hear, "", 0},           {"events.ignore", ignore, "", 0},
+        {"events.supports", supports, "", 0},   {"events.journal", take_journal, "allow-stale", 0},
     };
     int status = set_up(ctx, "events", commands, COUNT_OF(commands));
     for (int i = 0; i < argc && status == REDISMODULE_OK; i++)

@@ -268,3 +268,11 @@ foreach {what options expected} {
         expect [lsearch -all -inline -regexp [notes] {^(async|loaded|flush 0)}] is $expected
     }
 }
+
+test "every key of a large full sync is told once" {
+    start_follower
+    $leader call DEBUG POPULATE 20000
+    $client call REPLICAOF 127.0.0.1 [$primary port]
+    wait_for_link $client
+    expect [$client call events.heard] is 20001
+}
