@@ -58,9 +58,9 @@ test "bad command lines are refused, and help lists the actions" {
 
 test "create asks first, keeps replicas off their primaries' hosts, and returns a working cluster" {
     set nodes [new_nodes 6]
-    set addresses [lmap node $nodes host {127.0.0.1 127.0.0.1 127.0.0.1 localhost localhost localhost} {
-        string cat $host : [$node port]
-    }]
+    # Three names pass for three machines.
+    set hosts {localhost localhost 127.0.0.1 127.0.0.1 127.1 127.1}
+    set addresses [lmap node $nodes host $hosts { string cat $host : [$node port] }]
     set create [list --cluster create {*}$addresses --cluster-replicas 1]
     expect [cli_with no\n 0 {*}$create] contains "(type 'yes' to accept): "
     expect [failed_cli {*}$create] contains "no answer"

@@ -188,7 +188,7 @@ static bool drain(const Route *route, SlotBits slots) {
 }
 
 bool mover_drain(Mover *mover, Member *source, Member *target, const SlotBits *slots) {
-    Route route = {mover, source, target, .address = {{0}}};
+    Route route = {.mover = mover, .source = source, .target = target};
     return find_route(&route) && drain(&route, *slots);
 }
 
@@ -277,7 +277,7 @@ static bool move_groups(Route *route, SlotBits slots, const int64_t *key_counts)
 
 bool mover_move(Mover *mover, Member *source, Member *target, const SlotBits *slots) {
     static int64_t key_counts[SLOT_COUNT];
-    Route route = {mover, source, target, .address = {{0}}};
+    Route route = {.mover = mover, .source = source, .target = target};
     if (!find_route(&route) || !fleet_count_keys(source, slots, key_counts)) return false;
     progress_start(write_progress, mover);
     bool ok = move_groups(&route, *slots, key_counts);
