@@ -80,10 +80,28 @@ def mend(cluster: Cluster, source: Node, target: Node):
     cluster.wait_until_sound()
 
 
+def recover_hidden_keys(cluster: Cluster, owner: Node, other: Node):
+    """Redis counts no keys in a slot that it neither owns nor imports."""
+    key, stray = key_for("string", 0), key_for("stray", 0)
+    with other.connect() as connection:
+        connection.pipeline(
+            ("CLUSTER", "SETSLOT", 0, "IMPORTING", owner.id),
+            ("ASKING",),
+            ("SET", stray, 1),
+            ("CLUSTER", "SETSLOT", 0, "STABLE"),
+        )
+    owner.call("CLUSTER", "DELSLOTS", 0)
+    cluster.manage("fix", owner.address)
+    if owner.call("EXISTS", key, stray) != b"2":
+        raise Mismatch("--cluster fix has left keys behind")
+
+
 def manage(cluster: Cluster, shrike: Path, peer: Path):
     server = peer or shrike
     first, second, third, *_ = cluster.create(*[server] * 6, replicas=1)
     original = fill(cluster)
+    if peer:
+        recover_hidden_keys(cluster, first, second)
     with Writer(cluster):
         added = cluster.add(server)
         reshard(cluster, first, added, 10)

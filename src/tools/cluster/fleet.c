@@ -31,17 +31,6 @@ bool fleet_is_refusal(const Response *response, const char *words) {
            contains(response->text, str_from(words));
 }
 
-bool fleet_count_keys(Member *member, const SlotBits *slots, int64_t *counts) {
-    SLOT_BITS_EACH (slot, slots)
-        SESSION_SEND(member->session, STR("CLUSTER"), STR("COUNTKEYSINSLOT"), NUMBER_WORD(slot));
-    SLOT_BITS_EACH (slot, slots) {
-        const Response *count = MEMBER_NEXT(member);
-        if (!count) return false;
-        counts[slot] = count->integer;
-    }
-    return true;
-}
-
 /* ---- Views */
 
 ClusterView *fleet_fetch_view(Member *member) {
@@ -112,7 +101,9 @@ static void free_member(Member *member) {
 static bool learn_kind(Member *member) {
     const Response *info = MEMBER_CALL(member, STR("INFO"), STR("server"));
     if (!info) return false;
-    member->is_shrike = contains(info->text, STR("server_name:shrike"));
+    if (contains(info->text, STR("server_name:shrike"))) member->family = FAMILY_SHRIKE;
+    else if (contains(info->text, STR("server_name:valkey"))) member->family = FAMILY_VALKEY;
+    else member->family = FAMILY_REDIS;
     return contains(info->text, STR("_mode:cluster")) ||
            dialog_fail("[ERR] Node %s is not configured as a cluster node.", member->name);
 }

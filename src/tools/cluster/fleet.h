@@ -12,7 +12,7 @@
 typedef struct {
     Session *session;
     const char *name; /* host:port */
-    bool is_shrike;
+    Family family;
 
     NodeId id, primary_id;
     bool is_primary;
@@ -69,9 +69,6 @@ static inline Str fleet_number_word(char *room, int64_t value) {
 }
 
 static inline Str fleet_id(const Member *member) { return str_from(member->id.text); }
-
-/* Sets counts[slot] for each of the slots. */
-MUST_USE bool fleet_count_keys(Member *member, const SlotBits *slots, int64_t *counts);
 
 /* ---- Waiting */
 

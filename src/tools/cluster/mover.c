@@ -15,6 +15,7 @@
 #include "base/mem.h"
 #include "base/words.h"
 #include "cluster/view_edit.h"
+#include "tools/cluster/census.h"
 #include "tools/progress.h"
 
 enum { GROUP_SLOTS = 512, GROUP_KEYS = 4096 };
@@ -39,13 +40,13 @@ static bool check_setslot(const Member *member, const Response *reply, bool may_
 
 /* Shrike syncs nodes.conf before it answers an order, unless that is in a transaction. */
 static void send_setslots(Member *member, const SlotBits *slots, Str state, const Member *other) {
-    if (member->is_shrike) SESSION_SEND(member->session, STR("MULTI"));
+    if (member->family == FAMILY_SHRIKE) SESSION_SEND(member->session, STR("MULTI"));
     SLOT_BITS_EACH (slot, slots) {
         Str argv[] = {STR("CLUSTER"), STR("SETSLOT"), NUMBER_WORD(slot), state,
                       other ? fleet_id(other) : STR("")};
         session_send(member->session, argv, COUNT_OF(argv) - !other);
     }
-    if (member->is_shrike) {
+    if (member->family == FAMILY_SHRIKE) {
         SESSION_SEND(member->session, STR("EXEC"));
         SESSION_SEND(member->session, STR("CLUSTER"), STR("SAVECONFIG"));
     }
@@ -53,10 +54,10 @@ static void send_setslots(Member *member, const SlotBits *slots, Str state, cons
 }
 
 static bool collect_setslots(Member *member, const SlotBits *slots, bool may_be_replica) {
-    if (member->is_shrike && !MEMBER_NEXT(member)) return false;
+    if (member->family == FAMILY_SHRIKE && !MEMBER_NEXT(member)) return false;
     SLOT_BITS_EACH (slot, slots)
         if (!check_setslot(member, session_next(member->session), may_be_replica)) return false;
-    if (!member->is_shrike) return true;
+    if (member->family != FAMILY_SHRIKE) return true;
     const Response *replies = MEMBER_NEXT(member);
     if (!replies) return false;
     for (size_t i = 1; i < replies->span; i++)
@@ -278,7 +279,7 @@ static bool move_groups(Route *route, SlotBits slots, const int64_t *key_counts)
 bool mover_move(Mover *mover, Member *source, Member *target, const SlotBits *slots) {
     static int64_t key_counts[SLOT_COUNT];
     Route route = {.mover = mover, .source = source, .target = target};
-    if (!find_route(&route) || !fleet_count_keys(source, slots, key_counts)) return false;
+    if (!find_route(&route) || !census_count_keys(source, slots, key_counts)) return false;
     progress_start(write_progress, mover);
     bool ok = move_groups(&route, *slots, key_counts);
     progress_stop();

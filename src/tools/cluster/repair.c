@@ -1,6 +1,7 @@
 /* The action fix. It first gives each slot one owner, since no key can move while the cluster is
  * down. It then gathers each troubled slot's keys on one node, and closes the slot. */
 #include "base/mem.h"
+#include "tools/cluster/census.h"
 #include "tools/cluster/mover.h"
 #include "tools/cluster/survey.h"
 
@@ -17,7 +18,7 @@ static bool find_holdings(const Fleet *fleet, const Faults *faults, const SlotBi
     static int64_t counts[SLOT_COUNT];
     MEMBERS_EACH (member, fleet) {
         if (!member->is_primary) continue;
-        if (!fleet_count_keys(member, slots, counts)) return false;
+        if (!census_count_keys(member, slots, counts)) return false;
         SLOT_BITS_EACH (slot, slots) {
             Holding *holding = &holdings[slot];
             holding->holders += counts[slot] > 0;
@@ -153,7 +154,7 @@ static bool gather(Mover *mover, const SlotBits *slots, Course course) {
     static int64_t counts[SLOT_COUNT];
     MEMBERS_EACH (member, mover->fleet) {
         if (!member->is_primary || member == course.owner || member == course.home) continue;
-        if (!fleet_count_keys(member, slots, counts)) return false;
+        if (!census_count_keys(member, slots, counts)) return false;
         SlotBits held = {0};
         SLOT_BITS_EACH (slot, slots) slot_bits_put(&held, slot, counts[slot] > 0);
         if (!slot_bits_is_empty(&held) &&

@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "tools/cluster/census.h"
+
 Faults survey_faults(const Fleet *fleet) {
     Faults faults = {0};
     memset(&faults.uncovered, 0xff, sizeof faults.uncovered);
@@ -67,7 +69,7 @@ bool survey_find_strays(const Fleet *fleet, SlotBits *slots) {
     MEMBERS_EACH (member, fleet) {
         if (!member->is_primary) continue;
         SlotBits foreign = slot_bits_without(&all, &member->slots);
-        if (!fleet_count_keys(member, &foreign, counts)) return false;
+        if (!census_count_keys(member, &foreign, counts)) return false;
         SLOT_BITS_EACH (slot, &foreign)
             if (counts[slot]) slot_bits_put(slots, slot, true);
     }
