@@ -24,15 +24,15 @@ enum {
 typedef struct {
     Client *client;
     Command *command;
-    size_t first, argc;         /* in the batch's arguments */
-    const char *end;            /* in the client's input */
-    const Preparsed *preparsed; /* or NULL; lasts until the batch begins to execute */
+    size_t first, argc; /* in the batch's arguments */
+    const char *end;    /* in the client's input */
 } Request;
 
 struct Batch {
     size_t count;
     Request requests[MAX_REQUESTS];
-    bool looks_into_values, has_long_input;
+    bool looks_into_values, has_long_input, has_preparsed;
+    const Preparsed *preparsed[MAX_REQUESTS]; /* beside the requests, or NULL; until the prefetch */
     Arguments arguments;
     uint64_t *hashes; /* beside the arguments */
     size_t hash_capacity;
@@ -71,10 +71,16 @@ void batch_free(Batch *batch) {
     mem_free(batch);
 }
 
+/* Prefetching is compiled once for each, so that the usual batch tests for neither of the others.
+ */
+typedef enum { KEYS_PLAIN, KEYS_SLOTTED, KEYS_ANY } KeyKind;
+
 ALWAYS_INLINE TablePrefetch start_key(Batch *batch, const Request *request, size_t index,
-                                      bool has_slots) {
+                                      KeyKind kind) {
     size_t at = request->first + index;
-    uint64_t hash = UNLIKELY(request->preparsed) ? request->preparsed->arguments[index].hash : 0;
+    const Preparsed *known = kind == KEYS_ANY ? batch->preparsed[request - batch->requests] : NULL;
+    uint64_t hash = known ? known->arguments[index].hash : 0;
+    bool has_slots = kind == KEYS_ANY ? db_has_slots() : kind == KEYS_SLOTTED;
     batch->hashes[at] = hash ? hash : db_key_if(batch->arguments.items[at], has_slots).hash;
     return db_prefetch_start(request->client->db, batch->hashes[at]);
 }
@@ -87,12 +93,12 @@ static NOINLINE FLATTEN size_t start_keys(Batch *batch, const Request *request, 
         KeyRange keys = command_key_range(spec, argv, request->argc);
         for (size_t i = keys.first; i < keys.end && count < MAX_PREFETCHES - MAX_REQUESTS;
              i += keys.step)
-            batch->prefetches[count++] = start_key(batch, request, i, db_has_slots());
+            batch->prefetches[count++] = start_key(batch, request, i, KEYS_ANY);
     }
     return count;
 }
 
-ALWAYS_INLINE void prefetch_keys_if(Batch *batch, bool has_slots) {
+ALWAYS_INLINE void prefetch_keys(Batch *batch, KeyKind kind) {
     if (UNLIKELY(batch->hash_capacity < batch->arguments.capacity)) {
         batch->hash_capacity = batch->arguments.capacity;
         batch->hashes = mem_resize_array(batch->hashes, batch->hash_capacity, sizeof(uint64_t));
@@ -108,17 +114,26 @@ ALWAYS_INLINE void prefetch_keys_if(Batch *batch, bool has_slots) {
         flags |= request->command->row.flags;
         batch->looks_into_values |= request->command->row.prefetch != NULL;
         if (LIKELY(request->command->has_sole_key))
-            batch->prefetches[count++] = start_key(batch, request, 1, has_slots);
+            batch->prefetches[count++] = start_key(batch, request, 1, kind);
         else count = start_keys(batch, request, count);
     }
     prefetched.batches += count > 0;
     prefetched.keys += count;
-    if (has_slots && flags & CMD_WRITE) db_prefetch_finish_for_writes(batch->prefetches, count);
+    if (kind != KEYS_PLAIN && flags & CMD_WRITE && db_has_slots())
+        db_prefetch_finish_for_writes(batch->prefetches, count);
     else db_prefetch_finish(batch->prefetches, count);
 }
 
-static FLATTEN void prefetch_plain_keys(Batch *batch) { prefetch_keys_if(batch, false); }
-static NOINLINE FLATTEN void prefetch_slotted_keys(Batch *batch) { prefetch_keys_if(batch, true); }
+static FLATTEN void prefetch_plain_keys(Batch *batch) { prefetch_keys(batch, KEYS_PLAIN); }
+static NOINLINE FLATTEN void prefetch_slotted_keys(Batch *batch) {
+    prefetch_keys(batch, KEYS_SLOTTED);
+}
+
+static NOINLINE FLATTEN void prefetch_preparsed_keys(Batch *batch) {
+    prefetch_keys(batch, KEYS_ANY);
+    memset(batch->preparsed, 0, sizeof batch->preparsed);
+    batch->has_preparsed = false;
+}
 
 /* The large value that a request will look into, if its command can prefetch there. */
 static const Large *large_for(const Batch *batch, const Request *request) {
@@ -247,7 +262,8 @@ static void execute(Batch *batch) {
 }
 
 ALWAYS_INLINE void prefetch(Batch *batch) {
-    if (db_has_slots()) prefetch_slotted_keys(batch);
+    if (batch->has_preparsed) prefetch_preparsed_keys(batch);
+    else if (db_has_slots()) prefetch_slotted_keys(batch);
     else prefetch_plain_keys(batch);
     if (batch->looks_into_values && batch->count > 1) prefetch_values(batch);
     if (UNLIKELY(!tracking_table_is_empty())) prefetch_tracking(batch);
@@ -269,11 +285,10 @@ static NOINLINE void run(Batch *batch) {
 }
 
 /* Returns whether the batch should run before anything more is parsed. */
-static bool add(Batch *batch, Client *client, size_t first, const char *end,
-                const Preparsed *preparsed) {
+static bool add(Batch *batch, Client *client, size_t first, const char *end) {
     size_t argc = batch->arguments.count - first;
     Command *command = argc ? command_resolve(batch->arguments.items + first, argc) : NULL;
-    batch->requests[batch->count++] = (Request){client, command, first, argc, end, preparsed};
+    batch->requests[batch->count++] = (Request){client, command, first, argc, end};
     /* AUTH and CONFIG SET may change the limits that the next request is parsed under. */
     return batch->count == MAX_REQUESTS || batch->arguments.count >= ENOUGH_ARGUMENTS ||
            batch->arguments.words > batch->words + REQUEST_MAX_LINE ||
@@ -298,7 +313,9 @@ static NOINLINE FLATTEN Str feed_preparsed(Batch *batch, Client *client, Str inp
                                  (Str){input.ptr + argument.offset, argument.len});
         }
         input = str_skip(input, request->len);
-        if (add(batch, client, first, input.ptr, request)) run(batch);
+        batch->has_preparsed = true;
+        batch->preparsed[batch->count] = request;
+        if (add(batch, client, first, input.ptr)) run(batch);
     }
     return input;
 }
@@ -315,7 +332,7 @@ static FLATTEN void feed(Batch *batch, Client *client) {
             if (result != REQUEST_INCOMPLETE) refuse(batch, client, result, input);
             return;
         }
-        if (add(batch, client, first, input.ptr, NULL)) run(batch);
+        if (add(batch, client, first, input.ptr)) run(batch);
     }
 }
 
@@ -335,7 +352,7 @@ FLATTEN bool batch_load(Batch *batch, Client *client, size_t *count) {
     do first = batch->arguments.count;
     while ((result = request_parse(&client->parser, &input, limits, &batch->arguments)) ==
                REQUEST_READY &&
-           !add(batch, client, first, input.ptr, NULL));
+           !add(batch, client, first, input.ptr));
     *count = batch->count;
     if (batch->count == 0) return result == REQUEST_INCOMPLETE;
     client->parser = (RequestParser){0}; /* the caller may stop short of an unfinished request */
@@ -352,7 +369,7 @@ static FLATTEN void feed_entries(Batch *batch, Client *client, Str entries) {
     size_t first;
     do first = batch->arguments.count;
     while (aof_entry_take_command(&entries, &batch->arguments) &&
-           !add(batch, client, first, entries.ptr, NULL));
+           !add(batch, client, first, entries.ptr));
 }
 
 static bool perform_all(const Batch *batch, Str *entries, bool (*perform)(Call *call)) {

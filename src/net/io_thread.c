@@ -4,10 +4,11 @@
 
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/mem.h"
 #include "base/worker.h"
 
-enum { FIRST_LOOP_CAPACITY = 128 };
+enum { FIRST_LOOP_CAPACITY = 128, NEWS_WAIT_US = 500 };
 
 struct IoThread {
     Worker worker;
@@ -175,10 +176,16 @@ static void on_orders(UNUSED Loop *loop, UNUSED int fd, void *context) {
 
 /* ---- The thread ---- */
 
-static void before_sleep(Loop *loop, void *context) {
-    IoThread *thread = context;
+/* Waking the executor costs it as much as some dozens of requests. So news waits for more, but only
+ * while the thread has other work at hand. */
+static void work_and_report(IoThread *thread) {
+    loop_run_once(thread->loop, LOOP_FILES | LOOP_WAIT);
+    Slice slice = {clock_monotonic_us() + NEWS_WAIT_US};
+    while (thread->news.parcel && !slice_is_over(slice) && loop_run_once(thread->loop, LOOP_FILES))
+        continue;
     outbox_post(&thread->news);
-    atomic_store_explicit(&thread->busy_ticks, loop_usage(loop).busy_ticks, memory_order_relaxed);
+    atomic_store_explicit(&thread->busy_ticks, loop_usage(thread->loop).busy_ticks,
+                          memory_order_relaxed);
 }
 
 static void run(void *context) {
@@ -187,8 +194,7 @@ static void run(void *context) {
     snprintf(name, sizeof name, "io_thread_%d", thread->number);
     pthread_setname_np(pthread_self(), name);
     connection_count_apart(&thread->totals);
-    loop_run(thread->loop);
-    outbox_post(&thread->news);
+    while (!loop_is_stopping(thread->loop)) work_and_report(thread);
 }
 
 IoThread *io_thread_start(int number, Mailbox *executor, InputNoter *note) {
@@ -197,7 +203,6 @@ IoThread *io_thread_start(int number, Mailbox *executor, InputNoter *note) {
     *thread = (IoThread){WORKER_INITIALIZER, number, loop, note, .news.to = executor};
     bool has_mailbox = loop && mailbox_open(&thread->orders, loop, on_orders, thread);
     if (has_mailbox && worker_start(&thread->worker)) {
-        loop_before_sleep(loop, before_sleep, thread);
         worker_submit(&thread->worker, run, thread);
         return thread;
     }

@@ -19,11 +19,16 @@ def requests(template: list, numbers: Iterable[int]):
 
 
 class Subject(Server):
-    def __init__(self, program: Path, meter: Path, *options: str):
+    def __init__(self, program: Path, meter: Path, *options: str, is_metered: bool = True):
         super().__init__(program, *options)
         self.meter_path = Path(self.folder.name, "meter")
         self.meter_path.write_bytes(bytes(8))
-        self.environment = {"LD_PRELOAD": str(meter.absolute()), "PASS_METER": str(self.meter_path)}
+        self.shrike = meter.with_name("shrike")
+        if is_metered:
+            self.environment = {
+                "LD_PRELOAD": str(meter.absolute()),
+                "PASS_METER": str(self.meter_path),
+            }
         self.client = self.connect()
 
     def call(self, *arguments):
