@@ -102,7 +102,7 @@ typedef struct {
     Buf request;
     Call call;
     uint64_t ticks, start;
-    bool has_muted;
+    Readers withheld; /* before it */
 } Attempt;
 
 static Attempt begin_attempt(Waiter *waiter) {
@@ -110,13 +110,15 @@ static Attempt begin_attempt(Waiter *waiter) {
     waiter->request = (Buf){0};
     attempt.call = saved_take(&attempt.request, &(size_t){0}, waiter->client);
     attempt.call.reply = client_reply(waiter->client);
-    attempt.has_muted = waiter->client->mode & MODE_UNLOGGED && !effects_mute(true);
+    unsigned mode = waiter->client->mode;
+    attempt.withheld = effects_withhold_also((mode & MODE_UNLOGGED ? READERS_LOG : 0) |
+                                             (mode & MODE_UNREPLICATED ? READERS_REPLICAS : 0));
     if (waiter->delegate) attempt.start -= atomic_exchange(&waiter->delegate->ticks, 0);
     return attempt;
 }
 
 static void end_attempt(Attempt *attempt, bool waits_on) {
-    if (attempt->has_muted) effects_mute(false);
+    effects_withhold(attempt->withheld);
     Waiter *waiter = waiter_of(attempt->call.client);
     uint64_t ticks = attempt->ticks + timing_finish_retry(&attempt->call, attempt->start);
     if (waiter && waits_on) {
@@ -142,6 +144,11 @@ static void run_again(Waiter *waiter, Key key) {
     waiter->waits_on = false;
     check_and_run(&attempt.call);
     end_attempt(&attempt, waiter_of(attempt.call.client) && waiter->waits_on);
+}
+
+bool blocking_is_answering(const Client *client) {
+    const Waiter *waiter = waiter_of(client);
+    return waiter && !waiter->request.ptr;
 }
 
 void blocking_answer(Client *client, void (*answer)(Delegate *delegate, Call *call)) {
@@ -234,7 +241,7 @@ static GateWatcher watcher = {.after_event = after_event, .before_replacing = be
 
 static void interrupt(Parking *parking, const char *error) {
     Waiter *waiter = CONTAINER_OF(parking, Waiter, parking);
-    if (!waiter->request.ptr) return; /* its delegate is answering it just now */
+    if (blocking_is_answering(waiter->client)) return;
     Attempt attempt = begin_attempt(waiter);
     if (waiter->delegate) waiter->delegate->interrupt(waiter->delegate, &attempt.call, error);
     else if (error) reply_error(attempt.call.reply, "%s", error);
@@ -257,7 +264,7 @@ void blocking_review(bool (*may_go_on)(const Call *call, Buf *error)) {
     for (Link *link = client_list()->first, *next; link; link = next) {
         next = link->next; /* the error may be too much for its output, and close it */
         Waiter *waiter = waiter_of(CONTAINER_OF(link, Client, listed));
-        if (!waiter || !waiter->seats.first) continue;
+        if (!waiter || !waiter->seats.first || blocking_is_answering(waiter->client)) continue;
         Call call = saved_take(&waiter->request, &(size_t){0}, waiter->client);
         Buf error = {0};
         if (!may_go_on(&call, &error)) interrupt(&waiter->parking, buf_cstr(&error));

@@ -35,7 +35,8 @@ typedef enum {
     MODE_PRIMARY = 1 << 11,      /* this server follows it; it is in MODE_REPLAY too */
     MODE_MONITOR = 1 << 12,      /* it is sent every command, and is never paused */
     MODE_MODULE = 1 << 13,       /* it stands in for a module that calls a command */
-    MODE_UNLOGGED = 1 << 14,     /* such a one whose command is to have no effects */
+    MODE_UNLOGGED = 1 << 14,     /* such a one whose command's effects are kept from the log */
+    MODE_UNREPLICATED = 1 << 15, /* or from the replicas */
     MODE_DEBUG_FORKED = 1 << 16, /* these two: see script/debugger.h */
     MODE_DEBUG_SYNC = 1 << 17,
     MODE_ASKING = 1 << 20,   /* for one command, or a transaction: it has said ASKING */

@@ -117,25 +117,25 @@ static int check(Invocation *invocation) {
 /* ---- Running ---- */
 
 /* A write must find what has expired gone, and not only hidden, even during a pause. */
-static void run_in_store(Call *call, bool has_effects) {
+static void run_in_store(Call *call, Readers withheld) {
     bool thaws =
         UNLIKELY(store_is_frozen()) && call->command->row.flags & (CMD_WRITE | CMD_RUNS_SCRIPT);
     if (thaws) store_freeze(false);
-    bool was_muted = has_effects || effects_mute(true);
+    Readers former = effects_withhold_also(withheld);
     module_lock_dispatch(call);
-    if (!has_effects) effects_mute(was_muted);
+    effects_withhold(former);
     if (thaws) store_freeze(true);
 }
 
 /* What it reads is tracked for the client whose command is running. */
-static void run_tracked(Call *call, bool has_effects) {
+static void run_tracked(Call *call, Readers withheld) {
     enum { TRACKING_MODES = MODE_TRACKING | MODE_CACHING };
     const Client *reader = dispatch_current_client();
     if (UNLIKELY(reader && reader->mode & MODE_TRACKING)) {
         call->client->mode |= reader->mode & TRACKING_MODES;
         call->client->tracker = reader->tracker;
     }
-    run_in_store(call, has_effects);
+    run_in_store(call, withheld);
     call->client->mode &= ~(unsigned)TRACKING_MODES;
     call->client->tracker = NULL;
 }
@@ -150,18 +150,18 @@ static RedisModuleCallReply *perform(Invocation *invocation) {
     Call *call = &invocation->call;
     const CommandRow *row = &call->command->row;
     unsigned flags = invocation->flags;
-    bool has_effects = flags & FORMAT_REPLICATE && format_has_audience(flags);
+    Readers withheld = flags & FORMAT_REPLICATE ? format_withheld(flags) : READERS_ALL;
     bool may_wait = flags & FORMAT_MAY_BLOCK && row->flags & (CMD_BLOCKING | CMD_MODULE);
-    Promise *promise = may_wait ? promise_begin(call, ctx->module, has_effects) : NULL;
+    Promise *promise = may_wait ? promise_begin(call, ctx->module, withheld) : NULL;
     const Reply *reply = call->reply;
     uint64_t errors = reply_error_count();
     if (UNLIKELY(row->flags & CMD_RUNS_SCRIPT))
         checks_set_script_lacks_room(flags & FORMAT_MINDS_MEMORY && evict_lacks_room());
     if (UNLIKELY(may_change_connection(row))) {
-        run_in_store(call, has_effects);
+        run_in_store(call, withheld);
         stand_in_reset(invocation->stand_in);
     } else {
-        run_tracked(call, has_effects);
+        run_tracked(call, withheld);
     }
     if (UNLIKELY(reply->uncounted->len > 0)) call->command->stats.failed++;
     if (ctx->call) ctx->call->inner_errors += (unsigned)(reply_error_count() - errors);

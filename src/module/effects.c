@@ -10,7 +10,9 @@
 /* It counts as a change even if nobody reads the stream, since the save rules have no other way to
  * know of a change to a module's value. */
 static int add_effect(const RedisModuleCtx *ctx, const Str *argv, size_t argc, unsigned flags) {
-    if (format_has_audience(flags)) effects_add(ctx->db, argv, argc);
+    Readers former = effects_withhold_also(format_withheld(flags));
+    effects_add(ctx->db, argv, argc);
+    effects_withhold(former);
     gate_count_keyless_change();
     return REDISMODULE_OK;
 }

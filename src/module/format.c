@@ -1,7 +1,6 @@
 /* Parsing formats. A short command takes no allocation. */
 #include "module/format.h"
 
-#include "base/log.h"
 #include "base/mem.h"
 #include "base/number.h"
 
@@ -86,14 +85,4 @@ void format_free(Formatted *formatted) {
         formatted->overflow = block->older;
         mem_free(block);
     }
-}
-
-bool format_has_audience(unsigned flags) {
-    static bool has_warned;
-    bool skips_log = flags & FORMAT_NOT_TO_LOG, skips_replicas = flags & FORMAT_NOT_TO_REPLICAS;
-    if (UNLIKELY(skips_log != skips_replicas) && !has_warned) {
-        has_warned = true;
-        log_warning("A module has an effect for only the log or only the replicas. Both get it");
-    }
-    return !(skips_log && skips_replicas);
 }

@@ -40,5 +40,7 @@ typedef struct {
 MUST_USE bool format_parse(Formatted *out, const char *name, const char *format, va_list arguments);
 void format_free(Formatted *formatted);
 
-/* The log and the replicas read one stream, so an effect is kept from both or from neither. */
-bool format_has_audience(unsigned flags);
+static inline Readers format_withheld(unsigned flags) {
+    return (flags & FORMAT_NOT_TO_LOG ? READERS_LOG : 0) |
+           (flags & FORMAT_NOT_TO_REPLICAS ? READERS_REPLICAS : 0);
+}

@@ -4,6 +4,7 @@
 
 #include "base/mem.h"
 #include "event/news.h"
+#include "exec/blocking.h"
 #include "exec/crowding.h"
 #include "module/agenda.h"
 #include "module/call_reply.h"
@@ -49,7 +50,6 @@ static void keep(Chore *chore) {
     if (promise->on_kept) {
         RedisModuleCtx ctx;
         callback_enter(&ctx, promise->module, NULL)->db = promise->client.db;
-        module_reply_pad(&promise->client.reply);
         promise->on_kept(&ctx, take_reply(promise, &ctx), promise->data);
         callback_leave(&ctx);
     }
@@ -62,15 +62,17 @@ static void on_resumed(const News *news) {
 }
 
 /* The client has no user, whose deletion would close it, and is halted, so it is given no turn. */
-Promise *promise_begin(Call *call, Module *module, bool has_effects) {
+Promise *promise_begin(Call *call, Module *module, Readers withheld) {
     Promise *promise = mem_alloc(sizeof *promise);
     unsigned modes = call->client->mode & (MODE_NO_TOUCH | MODE_ASKING | MODE_READONLY);
+    if (withheld & READERS_LOG) modes |= MODE_UNLOGGED;
+    if (withheld & READERS_REPLICAS) modes |= MODE_UNREPLICATED;
     *promise = (Promise){
         .client = {.reply = {.resp3 = call->reply->resp3, &promise->capture, &promise->uncounted},
                    .connection.fd = -1,
                    .db = call->db,
                    .halt = HALT_YIELDED,
-                   .mode = modes | MODE_MODULE | (has_effects ? 0 : MODE_UNLOGGED),
+                   .mode = modes | MODE_MODULE,
                    .authenticated = true,
                    .last_command = call->command,
                    .wrote_at = call->client->wrote_at,
@@ -94,7 +96,6 @@ RedisModuleCallReply *promise_conclude(Promise *promise, RedisModuleCtx *ctx) {
         promise->references++;
         return call_reply_create_promise(ctx, promise);
     }
-    module_reply_pad(&promise->client.reply);
     RedisModuleCallReply *reply = take_reply(promise, ctx);
     settle(promise);
     return reply;
@@ -116,7 +117,8 @@ static bool cancel(Promise *promise) {
 
 static int abort_promise(RedisModuleCallReply *reply, void **data) {
     Promise *promise = call_reply_promise(reply);
-    if (!promise || !promise->client.parking) return REDISMODULE_ERR;
+    if (!promise || !promise->client.parking || blocking_is_answering(&promise->client))
+        return REDISMODULE_ERR;
     if (data) *data = promise->data;
     return api_status(cancel(promise));
 }

@@ -7,7 +7,7 @@
 typedef struct Promise Promise;
 
 /* Gives the call a client that can wait, like its present one. Call it once it has been checked. */
-Promise *promise_begin(Call *call, Module *module, bool has_effects);
+Promise *promise_begin(Call *call, Module *module, Readers withheld);
 
 /* Once the command has run: the promise, if it waits, and otherwise its reply. */
 RedisModuleCallReply *promise_conclude(Promise *promise, RedisModuleCtx *ctx);

@@ -31,7 +31,7 @@ static struct {
     uint64_t bound_at;
     int doubt; /* an errno that has ruined the log, other than by its own sync */
     uint64_t delayed_syncs;
-} journal = {.terms = {NO_TERMS}};
+} journal = {.reader.kind = READERS_LOG, .terms = {NO_TERMS}};
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument forms a declaration
 #define EACH_FILE(file)                                                                            \

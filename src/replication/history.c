@@ -42,7 +42,7 @@ static struct {
     Spool *stream;
     int64_t resting_offset; /* while there is no stream */
     EffectReader reader;
-} history = {.former_end = -1, .followed_db = -1};
+} history = {.former_end = -1, .followed_db = -1, .reader.kind = READERS_REPLICAS};
 
 static struct {
     Buf queue, bytes;       /* of Aside, and their commands */
@@ -83,7 +83,7 @@ HistoryPoint history_now(void) {
     return point;
 }
 
-/* Asides that the ring has forgotten only make the answer later. */
+/* Between marks the two offsets keep step. Before those that the ring still has, they may not. */
 int64_t replicas_offset_covering(uint64_t effect_offset) {
     if (effect_offset == 0) return 0;
     Mark mark = {effects_offset(), offset_now()};
@@ -91,6 +91,7 @@ int64_t replicas_offset_covering(uint64_t effect_offset) {
     for (uint64_t i = 1; i <= MIN(asides.mark_count, MARK_COUNT); i++) {
         Mark earlier = asides.marks[(asides.mark_count - i) % MARK_COUNT];
         if (earlier.effect_offset < effect_offset) break;
+        if (i == MARK_COUNT) return earlier.offset;
         mark = earlier;
     }
     return MAX(mark.offset - (int64_t)(mark.effect_offset - MIN(effect_offset, mark.effect_offset)),
@@ -128,7 +129,8 @@ static void encode_command(Buf *out, const Str *argv, size_t argc) {
     out->len = (size_t)(at - out->ptr);
 }
 
-static void mark_aside(void) {
+/* The stream is about to gain other bytes than the effects do. */
+static void add_mark(void) {
     uint64_t count = asides.mark_count;
     if (count == 0 || asides.marks[(count - 1) % MARK_COUNT].effect_offset != effects_offset())
         asides.marks[asides.mark_count++ % MARK_COUNT] = (Mark){effects_offset(), offset_now()};
@@ -137,7 +139,7 @@ static void mark_aside(void) {
 /* Empties `commands`. */
 static void add_asides(Buf *commands) {
     if (takes_effects()) {
-        mark_aside();
+        add_mark();
         if (effects_unpublished_bytes() == 0) {
             spool_append(history.stream, buf_str(commands));
         } else {
@@ -160,7 +162,7 @@ static void add_asides_of_unit(void) { add_asides(&asides.of_unit); }
 /* A message from a transaction follows all of its writes, so that whoever gets it can read them. */
 static void relay_message(const Call *call, bool is_sharded) {
     static Sequel sequel = {.run = add_asides_of_unit};
-    if (!takes_effects() || !effects_are_wanted()) return;
+    if (!takes_effects() || !effects_are_wanted() || effects_withheld() & READERS_REPLICAS) return;
     Str argv[] = {is_sharded ? STR("SPUBLISH") : STR("PUBLISH"), call->argv[1], call->argv[2]};
     if (call->atomic) {
         encode_command(&asides.of_unit, argv, COUNT_OF(argv));
@@ -174,6 +176,7 @@ static void relay_message(const Call *call, bool is_sharded) {
 static void review_subscription(void) {
     bool is_subscribed = chain_is_linked(&history.reader.link);
     history.reader.take = take_effects;
+    history.reader.expect_gap = add_mark;
     if (takes_effects() && !is_subscribed) effects_subscribe(&history.reader);
     else if (!takes_effects() && is_subscribed && !effects_in_unit())
         effects_unsubscribe(&history.reader);

@@ -142,7 +142,6 @@ static int setresp(lua_State *lua) {
     return 0;
 }
 
-/* The log and the replicas read one stream, so an effect goes to both or to neither. */
 static int set_repl(lua_State *lua) {
     if (lua_gettop(lua) != 1)
         return raise_error(lua, "ERR redis.set_repl() requires one argument.");
@@ -150,7 +149,8 @@ static int set_repl(lua_State *lua) {
     if (targets & ~REPL_ALL)
         return raise_error(lua, "ERR Invalid replication flags. Use REPL_AOF, REPL_REPLICA, "
                                 "REPL_ALL or REPL_NONE.");
-    run_current()->is_unlogged = targets == REPL_NONE;
+    run_current()->withheld =
+        (targets & REPL_AOF ? 0 : READERS_LOG) | (targets & REPL_REPLICA ? 0 : READERS_REPLICAS);
     return 0;
 }
 

@@ -50,9 +50,9 @@ static bool check_slot(Run *run, Call *call) {
 
 static void perform(Run *run, Call *call) {
     if (call->command->row.flags & CMD_WRITE) run->has_written = true;
-    bool was_muted = UNLIKELY(run->is_unlogged) && effects_mute(true);
+    Readers former = UNLIKELY(run->withheld) ? effects_withhold_also(run->withheld) : READERS_NONE;
     dispatch_nested(call);
-    if (UNLIKELY(run->is_unlogged)) effects_mute(was_muted);
+    if (UNLIKELY(run->withheld)) effects_withhold(former);
 }
 
 void invoke_command(Run *run, const Str *argv, size_t argc, const uint64_t *hashes, Reply *reply) {

@@ -30,7 +30,7 @@ typedef struct {
 
     /* The rest begins as zero. */
     bool resp3;       /* the script's choice for the replies that it gets */
-    bool is_unlogged; /* its commands have no effects for now */
+    Readers withheld; /* those that go without its commands' effects for now */
     bool has_written, is_busy, is_abandoned;
     const char *stop_error; /* it has been stopped, and this is why */
     int64_t started_us;

@@ -1,5 +1,8 @@
 /* Effects gather in one buffer until they are published. Most units have one effect, which needs no
- * MULTI, so that is slipped in front of the first only when a second comes. */
+ * MULTI, so that is slipped in front of the first only when a second comes.
+ *
+ * What is withheld from one reader is written like the rest, and left out of that reader's copy of
+ * the unit. MULTI, EXEC and SELECT go to all. */
 #include "store/effects.h"
 
 #include "base/buf.h"
@@ -10,29 +13,39 @@ enum { KEPT_BYTES = MIB };
 #define MULTI STR("*1\r\n$5\r\nMULTI\r\n")
 #define EXEC STR("*1\r\n$4\r\nEXEC\r\n")
 
+/* A part of the open unit, which lasts until the next begins. */
+typedef struct {
+    size_t start; /* not counting MULTI */
+    Readers withheld;
+} Stretch;
+
 static struct {
     Chain readers;
     Buf pending;
     uint64_t published_bytes;
     const Db *selected; /* NULL if the next effect must name its database */
     bool in_unit;
-    bool is_suspended, is_muted, is_off; /* the last if either of the others */
+    bool is_suspended, is_off;
+    Readers withheld, last_withheld; /* from the next effect, and from the last stretch */
     size_t unit_start, unit_effects;
+    Buf stretches; /* empty unless something of the unit is withheld */
 } stream;
 
 bool effects_are_wanted(void) { return stream.readers.first && !stream.is_off; }
 
 void effects_suspend(bool suspended) {
     stream.is_suspended = suspended;
-    stream.is_off = suspended || stream.is_muted;
+    stream.is_off = suspended || stream.withheld == READERS_ALL;
 }
 
-bool effects_mute(bool muted) {
-    bool was_muted = stream.is_muted;
-    stream.is_muted = muted;
-    stream.is_off = muted || stream.is_suspended;
-    return was_muted;
+Readers effects_withhold(Readers readers) {
+    Readers former = stream.withheld;
+    stream.withheld = readers;
+    effects_suspend(stream.is_suspended);
+    return former;
 }
+
+Readers effects_withheld(void) { return stream.withheld; }
 
 static char *end_with_room(size_t bytes) {
     Buf *pending = &stream.pending;
@@ -58,7 +71,17 @@ static NOINLINE void insert_multi(void) {
     stream.pending.len += MULTI.len;
 }
 
+static size_t multi_len(void) { return stream.unit_effects > 1 ? MULTI.len : 0; }
+
+static COLD void begin_stretch(Readers withheld) {
+    if (!stream.in_unit || withheld == stream.last_withheld) return;
+    Stretch stretch = {stream.pending.len - stream.unit_start - multi_len(), withheld};
+    buf_append(&stream.stretches, (Str){(const char *)&stretch, sizeof stretch});
+    stream.last_withheld = withheld;
+}
+
 static NOINLINE void select_db(const Db *db) {
+    if (stream.last_withheld) begin_stretch(READERS_NONE);
     write_count(2);
     effects_word(
         STR("select")); /* Redis uses capitals, which is how a log's reader tells us apart */
@@ -70,6 +93,7 @@ void effects_begin(const Db *db, size_t argc) {
     if (!effects_are_wanted()) return;
     if (stream.in_unit && ++stream.unit_effects == 2) insert_multi();
     if (UNLIKELY(db && db != stream.selected)) select_db(db);
+    if (UNLIKELY(stream.withheld != stream.last_withheld)) begin_stretch(stream.withheld);
     write_count(argc);
 }
 
@@ -95,14 +119,53 @@ void effects_open_unit(void) {
     stream.unit_effects = 0;
 }
 
+/* The unit is all that is pending. */
+static void hand_share(EffectReader *reader) {
+    const Stretch *stretches = (const Stretch *)stream.stretches.ptr;
+    Buf share = {0};
+    Str unit = buf_str(&stream.pending);
+    size_t start = 0;
+    for (size_t i = 0; i < stream.stretches.len / sizeof *stretches; i++) {
+        size_t end = stretches[i].start + multi_len();
+        if (i == 0 || !(stretches[i - 1].withheld & reader->kind))
+            buf_append(&share, str_skip(str_head(unit, end), start));
+        start = end;
+    }
+    if (stream.unit_effects > 1) buf_append(&share, EXEC);
+    reader->take(reader, buf_str(&share));
+    buf_free(&share);
+}
+
+static void drop_published(size_t len) {
+    Buf *pending = &stream.pending;
+    stream.published_bytes += len;
+    stream.unit_start = 0;
+    pending->len -= len;
+    memmove(pending->ptr, pending->ptr + len, pending->len);
+    if (pending->len == 0 && pending->capacity > KEPT_BYTES) buf_free(pending);
+}
+
+static COLD void close_divided_unit(void) {
+    begin_stretch(stream.last_withheld ? READERS_NONE : READERS_ALL); /* which marks the end */
+    effects_publish();
+    CHAIN_EACH (EffectReader, reader, &stream.readers, link)
+        if (reader->expect_gap) reader->expect_gap();
+    stream.in_unit = false;
+    CHAIN_EACH (EffectReader, reader, &stream.readers, link) hand_share(reader);
+    drop_published(stream.pending.len);
+    buf_free(&stream.stretches);
+    stream.last_withheld = READERS_NONE;
+}
+
 void effects_close_unit(void) {
-    if (stream.unit_effects > 1) buf_append(&stream.pending, EXEC);
+    if (UNLIKELY(stream.stretches.len > 0)) close_divided_unit();
+    else if (stream.unit_effects > 1) buf_append(&stream.pending, EXEC);
     stream.in_unit = false;
 }
 
 void effects_abandon(void) {
     stream.pending.len = effects_unpublished_bytes();
-    stream.unit_effects = 0;
+    stream.unit_effects = stream.stretches.len = 0;
     effects_suspend(true);
 }
 
@@ -117,16 +180,11 @@ uint64_t effects_offset(void) { return stream.published_bytes + effects_unpublis
 const Db *effects_selected_db(void) { return stream.selected; }
 
 void effects_publish(void) {
-    Buf *pending = &stream.pending;
     size_t len = effects_unpublished_bytes();
     if (len == 0) return;
     CHAIN_EACH (EffectReader, reader, &stream.readers, link)
-        reader->take(reader, (Str){pending->ptr, len});
-    stream.published_bytes += len;
-    stream.unit_start = 0;
-    pending->len -= len;
-    memmove(pending->ptr, pending->ptr + len, pending->len);
-    if (pending->len == 0 && pending->capacity > KEPT_BYTES) buf_free(pending);
+        reader->take(reader, (Str){stream.pending.ptr, len});
+    drop_published(len);
 }
 
 void effects_cut(void) {

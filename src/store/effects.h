@@ -1,5 +1,5 @@
 /* The effect stream: every change to the data, written once, as RESP commands that have the same
- * result whenever they are replayed. The append-only file reads it.
+ * result whenever they are replayed. The append-only file and the replicas read it.
  *
  * A command's effect is the command itself, unless it says otherwise (exec/call.h). The store adds
  * those of expiry and eviction. SELECT, and MULTI and EXEC around a unit, are added here. */
@@ -14,9 +14,18 @@
 bool effects_are_wanted(void);
 /* Meanwhile none are wanted: for changes that come from the log itself. */
 void effects_suspend(bool suspended);
-/* Meanwhile only those of expiry are: for commands that a script or a module keeps to itself, on
- * whose expired keys later effects may still depend. Returns what was so before. */
-bool effects_mute(bool muted);
+
+/* A set of readers, from which a script or a module may keep its effects. */
+typedef enum { READERS_NONE, READERS_LOG, READERS_REPLICAS, READERS_ALL } Readers;
+
+/* From now on exactly those readers go without. Returns the former set, which the caller puts back.
+ * Expiry lifts it for its own effects, since later ones may depend on them. An effect that is kept
+ * from only some must be in a unit. */
+Readers effects_withhold(Readers readers);
+Readers effects_withheld(void);
+static inline Readers effects_withhold_also(Readers readers) {
+    return effects_withhold(effects_withheld() | readers);
+}
 
 /* `db` is NULL for an effect that concerns no one database. */
 void effects_add(const Db *db, const Str *argv, size_t argc);
@@ -42,9 +51,13 @@ const Db *effects_selected_db(void);
 
 /* ---- Reading ---- */
 
-/* `bytes` are whole units, end at effects_offset, and last only for the call. */
+/* `bytes` are whole units, end at effects_offset, and last only for the call. A unit of which
+ * something is withheld comes by itself, as it closes, and need not be as long as the offsets say.
+ */
 typedef struct EffectReader {
+    Readers kind;
     void (*take)(struct EffectReader *reader, Str bytes);
+    void (*expect_gap)(void); /* optional: such a unit is next, and begins at effects_offset */
     Link link;
 } EffectReader;
 

@@ -155,9 +155,9 @@ NOINLINE void entry_delete(Entry *entry) { record_free(detach(entry, FATE_DELETE
 void entry_drop(Entry *entry, EventClass class, const char *name) {
     KeyFate fate = class == EVENT_EVICTED ? FATE_EVICTED : FATE_DELETED;
     Record *record = detach(entry, class == EVENT_EXPIRED ? FATE_EXPIRED : fate);
-    bool was_muted = effects_mute(false);
+    Readers withheld = effects_withhold(READERS_NONE);
     EFFECT(entry->db, STR("DEL"), entry->key.name);
-    effects_mute(was_muted);
+    effects_withhold(withheld);
     entry_announce(entry, class, name);
     record_free(record);
 }

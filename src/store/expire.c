@@ -28,12 +28,12 @@ static void announce_parts(const Str *names, size_t count, void *context) {
     if (count == 0) return;
     Edit *edit = context;
     parts_expired += count;
-    bool was_muted = effects_mute(false);
+    Readers withheld = effects_withhold(READERS_NONE);
     effects_begin(edit->entry.db, 2 + count);
     effects_word(STR("HDEL"));
     effects_word(edit->entry.key.name);
     for (size_t i = 0; i < count; i++) effects_word(names[i]);
-    effects_mute(was_muted);
+    effects_withhold(withheld);
     edit_announce(edit,
                   (Event){EVENT_HASH, "hexpired", .is_expiry = true, .fields = names, count, 1});
 }

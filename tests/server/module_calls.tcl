@@ -379,12 +379,44 @@ test "an effect that would make the log unfit to load is refused" {
     expect [$server log] contains "Refused an effect of module calls"
 }
 
-test "an effect for only the log or only the replicas goes to both" {
-    shrike_only
-    start_streaming
-    run {replicate R INCR a}
-    expect [streamed] is {incr a}
-    expect [$server log] contains "Both get it"
+test "the log and a replica each get only the effects that are meant for them" {
+    start --appendonly yes --repl-diskless-sync-delay 0 --shutdown-timeout 0
+    set replica [[new_replica $server] connect]
+    set log {EVAL {redis.set_repl(redis.REPL_AOF); redis.call('RPUSH', 'k', 'script')} 0}
+    foreach steps [list {{replicate A RPUSH k a}} {{replicate R RPUSH k r}} {{call !A RPUSH k ca}} \
+        {{replicate R RPUSH k r} {replicate {} RPUSH k both} {call !R RPUSH k cr}} \
+        {{select 1} {replicate A RPUSH k a} {replicate R RPUSH k r} {select 0}} \
+        [list [list call ! {*}$log] [list call !A {*}$log] {call ! RPUSH k both}]] {
+        run {*}$steps
+        expect [ask WAIT 1 10000] is 1
+    }
+    expect [ask WAITAOF 1 0 0] matches {1 *}
+    $server stop KILL
+    set restarted [[$server restart] connect]
+    foreach {reader items far} [list $replica {a ca both both} a \
+        $restarted {r r both cr script both} r] {
+        expect [$reader call LRANGE k 0 -1] is $items
+        $reader call SELECT 1
+        expect [$reader call LRANGE k 0 -1] is $far
+    }
+}
+
+test "WAIT covers a write, however much is kept from the replicas after it" {
+    start_streaming --appendonly yes
+    set writer [$server connect]
+    foreach count {1 300} {
+        set before [$client info master_repl_offset]
+        $writer call INCR a
+        set after [$client info master_repl_offset]
+        $client pipeline [lrepeat $count {calls.run replicate R INCR b}]
+        run {call !R PUBLISH news a}
+        expect [$client info master_repl_offset] is $after
+        $link send REPLCONF ACK [expr {$after - 1}]
+        wait_until {[string match *offset=[expr {$after - 1}],* [$client info slave0]]}
+        expect [$writer call WAIT 1 1] is 0
+        $link send REPLCONF ACK $after
+        expect [$writer call WAIT 1 0] is 1
+    }
 }
 
 test "a module publishes to channels and to shard channels" {

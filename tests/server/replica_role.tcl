@@ -101,7 +101,7 @@ test "a silent primary is given up, in the stream and in the handshake" {
     wait_until {[$client info master_current_sync_attempts] >= 3}
 }
 
-test "a script's writes reach the replica unless it says REPL_NONE" {
+test "a script's writes reach the replica only if set_repl lets them" {
     set primary [replication_server]
     set client [[new_replica $primary] connect]
     set leader [$primary connect]
@@ -111,5 +111,5 @@ test "a script's writes reach the replica unless it says REPL_NONE" {
             redis.call('SET', name, 1)
         end} 0
     wait_in_step $leader $client
-    expect [$client call KEYS *] has_items {AOF REPLICA ALL}
+    expect [$client call KEYS *] has_items {REPLICA ALL}
 }

@@ -142,7 +142,7 @@ test "a script's effects are logged as one transaction, even if it then fails" {
     foreach word {EVAL GET SPOP} { expect [increment_of $server] lacks $word }
 }
 
-test "REPL_NONE keeps writes out of the log, but not the expiry that they find" {
+test "set_repl keeps writes out of the log, but not the expiry that they find" {
     set server [new_server {*}[with_log ""]]
     set client [$server connect]
     $client pipeline {{DEBUG SET-ACTIVE-EXPIRE 0} {SET n 10 PX 1}}
@@ -159,7 +159,7 @@ test "REPL_NONE keeps writes out of the log, but not the expiry that they find" 
     } 0
     $client call SET later 1
     $server stop KILL
-    expect [[[$server restart] connect] call MGET NONE AOF REPLICA ALL n later] is {(nil) 1 1 1 1 1}
+    expect [[[$server restart] connect] call MGET NONE AOF REPLICA ALL n later] is {(nil) 1 (nil) 1 1 1}
 }
 
 test "the scripts in a log of Redis 6 are run again, with the same random numbers" {
