@@ -2,10 +2,8 @@
 #include "module/key.h"
 
 #include <errno.h>
-#include <pthread.h>
 
 #include "base/mem.h"
-#include "module/agenda.h"
 #include "module/lock.h"
 #include "module/parts.h"
 #include "store/access.h"
@@ -22,31 +20,22 @@ enum {
                       REDISMODULE_OPEN_KEY_NOSTATS | REDISMODULE_OPEN_KEY_NOEXPIRE,
 };
 
-/* A thread may free its context, and so close keys, without the executor's lock. The mutex is
- * recursive, since a visitor may call a module. */
-static struct {
-    pthread_mutex_t mutex;
-    Chain keys;
-} lent;
-
+static Chain lent;
 static RedisModuleKey *spare; /* most commands have one key open at a time */
 
 /* ---- Handles ---- */
 
 void key_init(RedisModuleKey *key, RedisModuleCtx *ctx, Db *db, RedisModuleString *name, int mode) {
-    *key = (RedisModuleKey){.ctx = ctx,
-                            .db = db,
-                            .key = db_key(module_string_str(name)),
-                            .name = module_string_retain(name),
-                            .mode = mode};
+    memset(key, 0, offsetof(RedisModuleKey, short_copy));
+    key->ctx = ctx;
+    key->db = db;
+    key->key = db_key(module_string_str(name));
+    key->name = module_string_retain(name);
+    key->mode = mode;
 }
 
 void key_finish(RedisModuleKey *key) {
-    if (UNLIKELY(key->is_lent)) {
-        pthread_mutex_lock(&lent.mutex);
-        chain_remove(&lent.keys, &key->lending);
-        pthread_mutex_unlock(&lent.mutex);
-    }
+    if (key->is_lent) chain_remove(&lent, &key->lending);
     if (key->copy.ptr) buf_free(&key->copy);
     key_end_iteration(key);
     module_string_release(key->name);
@@ -55,15 +44,22 @@ void key_finish(RedisModuleKey *key) {
 void key_note_loan(RedisModuleKey *key) {
     if (key->is_lent) return;
     key->is_lent = true;
-    pthread_mutex_lock(&lent.mutex);
-    chain_append(&lent.keys, &key->lending);
-    pthread_mutex_unlock(&lent.mutex);
+    chain_append(&lent, &key->lending);
 }
 
 void key_visit_lent(void (*visit)(RedisModuleKey *key, void *context), void *context) {
-    pthread_mutex_lock(&lent.mutex);
-    CHAIN_EACH (RedisModuleKey, key, &lent.keys, lending) visit(key, context);
-    pthread_mutex_unlock(&lent.mutex);
+    CHAIN_EACH (RedisModuleKey, key, &lent, lending) visit(key, context);
+}
+
+static Record *remember(RedisModuleKey *key, const Record *record) {
+    key->stamp = db_stamp(key->db);
+    return key->record = (Record *)record;
+}
+
+static Record *record_as_is(RedisModuleKey *key) {
+    if (key->stamp != db_stamp(key->db)) remember(key, entry_open_as_is(key->db, key->key).record);
+    DEBUG_ASSERT(key->record == entry_open_as_is(key->db, key->key).record);
+    return key->record;
 }
 
 static bool is_hidden(const RedisModuleKey *key, const Record *record) {
@@ -71,12 +67,12 @@ static bool is_hidden(const RedisModuleKey *key, const Record *record) {
 }
 
 const Record *key_record(const RedisModuleKey *key) {
-    const Record *record = key ? entry_open_as_is(key->db, key->key).record : NULL;
+    const Record *record = key ? record_as_is((RedisModuleKey *)key) : NULL;
     return is_hidden(key, record) ? NULL : record;
 }
 
 Entry key_entry(RedisModuleKey *key) {
-    Entry entry = entry_open_as_is(key->db, key->key);
+    Entry entry = {key->db, key->key, record_as_is(key)};
     if (UNLIKELY(is_hidden(key, entry.record))) entry_expire(&entry);
     return entry;
 }
@@ -102,7 +98,9 @@ bool key_view(const RedisModuleKey *key, ValueType type, int needs, Value *value
     const Record *record = key_record(key);
     if (!key) errno = EINVAL;
     else if (record ? record_type(record) != type : !(needs & KEY_MAY_BE_MISSING)) errno = ENOTSUP;
-    else if (needs & ~key->mode & (REDISMODULE_READ | REDISMODULE_WRITE)) errno = EBADF;
+    else if (needs & ~key->mode & REDISMODULE_READ ||
+             (needs & REDISMODULE_WRITE && !key_is_writable(key)))
+        errno = EBADF;
     else return *value = record_value(record), true;
     return false;
 }
@@ -146,8 +144,9 @@ static bool look_up(RedisModuleKey *key) {
     const Record *record = sees_expired || mode & REDISMODULE_OPEN_KEY_NOEXPIRE
                                ? key_record(key)
                                : db_settle(key->db, key->key);
+    if (record) remember(key, record);
     if (record && !(mode & REDISMODULE_OPEN_KEY_NOTOUCH)) access_note_use((Record *)record);
-    if (key_is_writable(key)) return record;
+    if (mode & REDISMODULE_WRITE) return record;
     if (!(mode & REDISMODULE_OPEN_KEY_NOSTATS)) db_count_quietly(record);
     if (!record && !(mode & REDISMODULE_OPEN_KEY_NONOTIFY))
         gate_tell(key->db, key->key, (Event){EVENT_KEY_MISS, .name = "keymiss"});
@@ -158,43 +157,32 @@ static void signal_key(Db *db, Key key) {
     gate_tell(db, key, (Event){EVENT_GENERIC, .wakes_nobody = true});
 }
 
-typedef struct {
-    Chore chore;
-    Db *db;
-    RedisModuleString *name;
-} LateSignal;
-
-static void signal_late(Chore *chore) {
-    LateSignal *late = CONTAINER_OF(chore, LateSignal, chore);
-    signal_key(late->db, db_key(module_string_str(late->name)));
-    module_string_release(late->name);
-    mem_free(late);
+static void dispose(RedisModuleKey *key) {
+    if (key->signals_at_close) signal_key(key->db, key->key);
+    key_finish(key);
+    if (spare) mem_free(key);
+    else spare = key;
 }
 
-static void signal_closing(const RedisModuleKey *key) {
-    if (LIKELY(module_lock_is_held())) {
-        signal_key(key->db, key->key);
-        return;
-    }
-    LateSignal *late = mem_alloc(sizeof *late);
-    *late = (LateSignal){{.run = signal_late}, key->db, module_string_retain(key->name)};
-    agenda_post(&late->chore);
-}
+static void dispose_late(Chore *chore) { dispose(CONTAINER_OF(chore, RedisModuleKey, closing)); }
 
+/* A thread may free its context, and so close keys, without the lock. */
 static void release(void *handle) {
     RedisModuleKey *key = handle;
-    if (key->signals_at_close) signal_closing(key);
-    key_finish(key);
-    if (module_lock_is_held() && !spare) spare = key;
-    else mem_free(key);
+    if (LIKELY(module_lock_is_held())) {
+        dispose(key);
+        return;
+    }
+    key->closing = (Chore){.run = dispose_late};
+    agenda_post(&key->closing);
 }
 
-static RedisModuleKey *open_key(RedisModuleCtx *ctx, RedisModuleString *name, int mode) {
+static FLATTEN RedisModuleKey *open_key(RedisModuleCtx *ctx, RedisModuleString *name, int mode) {
     RedisModuleKey *key = spare ? spare : mem_alloc(sizeof *key);
     spare = NULL;
     key_init(key, ctx, ctx->db, name, mode);
-    if (!look_up(key) && !key_is_writable(key)) {
-        release(key);
+    if (!look_up(key) && !(mode & REDISMODULE_WRITE)) {
+        dispose(key);
         return NULL;
     }
     key->signals_at_close =
@@ -351,9 +339,4 @@ void module_register_keys(void) {
         API(SetLFU, set_lfu),
     };
     api_register(rows, COUNT_OF(rows));
-    pthread_mutexattr_t recursive;
-    pthread_mutexattr_init(&recursive);
-    pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
-    pthread_mutex_init(&lent.mutex, &recursive);
-    pthread_mutexattr_destroy(&recursive);
 }

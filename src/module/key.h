@@ -1,10 +1,12 @@
 /* RedisModuleKey: a key that a module has open.
  *
- * A handle keeps the key's name and hash, and no pointer into the store. Each use looks the record
- * up again, which takes a few nanoseconds while it is in the cache. So a handle outlasts whatever
- * other handles, commands, expiry and compaction do, and shows what the key holds now. */
+ * A handle keeps the key's name, and looks its record up again whenever a record of that database
+ * has come, gone or moved. So it outlasts whatever other handles, commands, expiry and compaction
+ * do, and shows what the key holds now. */
 #pragma once
 
+#include "module/agenda.h"
+#include "module/keyspace_events.h"
 #include "module/string.h"
 
 /* A position in a sorted set or a stream. Each type's begins with this. */
@@ -18,6 +20,8 @@ struct RedisModuleKey {
     Db *db;
     Key key;
     RedisModuleString *name;
+    Record *record; /* or NULL; good while the database has that stamp */
+    uint64_t stamp;
     int mode;
     bool is_adopted, signals_at_close, is_lent;
     Deadline least_deadline; /* a record with an earlier one counts as missing */
@@ -25,7 +29,10 @@ struct RedisModuleKey {
     Buf copy;                /* of a short string, for StringDMA to read */
     char *lent_bytes;        /* what StringDMA has given out to be written, or NULL */
     Link lending;
-    char short_copy[48]; /* used instead of `copy` where it is enough */
+    union {                  /* last, since it is not zeroed */
+        char short_copy[48]; /* used instead of `copy` where it is enough */
+        Chore closing;       /* once a thread has closed it without the lock */
+    };
 };
 
 /* For a handle that the server passes to a callback. Neither looks the key up, or signals it. */
@@ -35,8 +42,9 @@ void key_finish(RedisModuleKey *key);
 /* NULL if the key is missing, or `key` is. It lasts until the next change to the store. */
 const Record *key_record(const RedisModuleKey *key);
 
+/* None is while the store calls a module in the middle of a change. */
 static inline bool key_is_writable(const RedisModuleKey *key) {
-    return key->mode & REDISMODULE_WRITE;
+    return key->mode & REDISMODULE_WRITE && !keyspace_events_is_intruded();
 }
 
 /* Every change is made to an entry from the first, and followed by the second. Nobody is notified,

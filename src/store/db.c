@@ -37,6 +37,8 @@ int db_index(const Db *db) { return (int)(db - databases); }
 
 size_t db_size(const Db *db) { return db->keyspace->count; }
 
+uint64_t db_stamp(const Db *db) { return db->keyspace->stamp; }
+
 size_t db_total_size(void) {
     size_t total = 0;
     for (int i = 0; i < db_count(); i++) total += db_size(db_at(i));

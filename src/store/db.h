@@ -29,6 +29,9 @@ Db *db_at(int index);
 int db_index(const Db *db);
 size_t db_size(const Db *db);
 size_t db_total_size(void); /* of them all */
+/* While it stays the same, every key has the record that it had, or still has none. It is never 0.
+ */
+uint64_t db_stamp(const Db *db);
 
 /* Both return NULL for a missing key, and count a hit or a miss. Only db_read is a use of the key
  * in the eyes of eviction. */

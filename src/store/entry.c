@@ -53,7 +53,7 @@ void entry_install(Entry *entry, Record *record, void (*release)(Record *old)) {
     entry->record = record;
     record_set_access(record, old ? record_access(old) : access_initial());
     if (old) {
-        table_replace(keyspace_table(keyspace, hash), hash, old, record);
+        keyspace_replace(keyspace, hash, old, record);
         finish_update(entry, record_deadline(old));
         release(old);
     } else {

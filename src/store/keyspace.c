@@ -2,10 +2,16 @@
 #include "base/mem.h"
 #include "store/keyspace_private.h"
 
+static void renew_stamp(Keyspace *keyspace) {
+    static uint64_t last;
+    keyspace->stamp = ++last;
+}
+
 Keyspace *keyspace_create(size_t table_count) {
     ASSERT(table_count == 1 || table_count == SLOT_COUNT);
     Keyspace *keyspace = mem_zalloc(sizeof *keyspace + table_count * sizeof(Table));
     keyspace->table_count = table_count;
+    renew_stamp(keyspace);
     for (size_t i = 0; i < table_count; i++) keyspace->tables[i].kind = &record_table_kind;
     if (table_count == 1) return keyspace;
     keyspace->slots = mem_zalloc(sizeof(SlotIndex));
@@ -57,6 +63,7 @@ static void renew_shortcut(Keyspace *keyspace, size_t index) {
 
 static void count_key(Keyspace *keyspace, uint64_t hash, int sign) {
     keyspace->count += (size_t)sign;
+    renew_stamp(keyspace);
     if (!keyspace->slots) return;
     tally_add(&keyspace->slots->keys, db_hash_slot(hash), sign);
     renew_shortcut(keyspace, db_hash_slot(hash));
@@ -85,6 +92,11 @@ void keyspace_remove(Keyspace *keyspace, uint64_t hash, const Record *record) {
     table_remove(keyspace_table(keyspace, hash), hash, record);
     count_key(keyspace, hash, -1);
     count_deadline(keyspace, hash, record_deadline(record), -1);
+}
+
+void keyspace_replace(Keyspace *keyspace, uint64_t hash, const Record *old, Record *record) {
+    table_replace(keyspace_table(keyspace, hash), hash, old, record);
+    renew_stamp(keyspace);
 }
 
 NOINLINE void keyspace_change_deadline(Keyspace *keyspace, uint64_t hash, const Record *record,
@@ -186,6 +198,7 @@ bool keyspace_has_walked(const Keyspace *keyspace, KeyspacePosition position, ui
 bool keyspace_compact(Keyspace *keyspace, KeyspacePosition *position) {
     bool has_more = table_compact(&keyspace->tables[position->table], &position->hash, NULL, NULL);
     renew_shortcut(keyspace, position->table);
+    renew_stamp(keyspace);
     return advance(keyspace, position, has_more);
 }
 

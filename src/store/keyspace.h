@@ -14,6 +14,7 @@ typedef struct {
 
 typedef struct Keyspace {
     size_t count, timed_count;
+    uint64_t stamp; /* see db_stamp */
     __uint128_t deadline_sum;
     /* The names of the keys whose parts have deadlines, each with the earliest. NULL until needed.
      */
@@ -37,6 +38,8 @@ void keyspace_prefetch_inserts(const Keyspace *keyspace, const uint64_t *hashes,
 
 void keyspace_insert(Keyspace *keyspace, uint64_t hash, Record *record);
 void keyspace_remove(Keyspace *keyspace, uint64_t hash, const Record *record);
+/* The caller sees to a change of deadline. */
+void keyspace_replace(Keyspace *keyspace, uint64_t hash, const Record *old, Record *record);
 /* `record` must be in the keyspace already, with its new deadline. */
 void keyspace_change_deadline(Keyspace *keyspace, uint64_t hash, const Record *record,
                               Deadline old);
