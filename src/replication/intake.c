@@ -11,13 +11,16 @@
  *            change places.
  *
  * Modules file their values by name, and have global data of which there is one copy. So once one
- * has a type, every sync rehearses, and its data is loaded in place, after the old is gone.
+ * has a type, every sync rehearses, and its data is loaded in place, after the old is gone. Only
+ * then can a module refuse a value. So that load comes before INSTALL, and if either fails, the old
+ * data comes back from a spare copy.
  *
  * All this is one call, with the loop running inside it: see intake_wait.h. */
 #include "replication/intake.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -146,9 +149,9 @@ static bool keep_old_data(void) {
 
 /* ---- Installing and replacing ---- */
 
+static bool pass_recall(void) { return intake.is_past_recall = !wait_is_called_off(); }
+
 static bool install(void) {
-    if (wait_is_called_off()) return false;
-    intake.is_past_recall = true;
     if (!intake.transfer.copy) return true;
     arrival_install(intake.transfer.copy);
     if (!await_file()) return false;
@@ -156,27 +159,60 @@ static bool install(void) {
     return true;
 }
 
-static ssize_t read_file(UNUSED RdbSource *source, char *to, size_t room) {
+typedef struct {
+    RdbSource source;
+    int fd;
+} File;
+
+static ssize_t read_file(RdbSource *source, char *to, size_t room) {
     wait_a_moment();
-    return read(arrival_descriptor(intake.transfer.copy), to, room);
+    return read(CONTAINER_OF(source, File, source)->fd, to, room);
 }
 
-/* Only a failing disk, or a module that refuses a value, can fail this. The next snapshot would
- * then save a part of the data. */
-static void load_file(void) {
-    uint64_t size = intake.transfer.given_bytes;
+/* Frees all the data first. */
+static bool load_file(int fd, LoadSource origin, RdbReport *report) {
+    struct stat status;
+    uint64_t size = fstat(fd, &status) == 0 ? (uint64_t)status.st_size : 0;
     checks_set_condition(CONDITION_LOADING, true);
     progress_begin(size, NULL);
     flush_aloud(NULL, false);
     while (!flush_collect(slice_begin())) wait_a_moment();
 
-    news_tell((News){NEWS_LOAD_BEGINS, .number = SOURCE_PRIMARY});
+    news_tell((News){NEWS_LOAD_BEGINS, .number = (int)origin});
     RdbReadOptions options = {READ_OPTIONS, .skips_libraries = true, .go_on = go_on};
     options.is_aside = !intake.loads_in_place;
-    if (rdb_read_from(&(RdbSource){read_file, size}, options, &intake.report)) return;
-    log_warning("Exiting without saving, since the primary's data cannot be read back: %s",
-                intake.report.error);
+    return rdb_read_from(&(File){{read_file, size}, fd}.source, options, report);
+}
+
+static bool load_arrival(void) {
+    return load_file(arrival_descriptor(intake.transfer.copy), SOURCE_PRIMARY, &intake.report) ||
+           value_refuse(&intake.failure, "%s", intake.report.error);
+}
+
+/* The next snapshot would save a part of the data. */
+static void give_up(const char *which) {
+    log_warning("Exiting without saving, since %s cannot be read back: %s", which,
+                buf_cstr(&intake.failure));
     _exit(EXIT_FAILURE);
+}
+
+static void restore(int spare) {
+    news_tell((News){NEWS_LOAD_ENDED, .holds = false});
+    if (spare < 0 || !load_file(spare, SOURCE_DUMP, &(RdbReport){0})) give_up("the old data");
+    checks_set_condition(CONDITION_LOADING, false);
+    progress_end();
+    news_tell((News){NEWS_LOAD_ENDED, .holds = true});
+}
+
+static void close_spare(void *fd) { close(*(int *)fd); }
+
+/* A disk without room for the spare copy does not stop the sync. */
+static bool load_and_install(void) {
+    int spare = keep_spare();
+    bool has_worked = pass_recall() && load_arrival() && install();
+    if (!has_worked && intake.is_past_recall) restore(spare);
+    if (spare >= 0) wait_for_work(close_spare, &spare); /* freeing its blocks can take long */
+    return has_worked;
 }
 
 /* Shrike names the place of what it sends, unless it has drifted itself. */
@@ -190,18 +226,22 @@ static void serve_as_loading(void) {
 }
 
 /* To modules, a load that has been made aside seems to happen only now. */
-static void adopt(void) {
+static void adopt_aside(void) {
     if (!intake.rehearses && !intake.swaps) flush_aloud(NULL, false);
-    if (intake.rehearses) load_file();
-    else news_tell((News){NEWS_LOAD_BEGINS, .number = SOURCE_PRIMARY});
-    if (intake.loads_in_place) aside_discard();
-    else aside_adopt();
+    if (!intake.rehearses) news_tell((News){NEWS_LOAD_BEGINS, .number = SOURCE_PRIMARY});
+    else if (!load_arrival()) give_up("the primary's data");
+    aside_adopt();
     function_adopt_aside();
-    if (!intake.loads_in_place) news_tell((News){NEWS_ASIDE_ADOPTED, .pause = serve_as_loading});
+    news_tell((News){NEWS_ASIDE_ADOPTED, .pause = serve_as_loading});
 }
 
 static void replace(void) {
-    adopt();
+    if (intake.loads_in_place) {
+        aside_discard();
+        function_adopt_aside();
+    } else {
+        adopt_aside();
+    }
     drift_begin();
     if (has_sender_drifted()) drift_note();
     dump_note_load(intake.report.counts.keys, 0);
@@ -265,7 +305,8 @@ static int64_t run(Loop *loop, UNUSED void *context) {
     evict_suspend(true); /* or the old data would make room for the new */
     aside_open();
 
-    bool has_worked = receive() && seal() && stop_snapshots() && keep_old_data() && install();
+    bool has_worked = receive() && seal() && stop_snapshots() && keep_old_data() &&
+                      (intake.loads_in_place ? load_and_install() : pass_recall() && install());
     if (has_worked) {
         replace();
     } else {

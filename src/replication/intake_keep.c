@@ -5,6 +5,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -128,6 +129,17 @@ bool keep_data(uint64_t keys, Buf *error) {
     latest.changes = changes;
     wait_for_work(make_room, &shelf);
     return true;
+}
+
+int keep_spare(void) {
+    char name[PATH_MAX];
+    snprintf(name, sizeof name, "temp-%ld.spare", (long)getpid());
+    int cause = save(name), fd = cause ? -1 : open(name, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 && cause != ECANCELED)
+        log_warning("Cannot save a spare copy of the old data: %s",
+                    strerror(cause ? cause : errno));
+    unlink(name);
+    return fd;
 }
 
 static void write_latest(Buf *out) {

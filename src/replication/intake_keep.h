@@ -9,3 +9,6 @@ void keep_register(void);
 /* Saves the data, which has so many keys, unless the folder is full of fuller dumps. It waits as
  * intake_wait.h does, and no snapshot may be running. A failure writes the cause. */
 MUST_USE bool keep_data(uint64_t keys, Buf *error);
+
+/* Likewise saves it to a file that has no name. Returns a descriptor to read that by, or -1. */
+MUST_USE int keep_spare(void);

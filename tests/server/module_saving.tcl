@@ -149,7 +149,7 @@ test "a full sync frees the old values first, and loads each new one once" {
         $client call SHELF.SET a old
         $client call REPLICAOF 127.0.0.1 [$primary port]
         wait_for_link $client
-        set diary [$client call SHELF.DIARY]
+        set diary [lsearch -all -inline -not [$client call SHELF.DIARY] save:*]
         expect [lrange $diary 0 1] is {free::1 global::0}
         expect [lrange $diary 2 end] has_items {load:a:0 load:b:0 global::2}
         expect_shelves $client
@@ -157,6 +157,28 @@ test "a full sync frees the old values first, and loads each new one once" {
     $writer call SHELF.ADD a z
     wait_in_step $writer $client
     expect [$client call SHELF.GET a] is {x y z}
+}
+
+test "a replica whose module refuses what it is sent keeps its data and its files" {
+    shrike_only
+    set primary [module_server shelf --repl-diskless-sync-delay 0 --shutdown-timeout 0]
+    set writer [$primary connect]
+    $writer pipeline {{SHELF.SET new a} {SET text new} {SHELF.GLOBALS 1 -1}}
+    foreach options {{--appendonly yes} {--save "3600 1"}} {
+        start_with_modules shelf {*}$options
+        fill_shelves $client
+        if {"--save" in $options} { $client call SAVE }
+        set digest [$client call DEBUG DIGEST]
+        $client call REPLICAOF 127.0.0.1 [$primary port]
+        $server wait_for_log "*shelf_ty1 refuses its global data. The old data stays*"
+        $client call REPLICAOF NO ONE
+        expect_shelves $client
+        expect [$client call DEBUG DIGEST] is $digest
+        expect [$client call SHELF.COUNT] is 2
+        expect [glob -nocomplain -directory [$server path] *spare*] is {}
+        $server stop KILL
+        expect [[[$server restart] connect] call DEBUG DIGEST] is $digest
+    }
 }
 
 test "a replica that lacks the module keeps its data, and says why" {
