@@ -7,9 +7,10 @@
 
 #include "base/mem.h"
 #include "exec/dispatch.h"
+#include "exec/replay.h"
 #include "exec/saved.h"
 #include "module/parts.h"
-#include "module/string.h"
+#include "module/type.h"
 #include "script/run.h"
 
 typedef RedisModuleBlockedClient Blocked;
@@ -87,6 +88,8 @@ static void finish(Chore *chore) {
         blocked->free_data(&ctx, blocked->data);
         callback_leave(&ctx);
     }
+    if (blocked->proxy) proxy_free(blocked->proxy);
+    type_end_loans(blocked->loans);
     chain_remove(&unfinished, &blocked->link);
     blocked_release(blocked);
 }
@@ -146,6 +149,7 @@ static void interrupt(Delegate *delegate, Call *call, const char *error) {
 static void end(Delegate *delegate, bool is_answered) {
     Blocked *blocked = CONTAINER_OF(delegate, Blocked, delegate);
     blocked->client = NULL;
+    if (blocked->proxy) proxy_end(blocked->proxy);
     if (!is_answered) note_disconnection(blocked);
     if (blocked->is_on_keys && !atomic_exchange(&blocked->is_unblocked, true))
         agenda_add(&blocked->unblocking);
@@ -187,11 +191,19 @@ static const char *why_not(const Call *call) {
     return "Blocking module command called from a context that cannot wait";
 }
 
+/* Keys that a replay waited for could only come from that replay, which holds for one at a time. */
+static bool is_for_proxy(const Blocked *blocked, const Call *call) {
+    return (call->client->mode & (MODE_REPLAY | MODE_MODULE)) == MODE_REPLAY &&
+           !blocked->is_on_keys && !replay_is_held();
+}
+
 void blocked_begin(Blocked *blocked, Call *call, Wait wait) {
     wait.delegate = &blocked->delegate;
     blocked->delegate.is_steadfast = !blocked->on_timeout;
     if (wait.timeout_ms > INT64_MAX - clock_now_ms())
         refuse(blocked, call->reply, "timeout is out of range");
+    else if (is_for_proxy(blocked, call))
+        blocked->client = proxy_client(blocked->proxy = proxy_begin(call, wait));
     else if (call->client->parking || !blocking_wait(call, wait))
         refuse(blocked, call->reply, why_not(call));
     else blocked->client = call->client;
@@ -201,6 +213,7 @@ static Blocked *block(RedisModuleCtx *ctx, Blocked *blocked, RedisModuleCmdFunc 
                       RedisModuleCmdFunc on_timeout, Wait wait) {
     blocked->on_reply = on_reply;
     blocked->on_timeout = on_timeout;
+    if (ctx->call && !blocked->is_on_keys) blocked->loans = type_begin_loans(ctx->call);
     if (ctx->flags & CONTEXT_LOGGING_IN)
         refuse(blocked, ctx->reply,
                "Clients undergoing module based authentication can only be blocked on auth");

@@ -4,6 +4,7 @@
 #include "exec/blocking.h"
 #include "exec/client.h"
 #include "module/agenda.h"
+#include "module/proxy.h"
 
 typedef void BlockedDataFree(RedisModuleCtx *ctx, void *data);
 
@@ -33,9 +34,11 @@ struct RedisModuleBlockedClient {
     _Atomic uint64_t work_began; /* in ticks, or 0 */
 
     Client *client; /* NULL once it waits no more */
+    Proxy *proxy;   /* which is that client, if the command is being replayed */
     Delegate delegate;
     Chore unblocking, disconnecting;
     uint64_t effects_offset; /* when it began to wait */
+    struct TypeLoans *loans;
     bool is_finished;
     atomic_bool is_unblocked;
     atomic_uint references;

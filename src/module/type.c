@@ -1,8 +1,8 @@
 /* Creating types, and reaching their values through keys.
  *
  * A module changes a value through its pointer, unseen. So a walk takes the value before the module
- * gets that pointer, and at its start takes those whose pointers are out, with their keys still
- * open. */
+ * opens its key, and at its start takes those whose keys are open, or named by a command that the
+ * module has yet to answer. */
 #include "module/type.h"
 
 #include "base/log.h"
@@ -14,13 +14,39 @@
 /* ---- Values ---- */
 
 /* A value that is only looked at in the saving of another must not be written into its midst. */
-static Custom *take_in_hand(RedisModuleKey *key) {
+Custom *type_take_in_hand(RedisModuleKey *key) {
     const Record *record = key_record(key);
     Custom *custom = customs_in(record);
     if (!custom || type_is_saving()) return custom;
     customs_preserve(key->db, record);
     key_note_loan(key);
     return custom;
+}
+
+struct TypeLoans {
+    size_t count;
+    RedisModuleKey keys[];
+};
+
+TypeLoans *type_begin_loans(const Call *call) {
+    if (!custom_types()->first) return NULL;
+    Places places = {0};
+    if (!command_list_keys(call->command, call->argv, call->argc, &places)) places.count = 0;
+    TypeLoans *loans = mem_alloc(sizeof *loans + places.count * sizeof *loans->keys);
+    loans->count = places.count;
+    for (size_t i = 0; i < places.count; i++) {
+        RedisModuleString *name = module_string_create(NULL, call->argv[places.all[i].index]);
+        key_init(&loans->keys[i], NULL, call->db, name, REDISMODULE_READ);
+        type_take_in_hand(&loans->keys[i]);
+        module_string_release(name);
+    }
+    mem_free(places.all);
+    return loans;
+}
+
+void type_end_loans(TypeLoans *loans) {
+    for (size_t i = 0; loans && i < loans->count; i++) key_finish(&loans->keys[i]);
+    mem_free(loans);
 }
 
 static void preserve(RedisModuleKey *key, UNUSED void *context) {
@@ -31,7 +57,7 @@ static void preserve(RedisModuleKey *key, UNUSED void *context) {
 static void preserve_open_keys(void) { key_visit_lent(preserve, NULL); }
 
 static void *get_value(RedisModuleKey *key) {
-    const Custom *custom = take_in_hand(key);
+    const Custom *custom = type_take_in_hand(key);
     return custom ? custom->object : NULL;
 }
 
@@ -57,7 +83,7 @@ static int set_value(RedisModuleKey *key, RedisModuleType *type, void *object) {
 
 static int replace_value(RedisModuleKey *key, RedisModuleType *type, void *object, void **old) {
     if (!key_is_writable(key) || get_type(key) != type) return REDISMODULE_ERR;
-    Custom *custom = take_in_hand(key);
+    Custom *custom = type_take_in_hand(key);
     if (old) *old = custom->object;
     custom->object = object;
     return REDISMODULE_OK;

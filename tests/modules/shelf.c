@@ -23,6 +23,7 @@ static long long globals[3]; /* by their place in a file */
 static RedisModuleKey *kept_key;
 static Shelf *kept;
 static RedisModuleCtx *keeper;
+static RedisModuleBlockedClient *grabber;
 
 static void note(const char *what, const RedisModuleString *key, long long number) {
     pthread_mutex_lock(&lock);
@@ -266,6 +267,22 @@ COMMAND(finish) {
     return reply_ok(ctx);
 }
 
+/* SHELF.GRAB key [BLOCK] keeps only the pointer. SHELF.POKE item [key] changes the value through
+ * that, with the key open or else its client still blocked. */
+COMMAND(grab) {
+    kept = RedisModule_ModuleTypeGetValue(open_key(ctx, argv[1], REDISMODULE_READ));
+    if (argc == 2) return reply_ok(ctx);
+    grabber = RedisModule_BlockClient(ctx, NULL, NULL, NULL, 0);
+    return REDISMODULE_OK;
+}
+
+COMMAND(poke) {
+    if (argc == 3) open_key(ctx, argv[2], REDISMODULE_WRITE);
+    shelf_add(kept, RedisModule_CreateStringFromString(NULL, argv[1]));
+    if (argc == 2) RedisModule_UnblockClient(grabber, NULL);
+    return reply_ok(ctx);
+}
+
 /* SHELF.BALLAST key bytes: a value that is all the module's own allocation. */
 COMMAND(ballast) {
     Shelf *shelf = shelf_create();
@@ -341,6 +358,8 @@ ON_LOAD {
         {"shelf.unlink", unlink_key, "write", 1},
         {"shelf.keep", keep, "readonly", 1},
         {"shelf.finish", finish, "", 0},
+        {"shelf.grab", grab, "readonly", 1},
+        {"shelf.poke", poke, "", 0},
         {"shelf.ballast", ballast, "write deny-oom", 1},
         {"shelf.pack", pack, "readonly", 1},
         {"shelf.unpack", unpack, "", 0},

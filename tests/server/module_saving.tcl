@@ -99,6 +99,20 @@ test "a snapshot has values and global data as they were at its start" {
     expect [$reader call DEBUG DIGEST] is $digest
 }
 
+test "a snapshot lacks a change through a kept pointer, under an open key or a blocked client" {
+    start_with_modules shelf
+    foreach {grab poke} {{} k BLOCK {}} {
+        $client call SHELF.SET k old
+        set grabber [$server connect]
+        $grabber send SHELF.GRAB k {*}$grab
+        if {$grab eq ""} { $grabber read } else { wait_for_blocked $client 1 }
+        begin_slow_snapshot $client
+        $client call SHELF.POKE new {*}$poke
+        expect [$client call SHELF.GET k] is {old new}
+        expect [[load_slow_snapshot $server $client] call SHELF.GET k] is old
+    }
+}
+
 test "a snapshot has a value as it was before another's unlink method changed it" {
     start_with_modules shelf
     $client call SHELF.SET heir old
