@@ -170,7 +170,7 @@ static ssize_t read_file(RdbSource *source, char *to, size_t room) {
 }
 
 /* Frees all the data first. */
-static bool load_file(int fd, LoadSource origin, RdbReport *report) {
+static bool load_file(int fd, LoadSource origin) {
     struct stat status;
     uint64_t size = fstat(fd, &status) == 0 ? (uint64_t)status.st_size : 0;
     checks_set_condition(CONDITION_LOADING, true);
@@ -181,24 +181,28 @@ static bool load_file(int fd, LoadSource origin, RdbReport *report) {
     news_tell((News){NEWS_LOAD_BEGINS, .number = (int)origin});
     RdbReadOptions options = {READ_OPTIONS, .skips_libraries = true, .go_on = go_on};
     options.is_aside = !intake.loads_in_place;
-    return rdb_read_from(&(File){{read_file, size}, fd}.source, options, report);
+    return rdb_read_from(&(File){{read_file, size}, fd}.source, options, &intake.report);
 }
 
 static bool load_arrival(void) {
-    return load_file(arrival_descriptor(intake.transfer.copy), SOURCE_PRIMARY, &intake.report) ||
+    return load_file(arrival_descriptor(intake.transfer.copy), SOURCE_PRIMARY) ||
            value_refuse(&intake.failure, "%s", intake.report.error);
 }
 
 /* The next snapshot would save a part of the data. */
-static void give_up(const char *which) {
-    log_warning("Exiting without saving, since %s cannot be read back: %s", which,
-                buf_cstr(&intake.failure));
+static void give_up(const char *which, const char *cause) {
+    log_warning("Exiting without saving, since %s cannot be read back: %s", which, cause);
     _exit(EXIT_FAILURE);
 }
 
-static void restore(int spare) {
+/* `changes` is gate_change_count before the old data went. */
+static void restore(int spare, uint64_t changes) {
+    log_warning("Full sync: going back to the old data, since %s", buf_cstr(&intake.failure));
     news_tell((News){NEWS_LOAD_ENDED, .holds = false});
-    if (spare < 0 || !load_file(spare, SOURCE_DUMP, &(RdbReport){0})) give_up("the old data");
+    if (spare < 0) give_up("the old data", "it has no spare copy");
+    if (!load_file(spare, SOURCE_DUMP)) give_up("the old data", intake.report.error);
+    keep_excuse(gate_change_count() - changes);
+    drift_excuse(gate_change_count() - changes);
     checks_set_condition(CONDITION_LOADING, false);
     progress_end();
     news_tell((News){NEWS_LOAD_ENDED, .holds = true});
@@ -209,8 +213,9 @@ static void close_spare(void *fd) { close(*(int *)fd); }
 /* A disk without room for the spare copy does not stop the sync. */
 static bool load_and_install(void) {
     int spare = keep_spare();
+    uint64_t changes = gate_change_count();
     bool has_worked = pass_recall() && load_arrival() && install();
-    if (!has_worked && intake.is_past_recall) restore(spare);
+    if (!has_worked && intake.is_past_recall) restore(spare, changes);
     if (spare >= 0) wait_for_work(close_spare, &spare); /* freeing its blocks can take long */
     return has_worked;
 }
@@ -229,7 +234,7 @@ static void serve_as_loading(void) {
 static void adopt_aside(void) {
     if (!intake.rehearses && !intake.swaps) flush_aloud(NULL, false);
     if (!intake.rehearses) news_tell((News){NEWS_LOAD_BEGINS, .number = SOURCE_PRIMARY});
-    else if (!load_arrival()) give_up("the primary's data");
+    else if (!load_arrival()) give_up("the primary's data", intake.report.error);
     aside_adopt();
     function_adopt_aside();
     news_tell((News){NEWS_ASIDE_ADOPTED, .pause = serve_as_loading});

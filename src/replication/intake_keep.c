@@ -131,6 +131,8 @@ bool keep_data(uint64_t keys, Buf *error) {
     return true;
 }
 
+void keep_excuse(uint64_t changes) { latest.changes += changes; }
+
 int keep_spare(void) {
     char name[PATH_MAX];
     snprintf(name, sizeof name, "temp-%ld.spare", (long)getpid());

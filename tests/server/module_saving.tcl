@@ -184,7 +184,7 @@ test "a replica whose module refuses what it is sent keeps its data and its file
         if {"--save" in $options} { $client call SAVE }
         set digest [$client call DEBUG DIGEST]
         $client call REPLICAOF 127.0.0.1 [$primary port]
-        $server wait_for_log "*shelf_ty1 refuses its global data. The old data stays*"
+        $server wait_for_log "*shelf_ty1 refuses its global data*The old data stays*"
         $client call REPLICAOF NO ONE
         expect_shelves $client
         expect [$client call DEBUG DIGEST] is $digest
