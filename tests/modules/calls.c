@@ -190,6 +190,16 @@ typedef struct {
     char *words[];
 } Errand;
 
+static void spin(RedisModuleCtx *ctx) {
+    RedisModule_ThreadSafeContextLock(ctx);
+    RedisModuleCallReply *reply = RedisModule_Call(ctx, "EVAL", "cl", "while true do end", 0LL);
+    size_t len;
+    const char *error = RedisModule_CallReplyStringPtr(reply, &len);
+    RedisModule_ReplyWithStringBuffer(ctx, error, len);
+    RedisModule_FreeCallReply(reply);
+    RedisModule_ThreadSafeContextUnlock(ctx);
+}
+
 /* With no words it writes, under the lock. Otherwise it replies as told, without the lock. */
 static void *run_errand(void *data) {
     Errand *errand = data;
@@ -203,7 +213,8 @@ static void *run_errand(void *data) {
         reply_ok(ctx);
     }
     for (int i = 0; i < errand->count; i++) {
-        reply_as_told(ctx, errand->words[i]);
+        if (strcmp(errand->words[i], "spin") == 0) spin(ctx);
+        else reply_as_told(ctx, errand->words[i]);
         free(errand->words[i]);
     }
     RedisModule_FreeThreadSafeContext(ctx);

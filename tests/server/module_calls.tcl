@@ -232,6 +232,18 @@ test "what would leave the server stuck is refused" {
     expect [ask EVAL $script 0] is ESPIPE
 }
 
+test "a slow script that a module calls can be killed" {
+    shrike_only
+    start --busy-reply-threshold 1
+    set other [$server connect]
+    foreach request {{calls.run string {} EVAL {while true do end} 0} {calls.thread spin}} {
+        $client send {*}$request
+        wait_until {[string match *BUSY* [$other pipeline PING]]}
+        expect [$other call SCRIPT KILL] is OK
+        expect [$client read] contains "Script killed by user"
+    }
+}
+
 test "a call's error is its command's failure, and is counted only if it is passed on" {
     start
     ask SET k v
