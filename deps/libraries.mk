@@ -14,7 +14,8 @@ LUA_PACKAGES := lua5.1-cjson lua5.1-bitop lua5.1 msgpack
 LIBRARY_CFLAGS += $(patsubst -I%,-isystem %,$(call pkg,--cflags $(LUA_PACKAGES)))
 LIBRARY_LIBS += -Wl,-Bstatic $(call pkg,--libs $(LUA_PACKAGES)) -Wl,-Bdynamic,--wrap=luaS_newlstr
 
-LIBRARY_LIBS += $(call pkg,--libs libmicrohttpd)
+# This one is loaded when it is first needed, by src/server/http/mhd.c.
+LIBRARY_CFLAGS += $(call pkg,--cflags libmicrohttpd)
 
 # libbacktrace comes with gcc. Other compilers are given its header's path, and not the folder,
 # whose other headers they cannot read.

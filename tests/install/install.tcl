@@ -97,7 +97,7 @@ test "the source archive has every file, and installs without git" {
 test "the package names its libraries and its conffile" {
     make $clone deb
     set package [glob $clone/build/debug/shrike_*.deb]
-    foreach library {libc6 libjemalloc2 libssl3} {
+    foreach library {libc6 libjemalloc2 libssl3 libmicrohttpd12} {
         expect [run dpkg-deb --field $package Depends] matches "*$library (>= *"
     }
     expect [run dpkg-deb --info $package conffiles] is /etc/shrike/redis.conf

@@ -25,6 +25,20 @@ test "the port is off until it is set, and can move and close" {
     expect [is_listening $port] is 0
 }
 
+test "libmicrohttpd is loaded only for the port, and nothing else needs it" {
+    set folder [scratch_folder]
+    write_file $folder/libmicrohttpd.so.12 "no library"
+    set server [new_server -wrapper [list env LD_LIBRARY_PATH=$folder]]
+    set client [$server connect]
+    set port [free_port]
+    expect [$client refusal CONFIG SET http-port $port] contains "Check server logs"
+    $server wait_for_log "http-port needs libmicrohttpd"
+    expect [is_listening $port] is 0
+    file delete $folder/libmicrohttpd.so.12
+    $client call CONFIG SET http-port $port
+    expect [http_body $port /healthz] is ok\n
+}
+
 test "it listens on the addresses of bind" {
     start_http
     expect [catch {socket 127.0.0.2 $port}] is 1

@@ -1,9 +1,8 @@
 /* The headers of requests and of answers. */
 #include "server/http/protocol.h"
 
-#include <microhttpd.h>
-
 #include "base/mem.h"
+#include "server/http/mhd.h"
 
 /* The page may load only its own files, and cannot turn a string into markup. No other site may
  * frame an answer, or load it as a script or an image. */
@@ -21,38 +20,38 @@ static const char *const common_headers[][2] = {
 
 static bool queue_answer(struct MHD_Connection *connection, Exchange *exchange) {
     buf_reserve(&exchange->body, 1);
-    struct MHD_Response *response = MHD_create_response_from_buffer_with_free_callback(
+    struct MHD_Response *response = mhd.create_response_from_buffer_with_free_callback(
         exchange->body.len, exchange->body.ptr, mem_free);
     if (!response) {
         buf_free(&exchange->body);
         return false;
     }
-    bool ok = MHD_add_response_header(response, "Content-Type", exchange->type);
+    bool ok = mhd.add_response_header(response, "Content-Type", exchange->type);
     for (size_t i = 0; i < COUNT_OF(common_headers); i++)
-        ok &= MHD_add_response_header(response, common_headers[i][0], common_headers[i][1]);
+        ok &= mhd.add_response_header(response, common_headers[i][0], common_headers[i][1]);
     if (exchange->status == HTTP_UNAUTHORIZED)
-        ok &= MHD_add_response_header(response, "WWW-Authenticate",
+        ok &= mhd.add_response_header(response, "WWW-Authenticate",
                                       "Basic realm=\"Shrike\", charset=\"UTF-8\"");
     if (exchange->status == HTTP_METHOD_NOT_ALLOWED)
-        ok &= MHD_add_response_header(response, "Allow", "GET, HEAD");
-    ok = ok && MHD_queue_response(connection, exchange->status, response);
-    MHD_destroy_response(response);
+        ok &= mhd.add_response_header(response, "Allow", "GET, HEAD");
+    ok = ok && mhd.queue_response(connection, exchange->status, response);
+    mhd.destroy_response(response);
     return ok;
 }
 
 bool protocol_respond(struct MHD_Connection *connection, Exchange *exchange,
                       void (*answer)(Exchange *exchange)) {
-    char *password = NULL, *user = MHD_basic_auth_get_username_password(connection, &password);
+    char *password = NULL, *user = mhd.basic_auth_get_username_password(connection, &password);
     exchange->user = user;
     exchange->password = password;
     exchange->has_credentials =
-        MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization") != NULL;
-    exchange->host = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host");
-    exchange->since = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "since");
+        mhd.lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization") != NULL;
+    exchange->host = mhd.lookup_connection_value(connection, MHD_HEADER_KIND, "Host");
+    exchange->since = mhd.lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "since");
     exchange->status = HTTP_OK;
     exchange->type = "text/plain; charset=utf-8";
     answer(exchange);
-    MHD_free(user);
-    MHD_free(password);
+    mhd.free(user);
+    mhd.free(password);
     return queue_answer(connection, exchange);
 }

@@ -9,7 +9,6 @@
  * newcomer therefore takes the place of the oldest. */
 #include "server/http/visits.h"
 
-#include <microhttpd.h>
 #include <unistd.h>
 
 #include "base/chain.h"
@@ -18,6 +17,7 @@
 #include "exec/admission.h"
 #include "net/tls_handshake.h"
 #include "net/wire.h"
+#include "server/http/mhd.h"
 #include "server/http/protocol.h"
 
 enum { MAX_VISITS = 32, MAX_HANDSHAKES = 16, FDS_PER_VISIT = 3, PATIENCE_MS = 10 * 1000 };
@@ -112,7 +112,7 @@ static Visit *find_visit(int fd) {
 
 static Visit *visit_of(struct MHD_Connection *connection) {
     return find_visit(
-        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+        mhd.get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
 }
 
 static void note_closed(Visit *visit) {
@@ -145,8 +145,8 @@ static enum MHD_Result on_request(UNUSED void *context, struct MHD_Connection *c
 static bool run_daemon(void) {
     MHD_UNSIGNED_LONG_LONG timeout_ms = 0;
     for (int runs = 0; runs < RUNS_PER_EVENT && timeout_ms == 0; runs++) {
-        MHD_run(visits.daemon);
-        if (MHD_get_timeout(visits.daemon, &timeout_ms) == MHD_NO) return true;
+        mhd.run(visits.daemon);
+        if (mhd.get_timeout(visits.daemon, &timeout_ms) == MHD_NO) return true;
     }
     return timeout_ms > 0;
 }
@@ -176,7 +176,7 @@ static Visit *create_visit(const Address *peer, int fd) {
 
 static void hand_over(const Visit *visit) {
     int fd = visit->fd;
-    if (MHD_add_connection(visits.daemon, fd, &visit->peer.any, visit->peer.len) == MHD_NO)
+    if (mhd.add_connection(visits.daemon, fd, &visit->peer.any, visit->peer.len) == MHD_NO)
         note_closed(find_visit(fd));
 }
 
@@ -217,17 +217,18 @@ void visits_accept(int fd, const Address *peer, bool is_tls) {
 bool visits_are_started(void) { return visits.daemon != NULL; }
 
 bool visits_start(Loop *loop, void (*answer)(Exchange *exchange)) {
+    if (!mhd_load()) return false;
     visits.loop = loop;
     visits.answer = answer;
     visits.daemon =
-        MHD_start_daemon(MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET, 0, NULL, NULL, on_request, NULL,
+        mhd.start_daemon(MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET, 0, NULL, NULL, on_request, NULL,
                          MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)REQUEST_BYTES,
                          MHD_OPTION_NOTIFY_CONNECTION, on_connection, NULL, MHD_OPTION_END);
     if (!visits.daemon) {
         log_warning("Cannot start libmicrohttpd, which needs epoll and a free descriptor");
         return false;
     }
-    visits.poll_fd = MHD_get_daemon_info(visits.daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    visits.poll_fd = mhd.get_daemon_info(visits.daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     if (!loop_make_room(loop, visits.poll_fd) ||
         !loop_watch(loop, visits.poll_fd, LOOP_READABLE, on_ready, NULL)) {
         log_warning("Cannot watch the HTTP port's connections: %s", strerror(errno));
@@ -242,6 +243,6 @@ void visits_stop(void) {
     if (!visits.daemon) return;
     loop_unwatch(visits.loop, visits.poll_fd, LOOP_READABLE);
     CHAIN_EACH (Visit, visit, &visits.all, link) cut_short(visit);
-    MHD_stop_daemon(visits.daemon);
+    mhd.stop_daemon(visits.daemon);
     visits.daemon = NULL;
 }
