@@ -4,18 +4,9 @@
 #include "exec/help.h"
 #include "store/customs.h"
 
-enum { DEFAULT_SAMPLES = 5 };
-
-static size_t bytes_of(Db *db, const Record *record, size_t samples) {
-    const Custom *custom = customs_in(record);
-    Whereabouts where = {record_key(record), db_index(db)};
-    return record_memory(record) +
-           (custom ? custom->type->methods->memory(custom, where, samples) : 0);
-}
-
 /* MEMORY USAGE key [SAMPLES count]. Values keep their own counts, so only modules heed SAMPLES. */
 static void usage(Call *call) {
-    int64_t samples = DEFAULT_SAMPLES;
+    int64_t samples = CUSTOMS_USUAL_SAMPLES;
     for (size_t i = 3; i < call->argc; i += 2) {
         bool is_option = str_is(call->argv[i], "samples") && i + 1 < call->argc;
         if (is_option && !call_parse_integer(call, call->argv[i + 1], &samples)) return;
@@ -26,8 +17,8 @@ static void usage(Call *call) {
     const Record *record = db_settle(call->db, call_key(call, 2));
     if (!record) reply_null(call->reply);
     else
-        reply_integer(call->reply,
-                      (int64_t)bytes_of(call->db, record, (size_t)(samples ? samples : INT64_MAX)));
+        reply_integer(call->reply, (int64_t)customs_weigh(call->db, record,
+                                                          (size_t)(samples ? samples : INT64_MAX)));
 }
 
 static const CommandRow rows[] = {

@@ -18,6 +18,13 @@ void customs_unlink_lazily(const Record *record) {
     if (custom) custom->is_unwanted = true;
 }
 
+size_t customs_weigh(Db *db, const Record *record, size_t samples) {
+    const Custom *custom = customs_in(record);
+    Whereabouts where = {record_key(record), db_index(db)};
+    return record_memory(record) +
+           (custom ? custom->type->methods->memory(custom, where, samples) : 0);
+}
+
 /* ---- The chain ---- */
 
 void customs_enter(Keyspace *keyspace, uint64_t hash, const Record *record) {

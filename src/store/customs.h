@@ -16,6 +16,11 @@ void customs_preserve(Db *db, const Record *record);
 /* The same for all of a database's, before a module may drop what they lean on. */
 void customs_preserve_all(Db *db);
 
+enum { CUSTOMS_USUAL_SAMPLES = 5 };
+
+/* record_memory, and for a module's value what the module says as well, which may take long. */
+size_t customs_weigh(Db *db, const Record *record, size_t samples);
+
 /* Deletes every key of the type. */
 void customs_delete_all(const CustomType *type);
 

@@ -36,7 +36,7 @@ static void free_at_once(Large *large) {
     heap_free_pinned(large);
 }
 
-/* The module may take long to measure its object, so it is asked only by MEMORY USAGE. */
+/* The module may take long to measure its object, so it is asked only by customs_weigh. */
 static size_t memory(UNUSED const Large *large) { return sizeof(Custom); }
 
 Custom *custom_create(const CustomType *type, void *object) {

@@ -2,6 +2,7 @@
 
 source [project_file tests/harness/http.tcl]
 source [project_file tests/harness/load.tcl]
+source [project_file tests/harness/module.tcl]
 source [project_file tests/harness/replication.tcl]
 source [project_file tests/harness/sentinel.tcl]
 
@@ -30,7 +31,7 @@ proc status {port {query ""} args} {
 proc column {items name} { lmap item $items {dict get $item $name} }
 proc hot_keys {port args} { column [dict get [status $port "" {*}$args] hot] key }
 proc big_keys {port args} { column [dict get [status $port "" {*}$args] big keys] key }
-proc wait_for_scan {port} { wait_until {[dict get [status $port] big scanned] == 1} }
+proc wait_for_scan {port args} { wait_until {[dict get [status $port "" {*}$args] big scanned] == 1} }
 
 # ---- Metrics
 
@@ -149,6 +150,35 @@ test "big keys are found in every database, kept up to date, and not touched" {
     expect [big_keys $port] lacks text
 }
 
+test "a user's biggest keys are found among many bigger ones, and go with the right to them" {
+    start_http
+    $client call ACL SETUSER ann on >pw +@read ~app:*
+    $client pipeline [lmap key [names other: 200] {list SET $key [string repeat x 1000]}]
+    $client call MSET app:small v app:large [string repeat x 100]
+    wait_for_scan $port
+    wait_for_scan $port -login ann:pw
+    expect [big_keys $port -login ann:pw] is {app:large app:small}
+    expect [big_keys $port] lacks app:
+    $client call ACL SETUSER ann resetkeys ~app:s*
+    expect [big_keys $port -login ann:pw] is app:small
+}
+
+test "a module's value is weighed by the module, but not each time that it is shown" {
+    start_http {*}[module_options shelf]
+    $client pipeline [lmap key [names other: 200] {list SET $key [string repeat x 1000]}]
+    $client call SHELF.SET books a b
+    set bytes [$client call MEMORY USAGE books]
+    wait_for_scan $port
+    $client call SHELF.DIARY
+    for {set i 0} {$i < 5} {incr i} {
+        expect [lindex [dict get [status $port] big keys] 0] is \
+            [list key books length 5 db 0 type shelf_ty1 bytes $bytes]
+    }
+    expect [llength [$client call SHELF.DIARY]] < 5
+    $client call DEL books
+    expect [big_keys $port] lacks books
+}
+
 test "slow commands come without their secrets, and clients by how active they are" {
     start_http --slowlog-log-slower-than 0
     for {set i 0} {$i < 12} {incr i} { [$server connect] call PING }
@@ -190,6 +220,7 @@ test "a key is shown only to those who may read it" {
     $client call CONFIG SET slowlog-log-slower-than -1
     expect [llength [hot_keys $port]] is 4
     expect [hot_keys $port -login ann:pw] is app:a
+    wait_for_scan $port -login ann:pw
     expect [big_keys $port -login ann:pw] is app:a
     set slow [dict get [status $port "" -login ann:pw] slow]
     expect [lrange [column $slow arguments] 0 2] is \
