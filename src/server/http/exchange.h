@@ -15,8 +15,8 @@ typedef enum {
 
 typedef struct {
     const char *method, *path;
-    const char *host,
-        *since; /* the Host header, and a parameter of the query; either may be NULL */
+    const char *host;  /* the header, or NULL */
+    const char *since; /* a parameter of the query, or NULL */
     bool has_credentials;
     const char *user, *password; /* NULL unless the credentials are well-formed Basic ones */
     Address peer;

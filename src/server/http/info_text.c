@@ -2,26 +2,18 @@
 #include "server/http/info_text.h"
 
 #include "base/double.h"
+#include "base/fields.h"
 #include "base/mem.h"
 #include "base/number.h"
-
-/* Takes off and returns all up to the separator, which is dropped. */
-static Str take_until(Str *text, char separator) {
-    const char *end = memchr(text->ptr, separator, text->len);
-    Str head = str_head(*text, end ? (size_t)(end - text->ptr) : text->len);
-    *text = str_skip(*text, head.len + (end != NULL));
-    return head;
-}
 
 InfoFields info_text_parse(Str text) {
     InfoFields fields = {0};
     for (size_t room = 0; text.len > 0;) {
-        Str line = take_until(&text, '\n');
-        line = take_until(&line, '\r');
+        Str line = field_take_line(&text);
         if (line.len == 0 || line.ptr[0] == '#') continue;
         if (fields.count == room)
             fields.all = mem_resize_array(fields.all, room = 2 * room + 256, sizeof *fields.all);
-        Str name = take_until(&line, ':');
+        Str name = field_take(&line, ':');
         fields.all[fields.count++] = (InfoField){name, line};
     }
     return fields;
@@ -35,8 +27,8 @@ Str info_text_find(const InfoFields *fields, const char *name) {
 
 bool info_text_next_part(Str *value, InfoField *part) {
     if (value->len == 0) return false;
-    part->value = take_until(value, ',');
-    part->name = take_until(&part->value, '=');
+    part->value = field_take(value, ',');
+    part->name = field_take(&part->value, '=');
     return true;
 }
 
