@@ -211,6 +211,13 @@ test "http-tls yes needs no TLS port, but does need certificates" {
     expect [http_status $port /healthz -tls {}] is 200
 }
 
+test "connections that never shake hands make way too" {
+    start_http --http-tls yes {*}[tls_options]
+    for {set i 0} {$i < 40} {incr i} { lappend silent [http_connect $port] }
+    expect [http_body $port /healthz -tls {}] is ok\n
+    expect [[lindex $silent 0] rest] is ""
+}
+
 # ---- Health
 
 test "a server that is loading is alive, and not ready" {

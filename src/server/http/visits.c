@@ -6,7 +6,7 @@
  *     peer <- TLS -> outer wire, inner wire <- socket pair -> libmicrohttpd
  *
  * No timer runs during a load or a slow script, so idle connections could fill every place. A
- * newcomer therefore takes the place of the oldest. */
+ * newcomer therefore takes the place of the oldest, even of one that is still shaking hands. */
 #include "server/http/visits.h"
 
 #include <unistd.h>
@@ -20,14 +20,15 @@
 #include "server/http/mhd.h"
 #include "server/http/protocol.h"
 
-enum { MAX_VISITS = 32, MAX_HANDSHAKES = 16, FDS_PER_VISIT = 3, PATIENCE_MS = 10 * 1000 };
+enum { MAX_VISITS = 32, MAX_LEAVING = 16, FDS_PER_VISIT = 3, PATIENCE_MS = 10 * 1000 };
 enum { REQUEST_BYTES = 16 * KIB, RUNS_PER_EVENT = 16 };
 
 typedef struct {
     Address peer;
-    int fd;              /* libmicrohttpd's, or -1 once that has closed it */
+    int fd;              /* the handshake's and then libmicrohttpd's, or -1 once it is closed */
     Wire *outer, *inner; /* with TLS, until each is closed */
     bool is_tls;
+    bool is_leaving; /* it has been cut short */
     TimerId deadline;
     Link link;
 } Visit;
@@ -38,7 +39,7 @@ static struct {
     int poll_fd;
     void (*answer)(Exchange *exchange);
     Chain all; /* oldest first */
-    size_t count, handshake_count;
+    size_t count;
 } visits;
 
 /* ---- Ending ---- */
@@ -56,8 +57,9 @@ static void free_if_over(Visit *visit) {
     mem_free(visit);
 }
 
-/* libmicrohttpd closes its socket in its next run. */
+/* libmicrohttpd closes its socket in its next run, and a handshake after its next step. */
 static void cut_short(Visit *visit) {
+    visit->is_leaving = true;
     close_wire(&visit->outer);
     close_wire(&visit->inner);
     if (visit->fd >= 0) shutdown(visit->fd, SHUT_RDWR);
@@ -161,17 +163,17 @@ static void on_ready(Loop *loop, UNUSED int fd, UNUSED void *context) {
 
 /* ---- Beginning ---- */
 
-static Visit *create_visit(const Address *peer, int fd) {
-    if (visits.count >= MAX_VISITS) {
-        cut_short(CONTAINER_OF(visits.all.first, Visit, link));
+/* Fails while too many have yet to leave, as in a storm of handshakes. */
+static bool make_room(void) {
+    size_t staying = 0;
+    Visit *oldest = NULL;
+    CHAIN_EACH (Visit, visit, &visits.all, link)
+        if (!visit->is_leaving && staying++ == 0) oldest = visit;
+    if (staying == MAX_VISITS) {
+        cut_short(oldest);
         on_ready(visits.loop, visits.poll_fd, NULL);
     }
-    Visit *visit = mem_alloc(sizeof *visit);
-    *visit = (Visit){.peer = *peer, .fd = fd};
-    visit->deadline = loop_add_timer(visits.loop, PATIENCE_MS, lose_patience, visit, NULL);
-    chain_append(&visits.all, &visit->link);
-    visits.count++;
-    return visit;
+    return visits.count < MAX_VISITS + MAX_LEAVING;
 }
 
 static void hand_over(const Visit *visit) {
@@ -180,36 +182,37 @@ static void hand_over(const Visit *visit) {
         note_closed(find_visit(fd));
 }
 
-static void begin_encrypted(int fd, TlsStream *stream, UNUSED void *context) {
+static void begin_encrypted(int fd, TlsStream *stream, void *context) {
     static const WireHandlers outside = {NULL, pass_request, end_if_sent, lose_outer};
     static const WireHandlers inside = {NULL, pass_answer, NULL, lose_inner};
-    visits.handshake_count--;
-    if (!stream) return;
+    Visit *visit = context;
     Connection connection = {.fd = fd, .tls = stream};
-    Address peer = address_of_peer(fd);
     int pair[2];
-    if (peer.any.sa_family == AF_UNSPEC ||
+    if (!stream || visit->is_leaving ||
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, pair) != 0) {
-        connection_close(&connection);
+        if (stream) connection_close(&connection);
         connection_free(&connection);
+        note_closed(visit);
         return;
     }
-    Visit *visit = create_visit(&peer, pair[0]);
-    visit->is_tls = true;
+    visit->fd = pair[0];
     visit->outer = wire_adopt(visits.loop, connection, &outside, visit);
     visit->inner = wire_adopt(visits.loop, (Connection){.fd = pair[1]}, &inside, visit);
     hand_over(visit);
 }
 
 void visits_accept(int fd, const Address *peer, bool is_tls) {
-    if (!is_tls) {
-        hand_over(create_visit(peer, fd));
-    } else if (visits.handshake_count < MAX_HANDSHAKES) {
-        visits.handshake_count++;
-        tls_handshake_accept(visits.loop, fd, peer, begin_encrypted, NULL);
-    } else {
+    if (!make_room()) {
         close(fd);
+        return;
     }
+    Visit *visit = mem_alloc(sizeof *visit);
+    *visit = (Visit){.peer = *peer, .fd = fd, .is_tls = is_tls};
+    visit->deadline = loop_add_timer(visits.loop, PATIENCE_MS, lose_patience, visit, NULL);
+    chain_append(&visits.all, &visit->link);
+    visits.count++;
+    if (is_tls) tls_handshake_accept(visits.loop, fd, peer, begin_encrypted, visit);
+    else hand_over(visit);
 }
 
 /* ---- Start and stop ---- */
@@ -235,14 +238,17 @@ bool visits_start(Loop *loop, void (*answer)(Exchange *exchange)) {
         visits_stop();
         return false;
     }
-    admission_reserve(MAX_VISITS * FDS_PER_VISIT + MAX_HANDSHAKES);
+    admission_reserve(MAX_VISITS * FDS_PER_VISIT + MAX_LEAVING);
     return true;
 }
 
 void visits_stop(void) {
     if (!visits.daemon) return;
     loop_unwatch(visits.loop, visits.poll_fd, LOOP_READABLE);
-    CHAIN_EACH (Visit, visit, &visits.all, link) cut_short(visit);
     mhd.stop_daemon(visits.daemon);
     visits.daemon = NULL;
+    CHAIN_EACH (Visit, visit, &visits.all, link) {
+        visit->fd = -1; /* a handshake has been given up without a word */
+        cut_short(visit);
+    }
 }
