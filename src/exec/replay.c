@@ -57,6 +57,14 @@ ReplayVerdict replay_judge(const Command *command, const Str *argv, size_t argc,
     return judge_other(command, argv, argc, cause);
 }
 
+/* ---- Holds ---- */
+
+static void (*await_hold)(void);
+
+void replay_hold(void (*await)(void)) { await_hold = await; }
+
+bool replay_is_held(void) { return await_hold; }
+
 /* ---- Running them ---- */
 
 static bool never_grow(UNUSED Output *output, UNUSED size_t extra) { return false; }
@@ -102,6 +110,7 @@ static bool perform(Call *call) {
     ReplayVerdict verdict = replay_judge(call->command, call->argv, call->argc, replay->cause);
     if (UNLIKELY(verdict != REPLAY_RUN)) return verdict == REPLAY_SKIP;
     bool has_run = replay_run(call, dispatch_again, replay->cause);
+    if (UNLIKELY(await_hold)) await_hold();
     flush_collect(SLICE_ENDLESS);
     return has_run;
 }

@@ -27,3 +27,9 @@ static inline bool replay_is_write(const Command *command, size_t argc) {
 void replay_resolve(Call *call);
 /* Runs it with a function of exec/dispatch.h, and drops its reply. An error writes the cause. */
 MUST_USE bool replay_run(Call *call, void (*run)(Call *call), Buf *cause);
+
+/* A module's command may leave its work to a thread, and the commands after it must wait for that.
+ * Until this is called again with NULL, a primary's stream stands still, and the log calls `await`.
+ */
+void replay_hold(void (*await)(void));
+bool replay_is_held(void);

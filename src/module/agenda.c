@@ -2,6 +2,8 @@
  * runs. Other threads reach it through a mailbox. */
 #include "module/agenda.h"
 
+#include <poll.h>
+
 #include "exec/dispatch.h"
 #include "module/keyspace_events.h"
 #include "module/parts.h"
@@ -39,6 +41,15 @@ static void read_mail(UNUSED Loop *loop, UNUSED int fd, UNUSED void *context) {
         if (letter == &nudge) atomic_store(&is_nudging, false);
         else agenda_add(CONTAINER_OF(letter, Chore, letter));
     }
+}
+
+void agenda_await_mail(int timeout_ms) {
+    poll(&(struct pollfd){mailbox.bell[0], POLLIN, 0}, 1, timeout_ms);
+}
+
+void agenda_run(void) {
+    read_mail(NULL, -1, NULL);
+    run_chores();
 }
 
 void agenda_drop(bool (*drop)(Chore *chore, Module *module), Module *module) {

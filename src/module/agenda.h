@@ -22,6 +22,11 @@ void agenda_post(Chore *chore);
 /* Takes off the agenda each chore for which `drop` returns true, and which it may have freed. */
 void agenda_drop(bool (*drop)(Chore *chore, Module *module), Module *module);
 
+/* For a caller that cannot run the loop: waits until a thread posts something, which needs no lock,
+ * and makes the calls that are waiting. */
+void agenda_await_mail(int timeout_ms);
+void agenda_run(void);
+
 /* From any thread: ends the loop's poll. */
 void agenda_wake_loop(void);
 

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "exec/checks.h"
 #include "exec/dispatch.h"
 #include "module/agenda.h"
 #include "module/parts.h"
@@ -46,9 +47,7 @@ static void run_errand(void) {
     pthread_cond_broadcast(&lock.changed);
 }
 
-static void before_poll(void) { pass_on(); }
-
-static void after_poll(void) {
+static void take_back(void) {
     pthread_mutex_lock(&lock.mutex);
     lock.loop_is_waiting = true;
     for (uint64_t ticket = lock.next++; lock.served != ticket;) {
@@ -57,6 +56,24 @@ static void after_poll(void) {
     }
     lock.loop_is_waiting = false;
     pthread_mutex_unlock(&lock.mutex);
+}
+
+/* A full sync runs passes from within its load, where the data and the modules are half made. */
+static bool is_lent;
+
+static void before_poll(void) {
+    is_lent = !(checks_conditions() & CONDITION_LOADING);
+    if (is_lent) pass_on();
+}
+
+static void after_poll(void) {
+    if (is_lent) take_back();
+}
+
+void module_lock_await_mail(int timeout_ms) {
+    pass_on();
+    agenda_await_mail(timeout_ms);
+    take_back();
 }
 
 void module_lock_register(void) { loop_thread = pthread_self(); }

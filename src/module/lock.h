@@ -13,6 +13,9 @@ bool module_lock_is_loop_thread(void);
 /* Whether the calling thread is the executor. */
 bool module_lock_is_held(void);
 
+/* For the loop's thread, between two commands of a replay: agenda_await_mail, without the lock. */
+void module_lock_await_mail(int timeout_ms);
+
 /* For other threads. Turns are granted in the order of asking, the loop's included. */
 void module_lock_acquire(void);
 MUST_USE bool module_lock_try_acquire(void);

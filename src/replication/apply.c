@@ -49,6 +49,7 @@ static struct Stream {
     uint64_t changes; /* gate_change_count at its beginning */
     uint64_t ticks, end_ticks;
     bool is_offset_asked;
+    bool is_held; /* when it was last handed back; `changes` is then of that moment */
     Buf cause;
 } stream;
 
@@ -185,6 +186,7 @@ static ApplyResult begin_transaction(size_t multi_bytes) {
     if (result != APPLY_ON) return result;
     if (!has_room(transaction->vetted_bytes)) return APPLY_STALLED;
     transaction->is_running = true;
+    stream.primary->mode |= MODE_MULTI; /* which tells modules not to block */
     effects_open_unit();
     return APPLY_ON;
 }
@@ -192,6 +194,7 @@ static ApplyResult begin_transaction(size_t multi_bytes) {
 static ApplyResult end_transaction(void) {
     if (!stream.transaction.is_running) return broken("EXEC comes without MULTI");
     stream.transaction = (Transaction){0};
+    stream.primary->mode &= ~(unsigned)MODE_MULTI;
     effects_close_unit();
     return APPLY_ON;
 }
@@ -209,7 +212,9 @@ static NOINLINE ApplyResult obey_other(Call *call, Order order, size_t bytes) {
 
 /* ---- Turns ---- */
 
+/* Where no client may write, what has changed during a hold is the held command's doing. */
 static void take_over(void) {
+    if (stream.is_held && !drift_is_allowed()) drift_excuse(gate_change_count() - stream.changes);
     clock_suspend_expiry(true);
     limits_lift_bulk_len(true);
     stream.applied = (Str){stream.primary->connection.input.ptr, 0};
@@ -221,6 +226,8 @@ static void hand_back(void) {
     clock_suspend_expiry(false);
     limits_lift_bulk_len(false);
     drift_excuse(gate_change_count() - stream.changes);
+    stream.changes = gate_change_count();
+    stream.is_held = replay_is_held();
     if (stream.applied.len > 0) history_extend(stream.applied, db_index(stream.db));
 }
 
@@ -258,7 +265,7 @@ ALWAYS_INLINE ApplyResult obey(Call *call, const char *end) {
     stream.applied.len = (size_t)(end - stream.applied.ptr);
     stream.db = stream.primary->db;
     if (UNLIKELY(dispatch_has_sequels()) && !run_sequels()) return APPLY_ENDED;
-    return UNLIKELY(stream.ticks > stream.end_ticks) ? APPLY_YIELDED : APPLY_ON;
+    return UNLIKELY(stream.ticks > stream.end_ticks || replay_is_held()) ? APPLY_YIELDED : APPLY_ON;
 }
 
 static FLATTEN ApplyResult apply_batch(void) {

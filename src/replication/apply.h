@@ -6,7 +6,7 @@
 typedef enum {
     APPLY_ON,       /* never a result */
     APPLY_STARVED,  /* the input holds no more whole commands or transactions */
-    APPLY_YIELDED,  /* the time is up */
+    APPLY_YIELDED,  /* the time is up, or a hold of exec/replay.h has begun */
     APPLY_STALLED,  /* the next write waits for the terms of store/durable.h to change */
     APPLY_ENDED,    /* something that a command set off has called apply_end */
     APPLY_BROKEN,   /* the next bytes are no command */

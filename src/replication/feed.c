@@ -15,6 +15,7 @@
 #include "exec/acl.h"
 #include "exec/checks.h"
 #include "exec/crowding.h"
+#include "exec/replay.h"
 #include "exec/traffic.h"
 #include "persist/aof.h"
 #include "persist/aof_journal.h"
@@ -112,7 +113,7 @@ static void on_journal_change(void) {
 
 /* Nested passes run amid a script or a load. */
 static bool may_apply(void) {
-    return !(checks_conditions() & (CONDITION_BUSY | CONDITION_LOADING));
+    return !(checks_conditions() & (CONDITION_BUSY | CONDITION_LOADING)) && !replay_is_held();
 }
 
 static uint64_t begin_turn(void) {
