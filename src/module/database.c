@@ -1,5 +1,6 @@
 /* Whole databases. */
 #include "exec/client.h"
+#include "module/keyspace_events.h"
 #include "module/parts.h"
 #include "module/string.h"
 #include "persist/aof.h"
@@ -25,6 +26,7 @@ static RedisModuleString *random_key(RedisModuleCtx *ctx) {
 
 /* It has no effect of its own, so a log learns of it only by being rewritten. */
 static void reset_dataset(int restarts_log, int async) {
+    if (keyspace_events_is_intruded()) return;
     flush_aloud(NULL, async);
     (void)dump_note_flush();
     if (restarts_log && aof_is_on()) aof_rewrite(true);

@@ -53,7 +53,8 @@ static char *string_dma(RedisModuleKey *key, size_t *len, int mode) {
     if (holds_other_type(record)) return NULL;
     *len = record ? record_string(record).len : 0;
     if (!record) return (char *)"";
-    return mode & REDISMODULE_WRITE ? lend_to_write(key) : lend_to_read(key, record);
+    if (!(mode & REDISMODULE_WRITE)) return lend_to_read(key, record);
+    return keyspace_events_is_intruded() ? NULL : lend_to_write(key);
 }
 
 static void resume(RedisModuleKey *key, UNUSED void *context) {

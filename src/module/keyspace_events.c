@@ -35,7 +35,8 @@ typedef struct {
     int type, subkey_count;
     Db *db;
     char *name;
-    RedisModuleString *key, *subkeys[];
+    Str key; /* not yet a module's string, which would take back the room that eviction makes */
+    RedisModuleString *subkeys[];
 } Notice;
 
 typedef struct {
@@ -67,15 +68,15 @@ static bool hears(const Subscription *subscription, const Notice *notice) {
 }
 
 /* What the callback causes is delivered before it counts as over, so that it is spared that. */
-static void tell(Subscription *subscription, Notice *notice) {
+static void tell(Subscription *subscription, Notice *notice, RedisModuleString *key) {
     Terms terms = subscription->terms;
     bool was_active = subscription->is_active;
     subscription->is_active = true;
     RedisModuleCtx ctx;
     callback_enter(&ctx, terms.module, NULL)->db = notice->db;
-    if (terms.plain) terms.plain(&ctx, notice->type, notice->name, notice->key);
+    if (terms.plain) terms.plain(&ctx, notice->type, notice->name, key);
     else
-        terms.with_subkeys(&ctx, notice->type, notice->name, notice->key,
+        terms.with_subkeys(&ctx, notice->type, notice->name, key,
                            notice->subkey_count ? notice->subkeys : NULL, notice->subkey_count);
     callback_leave(&ctx);
     subscription->is_active = was_active;
@@ -96,10 +97,11 @@ static void deliver_notices(void) {
     events.notices = (Chain){0};
     events.deliveries++;
     CHAIN_EACH (Notice, notice, &notices, link) {
+        RedisModuleString *key = module_string_lend(notice->key);
         CHAIN_EACH (Subscription, subscription, &events.subscriptions, link)
-            if (hears(subscription, notice)) tell(subscription, notice);
+            if (hears(subscription, notice)) tell(subscription, notice, key);
         for (int i = 0; i < notice->subkey_count; i++) module_string_release(notice->subkeys[i]);
-        module_string_take_back(notice->key);
+        module_string_take_back(key);
         mem_free(notice);
     }
     events.deliveries--;
@@ -158,9 +160,14 @@ static void settle_beside(Call *call) {
     call->inner_errors += (unsigned)(reply_error_count() - errors);
 }
 
+/* Any command of an administrator might save, load or evict. */
+static bool may_disturb_store(unsigned flags) {
+    return flags & (CMD_WRITE | CMD_MAY_WRITE | CMD_ADMIN) && !(flags & CMD_PUBSUB);
+}
+
 static void wrap_command(Call *call, void (*run)(Call *call)) {
     bool may_write = call->command->row.flags & (CMD_WRITE | CMD_MAY_WRITE);
-    if (events.intrusions > 0 && call->command->row.flags & CMD_WRITE) {
+    if (events.intrusions > 0 && may_disturb_store(call->command->row.flags)) {
         reply_error(call->reply, "ERR Keys cannot be changed from a key event's callback");
         return;
     }
@@ -182,12 +189,14 @@ static void queue(int type, Db *db, Str key, const Event *event) {
     if (!(type & events.types)) return;
     size_t count = type & events.types_with_subkeys ? event->field_count : 0;
     size_t size = sizeof(Notice) + count * sizeof(RedisModuleString *), len = strlen(event->name);
-    Notice *notice = mem_alloc(size + len + 1);
+    Notice *notice = mem_alloc(size + key.len + len + 1);
+    char *text = (char *)notice + size;
+    str_copy(text, key);
     *notice = (Notice){.type = type,
                        .subkey_count = (int)count,
                        .db = db,
-                       .name = memcpy((char *)notice + size, event->name, len + 1),
-                       .key = module_string_lend(key)};
+                       .name = memcpy(text + key.len, event->name, len + 1),
+                       .key = {text, key.len}};
     for (size_t i = 0; i < count; i++)
         notice->subkeys[i] = module_string_create(NULL, event->fields[i * event->field_step]);
     chain_append(&events.notices, &notice->link);
@@ -252,6 +261,8 @@ void keyspace_events_expect_intrusions(bool are_expected) {
 void keyspace_events_hold(bool is_held) { events.holds += is_held ? 1U : -1U; }
 
 void keyspace_events_intrude(bool has_begun) { events.intrusions += has_begun ? 1U : -1U; }
+
+bool keyspace_events_is_intruded(void) { return events.intrusions > 0; }
 
 static int add(Terms terms) {
     if (!terms.plain && !terms.with_subkeys) return REDISMODULE_ERR;

@@ -11,6 +11,7 @@ void keyspace_events_settle(bool is_over);
 void keyspace_events_hold(bool is_held);
 
 /* For another part whose callbacks come in the middle of changes: whether there are any such, and
- * whether one is running. Meanwhile events are held, and commands that write are refused. */
+ * whether one is running. Meanwhile events are held, and the data may only be read. */
 void keyspace_events_expect_intrusions(bool are_expected);
 void keyspace_events_intrude(bool has_begun);
+bool keyspace_events_is_intruded(void);

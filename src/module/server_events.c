@@ -7,6 +7,7 @@
 #include "base/mem.h"
 #include "config/registry.h"
 #include "event/news.h"
+#include "exec/checks.h"
 #include "module/agenda.h"
 #include "module/clients.h"
 #include "module/key.h"
@@ -71,10 +72,12 @@ typedef struct {
 
 static Chain subscriptions[EVENT_COUNT], delayed;
 static int load_source;
+static unsigned tellings; /* that are under way */
 
 /* ---- Telling ---- */
 
 static void tell_subscribers(Happening happening) {
+    tellings++;
     CHAIN_EACH (Subscription, each, &subscriptions[happening.id], link) {
         if (!each->callback) continue;
         RedisModuleCtx ctx;
@@ -84,6 +87,7 @@ static void tell_subscribers(Happening happening) {
         each->callback(&ctx, each->event, (uint64_t)happening.subevent, happening.data);
         callback_leave(&ctx);
     }
+    tellings--;
 }
 
 /* Tells the oldest delayed event that has that id. Returns false if there is none. */
@@ -125,6 +129,7 @@ static Delayed *tell_later(int id, int subevent, size_t extra_bytes) {
 /* ---- The server ---- */
 
 static void on_cron(const News *news) {
+    if (checks_conditions() & CONDITION_LOADING) return; /* as with modules' timers */
     tell(EVENT(CRON_LOOP), 0, &(RedisModuleCronLoop){DATA_VERSION, news->number});
 }
 
@@ -376,6 +381,10 @@ static int is_subevent_supported(RedisModuleEvent event, int64_t subevent) {
     return event.id < EVENT_COUNT && subevent >= 0 && subevent < kinds[event.id].subevent_count;
 }
 
+static const char *refuse_unload(UNUSED const Module *module) {
+    return tellings > 0 ? "modules are being told of an event" : NULL;
+}
+
 static void forget(Module *module) {
     for (uint64_t id = 0; id < EVENT_COUNT; id++) {
         Subscription *subscription = find(module, id);
@@ -390,7 +399,8 @@ void module_register_server_events(void) {
         API(SubscribeToServerEvent, subscribe),
         API(IsSubEventSupported, is_subevent_supported),
     };
-    static const ModuleHooks hooks = {.forget = forget, .announce = announce_module};
+    static const ModuleHooks hooks = {
+        .refuse_unload = refuse_unload, .forget = forget, .announce = announce_module};
     api_register(rows, COUNT_OF(rows));
     module_add_hooks(&hooks);
     intake_set_swap_veto(is_any_unready_for_aside);

@@ -89,14 +89,31 @@ static const char *const names[] = {
     "role",   "persistence", "flush",  "loading", "client", "shutdown", "replica", "link",   "cron",
     "module", "progress",    "swapdb", "backup",  "fork",   "async",    "loop",    "config", "key"};
 
+static int refuses(RedisModuleCallReply *reply) {
+    return RedisModule_CallReplyType(reply) == REDISMODULE_REPLY_ERROR;
+}
+
+/* Notes which ways of changing the data are refused. */
+static void meddle(RedisModuleCtx *ctx, const RedisModuleString *original) {
+    RedisModule_AutoMemory(ctx);
+    RedisModuleString *name = RedisModule_CreateStringFromString(ctx, original);
+    RedisModuleKey *key = RedisModule_OpenKey(ctx, name, REDISMODULE_WRITE);
+    RedisModuleKey *other =
+        RedisModule_OpenKey(ctx, RedisModule_CreateString(ctx, "other", 5), REDISMODULE_WRITE);
+    size_t len;
+    note("calls %d %d", refuses(RedisModule_Call(ctx, "DEL", "s", name)),
+         refuses(RedisModule_Call(ctx, "DEBUG", "c", "RELOAD")));
+    note("handles %d %d %d %d %d", RedisModule_DeleteKey(key), RedisModule_StringSet(key, name),
+         RedisModule_SetExpire(key, 1000), !RedisModule_StringDMA(key, &len, REDISMODULE_WRITE),
+         RedisModule_ListPush(other, REDISMODULE_LIST_HEAD, name));
+    RedisModule_ResetDataset(0, 0);
+}
+
 static void note_key(RedisModuleCtx *ctx, uint64_t subevent, RedisModuleKey *key) {
     const RedisModuleString *name = RedisModule_GetKeyNameFromModuleKey(key);
     note("key %d %s of %zu in %d", (int)subevent, text_of(name), RedisModule_ValueLength(key),
          RedisModule_GetDbIdFromModuleKey(key));
-    if (!starts_with(name, "meddle:")) return;
-    RedisModuleCallReply *reply = RedisModule_Call(ctx, "DEL", "s", name);
-    note("refused %d", RedisModule_CallReplyType(reply) == REDISMODULE_REPLY_ERROR);
-    RedisModule_FreeCallReply(reply);
+    if (starts_with(name, "meddle:")) meddle(ctx, name);
 }
 
 static void on_event(RedisModuleCtx *ctx, RedisModuleEvent event, uint64_t subevent, void *data) {
@@ -130,6 +147,8 @@ static void on_event(RedisModuleCtx *ctx, RedisModuleEvent event, uint64_t subev
         break;
     case REDISMODULE_EVENT_SWAPDB:
         note("swapdb %d %d", swap->dbnum_first, swap->dbnum_second);
+        if (swap->dbnum_first == 9)
+            RedisModule_FreeCallReply(RedisModule_Call(ctx, "MODULE", "cc", "UNLOAD", "threads"));
         break;
     case REDISMODULE_EVENT_CONFIG:
         for (uint32_t i = 0; i < config->num_changes; i++)

@@ -33,6 +33,19 @@ test "a module hears of expiry and eviction, which have no command" {
     expect [notes 1] is {{evicted spare 512 in 0}}
 }
 
+test "events that wait to be told take no room from keys" {
+    shrike_only
+    set counts [lmap types {8 512} {
+        start_with_modules events --maxmemory-policy allkeys-random
+        $client call DEBUG POPULATE 5000 [string repeat k 200] 1
+        $client call events.subscribe $types
+        limit_to_present $client
+        $client pipeline [list [list SET large [string repeat x 20000]] {SET small 1}]
+        $client info evicted_keys
+    }]
+    expect [lindex $counts 1] between 1 [expr {[lindex $counts 0] * 5 / 4}]
+}
+
 test "a subscription ends by its very terms, or with its module" {
     start_with_modules events
     $client call events.subscribe 8
@@ -185,9 +198,17 @@ test "a key can be read just before it is deleted, overwritten, expired or evict
 test "a key event's callback is refused writes" {
     shrike_only
     start_with_modules {{events key}}
-    $client call SET meddle:k 1
+    $client call MSET meddle:k 1 kept 1
     expect [$client call DEL meddle:k] is 1
-    expect [notes] is {{key 0 meddle:k of 1 in 0} {refused 1}}
+    expect [notes] is {{key 0 meddle:k of 1 in 0} {calls 1 1} {handles 1 1 1 1 1}}
+    expect [$client call KEYS *] is kept
+}
+
+test "no module is unloaded while subscribers are being told" {
+    shrike_only
+    start_with_modules {{events swapdb} threads}
+    $client call SWAPDB 9 0
+    expect [$client call MODULE UNLOAD threads] is OK
 }
 
 test "saving and loading are events, and so is each key that is loaded" {
