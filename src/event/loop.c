@@ -192,7 +192,7 @@ static bool claim_sleep(Loop *loop, unsigned flags) {
     return may_sleep;
 }
 
-static int run_pass(Loop *loop, unsigned flags, bool is_outermost) {
+int loop_run_once(Loop *loop, unsigned flags) {
     uint64_t timer_horizon = loop->timers.serial;
     if (flags & LOOP_HOOKS) run_hooks(loop, &loop->before_sleep);
 
@@ -207,7 +207,7 @@ static int run_pass(Loop *loop, unsigned flags, bool is_outermost) {
     int ready_count = 0;
     uint64_t poll_number = loop->polls;
     if (flags & LOOP_FILES) {
-        LoopLock lock = is_outermost ? loop->lock : (LoopLock){0};
+        LoopLock lock = flags & LOOP_TIMERS ? loop->lock : (LoopLock){0};
         poll_number = ++loop->polls;
         loop->busy_ticks += clock_ticks() - loop->woke_at_ticks;
         ready_count = poller_wait(loop->poller, timeout_ms, lock.release, loop->ready);
@@ -224,10 +224,8 @@ static int run_pass(Loop *loop, unsigned flags, bool is_outermost) {
     return count;
 }
 
-int loop_run_once(Loop *loop, unsigned flags) { return run_pass(loop, flags, false); }
-
 void loop_run(Loop *loop) {
-    while (!loop->stopping) run_pass(loop, LOOP_EVERYTHING, true);
+    while (!loop->stopping) loop_run_once(loop, LOOP_EVERYTHING);
     loop->stopping = false;
 }
 

@@ -50,8 +50,8 @@ typedef void LoopHook(Loop *loop, void *context);
 void loop_before_sleep(Loop *loop, LoopHook *hook, void *context);
 void loop_after_sleep(Loop *loop, LoopHook *hook, void *context);
 
-/* Lets other threads use the loop, under a lock, while a pass of loop_run itself polls. A nested
- * pass keeps the lock. A thread that leaves work for the loop must see to it that the poll ends. */
+/* Lets other threads use the loop, under a lock, while a pass with LOOP_TIMERS polls: where a timer
+ * may run, so may a thread. One that leaves work for the loop must see to it that the poll ends. */
 typedef struct {
     void (*release)(void), (*acquire)(void);
 } LoopLock;

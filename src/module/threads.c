@@ -6,6 +6,7 @@
 #include "exec/dispatch.h"
 #include "exec/traffic.h"
 #include "module/blocked.h"
+#include "module/keyspace_events.h"
 #include "module/lock.h"
 #include "module/parts.h"
 #include "script/run.h"
@@ -38,7 +39,7 @@ static void free_context(RedisModuleCtx *ctx) {
 /* ---- The lock ---- */
 
 /* A thread's turn has a context of its own, since modules lock with one of theirs and unlock with
- * another, or with NULL. The loop's thread has the lock already, and keeps it. */
+ * another, or with NULL. A command or callback has the lock already, and keeps it. */
 static RedisModuleCtx turn;
 
 static void begin_turn(const RedisModuleCtx *ctx) {
@@ -46,19 +47,20 @@ static void begin_turn(const RedisModuleCtx *ctx) {
 }
 
 static void lock(RedisModuleCtx *ctx) {
-    if (module_lock_is_loop_thread()) return;
+    if (module_lock_is_held()) return;
     module_lock_acquire();
     begin_turn(ctx);
 }
 
 static int try_lock(RedisModuleCtx *ctx) {
-    if (module_lock_is_loop_thread() || !module_lock_try_acquire()) return api_fail(EBUSY);
+    if (module_lock_is_held() || !module_lock_try_acquire()) return api_fail(EBUSY);
     begin_turn(ctx);
     return REDISMODULE_OK;
 }
 
 static void unlock(UNUSED RedisModuleCtx *ctx) {
-    if (module_lock_is_loop_thread()) return;
+    if (module_lock_is_loop_thread() || !module_lock_is_held() || context_current() != &turn)
+        return;
     callback_leave(&turn);
     module_lock_release();
 }
@@ -85,7 +87,8 @@ static void end_interlude(UNUSED void *object) { module_lock_run_on_loop(end_on_
 /* It lasts until the module returns, or its thread unlocks. */
 static void begin_interlude(const char *reason) {
     static Client nobody = {.halt = HALT_CLOSED};
-    yielding.runner = dispatch_current_client() ? dispatch_current_client() : &nobody;
+    Client *client = dispatch_current_client();
+    yielding.runner = client && client->connection.fd >= 0 ? client : &nobody;
     buf_printf(&yielding.refusal, "BUSY %s",
                reason ? reason : "Redis is busy running a module command.");
     traffic_begin_interlude(yielding.runner, buf_cstr(&yielding.refusal));
@@ -104,7 +107,8 @@ static void serve_others(void *reason) {
 static void yield(UNUSED RedisModuleCtx *ctx, int flags, const char *reason) {
     const Client *client = dispatch_current_client();
     if (!(flags & REDISMODULE_YIELD_FLAG_CLIENTS) || yielding.is_in_pass || !context_current() ||
-        checks_conditions() & CONDITION_LOADING || (client && client->mode & MODE_REPLAY))
+        keyspace_events_is_intruded() || checks_conditions() & CONDITION_LOADING ||
+        (client && client->mode & MODE_REPLAY))
         return;
     const Module *module = context_current()->module;
     if (!client && module && module->is_loading) return; /* the server has yet to start */

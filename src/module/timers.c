@@ -1,5 +1,6 @@
 /* Modules' timers, which are the loop's. */
 #include "base/mem.h"
+#include "exec/checks.h"
 #include "module/agenda.h"
 #include "module/parts.h"
 #include "types/index.h"
@@ -33,7 +34,10 @@ static void discard(Timer *timer) {
     mem_free(timer);
 }
 
+/* A full sync runs the loop's timers from within its load, and so from within modules' rdb_load. */
 static int64_t fire(UNUSED Loop *loop, void *context) {
+    enum { RETRY_MS = 1 };
+    if (checks_conditions() & CONDITION_LOADING) return RETRY_MS;
     Timer fired = *(Timer *)context;
     discard(context);
     RedisModuleCtx ctx;

@@ -27,14 +27,19 @@ typedef struct {
     int argc;
 } Errand;
 
-static int send_on_errand(RedisModuleCtx *ctx, RedisModuleString **argv, int argc,
-                          void *(*work)(void *)) {
+static int send_with_answer(RedisModuleCtx *ctx, RedisModuleString **argv, int argc,
+                            void *(*work)(void *), RedisModuleCmdFunc answer) {
     Errand *errand = RedisModule_Calloc(1, sizeof *errand);
     for (int i = 1; i < argc; i++)
         errand->argv[errand->argc++] = RedisModule_CreateStringFromString(NULL, argv[i]);
-    errand->blocked = RedisModule_BlockClient(ctx, NULL, NULL, NULL, 0);
+    errand->blocked = RedisModule_BlockClient(ctx, answer, NULL, NULL, 0);
     spawn(work, errand);
     return REDISMODULE_OK;
+}
+
+static int send_on_errand(RedisModuleCtx *ctx, RedisModuleString **argv, int argc,
+                          void *(*work)(void *)) {
+    return send_with_answer(ctx, argv, argc, work, NULL);
 }
 
 /* The context outlasts the handle, as in many modules. */
@@ -80,6 +85,45 @@ static void *count_in_turns(void *argument) {
 /* threads.count times: increments a and b together. */
 COMMAND(count) { return send_on_errand(ctx, argv, argc, count_in_turns); }
 
+static void *append_locked(void *argument) {
+    Errand *errand = argument;
+    RedisModuleCtx *ctx = RedisModule_GetThreadSafeContext(errand->blocked);
+    RedisModule_ThreadSafeContextLock(ctx);
+    RedisModule_FreeCallReply(RedisModule_Call(ctx, "APPEND", "sc", errand->argv[0], "thread "));
+    RedisModule_ThreadSafeContextUnlock(ctx);
+    return end_errand(errand, ctx);
+}
+
+COMMAND(append_last) {
+    RedisModule_FreeCallReply(RedisModule_Call(ctx, "APPEND", "sc", argv[1], "callback "));
+    return reply_ok(ctx);
+}
+
+/* threads.append key: is replicated first, and done later by a thread and its reply callback. */
+COMMAND(append) {
+    RedisModule_ReplicateVerbatim(ctx);
+    return send_with_answer(ctx, argv, argc, append_locked, append_last);
+}
+
+COMMAND(wake_and_append) {
+    RedisModule_UnblockClient(RedisModule_GetBlockedClientHandle(ctx), NULL);
+    return append_last(ctx, argv, argc);
+}
+
+/* threads.nap key: the same, but done by its timeout callback. */
+COMMAND(nap) {
+    RedisModule_ReplicateVerbatim(ctx);
+    RedisModule_BlockClient(ctx, NULL, wake_and_append, NULL, 1);
+    return REDISMODULE_OK;
+}
+
+/* As a long command does that was written for a thread. */
+COMMAND(breathe) {
+    RedisModule_ThreadSafeContextUnlock(ctx);
+    RedisModule_ThreadSafeContextLock(ctx);
+    return reply_ok(ctx);
+}
+
 static void *try_once(void *result) {
     *(int *)result = RedisModule_ThreadSafeContextTryLock(detached) == REDISMODULE_ERR;
     return NULL;
@@ -94,9 +138,18 @@ COMMAND(is_locked) {
     return RedisModule_ReplyWithLongLong(ctx, has_failed);
 }
 
+static long long turns_amid_loads;
+
+static void note_turn(void) {
+    turns_amid_loads += !!(RedisModule_GetContextFlags(NULL) & REDISMODULE_CTX_FLAGS_LOADING);
+}
+
+COMMAND(amid_loads) { return RedisModule_ReplyWithLongLong(ctx, turns_amid_loads); }
+
 static void *spin_forever(UNUSED void *argument) {
     for (;;) {
         RedisModule_ThreadSafeContextLock(NULL);
+        note_turn();
         increment(detached, "a");
         increment(detached, "b");
         RedisModule_ThreadSafeContextUnlock(NULL);
@@ -105,6 +158,7 @@ static void *spin_forever(UNUSED void *argument) {
 }
 
 static void fidget(RedisModuleCtx *ctx, UNUSED void *data) {
+    note_turn();
     RedisModule_CreateTimer(ctx, 0, fidget, NULL);
 }
 
@@ -263,6 +317,8 @@ ON_LOAD {
         {"threads.timer_aside", timer_aside, "", 0}, {"threads.timer_info", timer_info, "", 0},
         {"threads.timer_stop", timer_stop, "", 0},   {"threads.relay", relay, "", 0},
         {"threads.misuse_loop", misuse_loop, "", 0}, {"threads.shoot", shoot, "", 0},
+        {"threads.append", append, "write", 1},      {"threads.nap", nap, "write", 1},
+        {"threads.breathe", breathe, "", 0},         {"threads.amid_loads", amid_loads, "", 0},
         {"threads.journal", take_journal, "", 0},
     };
     if (set_up(ctx, "threads", commands, COUNT_OF(commands)) || pipe(ends)) return REDISMODULE_ERR;

@@ -62,6 +62,62 @@ test "a thread's writes outlast a crash, and the server stops while it still run
     expect $a is $b
 }
 
+set LATE_WRITES {{SELECT 1} {threads.append k} {APPEND k "next "} {threads.nap k} {APPEND k last}}
+set IN_ORDER "thread callback next callback last"
+
+test "the log waits for a command that blocks" {
+    shrike_only
+    start_with_modules threads --appendonly yes
+    wait_for_rewrite $client
+    $client pipeline $LATE_WRITES
+    $client call DEBUG LOADAOF
+    expect [$client call GET k] is $IN_ORDER
+    $server stop KILL
+    expect [[[$server restart] connect] pipeline {{SELECT 1} {GET k}}] is [list OK $IN_ORDER]
+}
+
+test "a primary's stream waits for a command that blocks, whose writes are no drift" {
+    set primary [module_server threads {*}$REPLICATION_OPTIONS]
+    set leader [$primary connect]
+    start_with_modules threads {*}$REPLICATION_OPTIONS --replicaof 127.0.0.1 [$primary port]
+    wait_for_link $client
+    $leader pipeline [concat {*}[lrepeat 10 $LATE_WRITES]]
+    wait_in_step $leader $client
+    expect [$client pipeline {{SELECT 1} {GET k}}] is [list OK [string repeat $IN_ORDER 10]]
+    $client call REPLICAOF NO ONE
+    expect [$client info master_replid2] is [$leader info master_replid]
+}
+
+test "threads get turns while a full sync is being received" {
+    shrike_only
+    set primary [replication_server]
+    set leader [$primary connect]
+    $leader call SET k 1
+    pause_snapshots $leader
+    start_with_modules threads --hz 100 --replicaof 127.0.0.1 [$primary port]
+    wait_until {[$client info master_sync_in_progress]}
+    wait_for_ticks $client 1
+    expect [$client call threads.timer_aside 3600000 bell] is OK
+    expect [$client info master_sync_in_progress] is 1
+    resume_snapshots $leader
+}
+
+test "neither threads nor timers run while a full sync is being loaded" {
+    shrike_only
+    set primary [replication_server]
+    start_with_modules threads {*}$REPLICATION_OPTIONS
+    $client pipeline [list {SET old 1} threads.spin [list REPLICAOF 127.0.0.1 [$primary port]]]
+    wait_for_link $client
+    expect [$client call threads.amid_loads] is 0
+}
+
+test "a command that a thread calls cannot let go of the lock" {
+    shrike_only
+    start_with_modules threads
+    expect [$client call threads.call threads.breathe] is OK
+    expect [$client call threads.breathe] is OK
+}
+
 test "a thread wakes waiters and subscribers without any other request" {
     start_with_modules threads --hz 1
     set waiter [$server connect]
