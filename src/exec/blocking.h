@@ -41,6 +41,9 @@ MUST_USE bool blocking_wait(Call *call, Wait wait);
 void blocking_signal(Db *db, Key key);
 void blocking_answer(Client *client, void (*answer)(Delegate *delegate, Call *call));
 
+/* Whether its command, or its delegate, is trying to answer it just now. */
+bool blocking_is_answering(const Client *client);
+
 /* Each has replied with an error when it returns false. */
 MUST_USE bool blocking_parse_seconds(Call *call, Str text, int64_t *timeout_ms);
 MUST_USE bool blocking_parse_milliseconds(Call *call, Str text, int64_t *timeout_ms);

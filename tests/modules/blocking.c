@@ -173,14 +173,31 @@ COMMAND(abort_call) {
     return RedisModule_ReplyWithLongLong(ctx, status == REDISMODULE_OK && again == REDISMODULE_ERR);
 }
 
+static int try_to_abort(UNUSED RedisModuleCtx *ctx, UNUSED int type, const char *event,
+                        UNUSED RedisModuleString *key) {
+    if (strcmp(event, "lpop") == 0) note("%d", RedisModule_CallReplyPromiseAbort(promise, NULL));
+    return REDISMODULE_OK;
+}
+
+COMMAND(abort_on_pop) {
+    RedisModule_SubscribeToKeyspaceEvents(ctx, REDISMODULE_NOTIFY_LIST, try_to_abort);
+    return reply_ok(ctx);
+}
+
 ON_LOAD {
     static const TestCommand commands[] = {
-        {"blocking.hold", hold, "blocking", 0},       {"blocking.release", release, "", 0},
-        {"blocking.change_mind", change_mind, "", 0}, {"blocking.work", work, "", 0},
-        {"blocking.pair", pair, "write blocking", 2}, {"blocking.guard", pair, "write blocking", 2},
-        {"blocking.signal", signal_key, "", 1},       {"blocking.give_up", give_up, "", 0},
-        {"blocking.call", call, "write", 0},          {"blocking.abort_call", abort_call, "", 0},
+        {"blocking.hold", hold, "blocking", 0},
+        {"blocking.release", release, "", 0},
+        {"blocking.change_mind", change_mind, "", 0},
+        {"blocking.work", work, "", 0},
+        {"blocking.pair", pair, "write blocking", 2},
+        {"blocking.guard", pair, "write blocking", 2},
+        {"blocking.signal", signal_key, "", 1},
+        {"blocking.give_up", give_up, "", 0},
+        {"blocking.call", call, "write", 0},
+        {"blocking.abort_call", abort_call, "", 0},
         {"blocking.journal", take_journal, "", 0},
+        {"blocking.abort_on_pop", abort_on_pop, "", 0},
     };
     return set_up(ctx, "blocking", commands, COUNT_OF(commands));
 }

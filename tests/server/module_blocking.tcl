@@ -1,6 +1,7 @@
 # Clients that modules block: until they say so, on keys, and through Call.
 
 source [project_file tests/harness/module.tcl]
+source [project_file tests/harness/cluster.tcl]
 
 # Returns a new connection that has sent the command, and waits. Its id is left in `id`.
 proc waiting {args} {
@@ -211,6 +212,34 @@ test "an aborted promise takes nothing" {
     expect [$waiter read] is aborted
     $client call RPUSH jobs 1
     expect [$client call LLEN jobs] is 1
+}
+
+test "a promise that has taken something can no longer be aborted" {
+    shrike_only
+    start_with_modules blocking
+    $client call blocking.abort_on_pop
+    set waiter [waiting blocking.call Kv BLPOP jobs 0]
+    $client call RPUSH jobs 1
+    expect [notes 1] is 1
+    expect [$waiter read] is {jobs 1}
+}
+
+test "a cluster's node serves waiters, and sends on only those whose keys it loses" {
+    shrike_only
+    lassign [new_cluster 2 0 -options [module_options blocking]] server other
+    set client [$server connect]
+    set waiter [waiting blocking.pair 0 bar]
+    $client call RPUSH bar 1 2
+    expect [$waiter read] is {bar 1 2}
+    expect [$client refusal blocking.pair 0 foo] matches "MOVED 12182 *"
+
+    set waiter [waiting blocking.pair 0 bar]
+    set holder [waiting blocking.hold]
+    foreach node [list $other $server] { $node call CLUSTER SETSLOT 5061 NODE [$other id] }
+    expect [$waiter read] is "(error) MOVED 5061 127.0.0.1:[$other port]"
+    $client call blocking.release done
+    expect [$holder read] is done
+    expect [$client call MODULE UNLOAD blocking] is OK
 }
 
 test "becoming a replica ends a promise's wait" {
