@@ -166,7 +166,9 @@ void client_close_after_reply(Client *client) {
 }
 
 void client_free_closed(void) {
-    CHAIN_EACH (Client, client, &clients.closed, listed) {
+    while (clients.closed.first) { /* freeing one may close another */
+        Client *client = CONTAINER_OF(clients.closed.first, Client, listed);
+        chain_remove(&clients.closed, &client->listed);
         client_reset(client);
         acl_forget(client);
         connection_free(&client->connection);
@@ -175,7 +177,6 @@ void client_free_closed(void) {
         mem_free(client->library_version);
         mem_free(client);
     }
-    clients.closed = (Chain){0};
     clients.closed_input_bytes = 0;
 }
 

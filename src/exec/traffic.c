@@ -282,7 +282,7 @@ static void before_sleep(Loop *loop, UNUSED void *context) {
     push_all();
     relay_flush();
     client_free_closed();
-    if (traffic.backlog.first) loop_stay_awake(loop);
+    if (traffic.backlog.first || dispatch_has_sequels()) loop_stay_awake(loop);
 }
 
 /* Before the sockets are read, so that a client whose backlog ends here can be read from again. */
