@@ -30,7 +30,7 @@ static bool admit(Client *client, User *user) {
 }
 
 /* The password is hashed even for a missing user, so that the time does not tell which exist. */
-bool acl_log_in_by_password(Client *client, Str name, Str password, Str means) {
+static bool log_in_by_password(Client *client, Str name, Str password, Str means) {
     User *user = acl_find_user(name);
     bool is_right = acl_passwords_accept(user ? &user->rules.passwords : &(Passwords){0}, password);
     if (user && is_right && user->rules.is_on) return admit(client, user);
@@ -41,7 +41,7 @@ bool acl_log_in_by_password(Client *client, Str name, Str password, Str means) {
 bool acl_log_in(Call *call, Str name, Str password) {
     LoginVerdict verdict = outside_judge ? outside_judge(call, name, password) : LOGIN_PASSED_ON;
     if (verdict != LOGIN_PASSED_ON) return verdict == LOGIN_ADMITTED;
-    return acl_log_in_by_password(call->client, name, password, call->argv[0]) ||
+    return log_in_by_password(call->client, name, password, call->argv[0]) ||
            call_refuse(call, ACL_PASSWORD_ERROR);
 }
 

@@ -43,8 +43,6 @@ void acl_set_judge(LoginVerdict (*judge)(Call *call, Str name, Str password));
 
 /* A failure has been logged and answered, and leaves the client as it was. */
 MUST_USE bool acl_log_in(Call *call, Str name, Str password);
-/* The same without the answer. ACL LOG gives `means` where it would give AUTH or HELLO. */
-MUST_USE bool acl_log_in_by_password(Client *client, Str name, Str password, Str means);
 /* For a client whose certificate names a user. Fails, and logs that, if it is missing or off. */
 bool acl_log_in_by_certificate(Client *client, Str name);
 

@@ -42,6 +42,7 @@ static RedisModuleBlockedClient *resumed;
 
 static void on_leaving_user(const News *news) {
     const Client *client = news->subject;
+    if (client->mode & MODE_MODULE) return; /* whose id of 0 is also an HTTP viewer's */
     IndexNode *node = index_first(&session_index, client->id);
     while (node && node->hash != client->id) node = node->next;
     if (!node) return;
@@ -55,7 +56,8 @@ static void on_leaving_user(const News *news) {
 static int admit(RedisModuleCtx *ctx, User *user, RedisModuleUserChangedFunc callback, void *data,
                  uint64_t *client_id) {
     Client *client = ctx->client;
-    if (!user || !user->rules.is_on || !client || client_find(client->id) != client)
+    if (!user || !user->rules.is_on || !client || client->mode & (MODE_MODULE | MODE_REPLAY) ||
+        client->halt & HALT_CLOSED)
         return REDISMODULE_ERR;
     acl_users_assign(client, user);
     client->authenticated = true;
@@ -174,6 +176,10 @@ static RedisModuleBlockedClient *block(RedisModuleCtx *ctx, RedisModuleAuthCallb
 
 /* ---- Wiring ---- */
 
+static const char *refuse_unload(UNUSED const Module *module) {
+    return attempt ? "modules are judging a login" : NULL;
+}
+
 static void forget(Module *module) {
     CHAIN_EACH (Session, session, &sessions, link)
         if (session->module == module) session->callback = NULL;
@@ -192,7 +198,7 @@ void module_register_login(void) {
         API(RegisterAuthCallback, register_authenticator),
         API(BlockClientOnAuth, block),
     };
-    static const ModuleHooks hooks = {.forget = forget};
+    static const ModuleHooks hooks = {.refuse_unload = refuse_unload, .forget = forget};
     api_register(rows, COUNT_OF(rows));
     module_add_hooks(&hooks);
 }

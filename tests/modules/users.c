@@ -87,6 +87,18 @@ COMMAND(enter) {
     return RedisModule_ReplyWithLongLong(ctx, (long long)id);
 }
 
+static void expel_partner(UNUSED uint64_t client_id, void *partner) {
+    RedisModule_DeauthenticateAndCloseClient(NULL, *(uint64_t *)partner);
+}
+
+/* users.escort id: that client is closed when this one goes. */
+COMMAND(escort) {
+    static uint64_t partner;
+    partner = (uint64_t)integer_of(argv[1]);
+    RedisModule_AuthenticateClientWithACLUser(ctx, "default", 7, expel_partner, &partner, NULL);
+    return reply_ok(ctx);
+}
+
 COMMAND(expel) {
     return RedisModule_ReplyWithLongLong(
         ctx, RedisModule_DeauthenticateAndCloseClient(ctx, (uint64_t)integer_of(argv[1])));
@@ -171,6 +183,7 @@ ON_LOAD {
         {"users.log", log_denial, "", 0},
         {"users.enter", enter, "no-auth", 0},
         {"users.expel", expel, "", 0},
+        {"users.escort", escort, "", 0},
         {"users.judge_logins", judge_logins, "", 0},
         {"users.me", me, "", 0},
         {"users.about", about, "", 0},

@@ -1,6 +1,7 @@
 # Modules' users, their questions to access control, logging in, and what they learn of clients.
 
 source [project_file tests/harness/module.tcl]
+source [project_file tests/harness/http.tcl]
 
 proc notes {{count 0}} { await_journal [uplevel 1 {set client}] users $count }
 
@@ -92,6 +93,18 @@ test "a module can expel a client" {
     expect [$client call users.expel 99999] is 1
 }
 
+test "a client that is closed as another is freed is freed too" {
+    shrike_only
+    start_with_modules users
+    set guest [$server connect]
+    set escort [$server connect]
+    $escort call users.escort [$guest call CLIENT ID]
+    $guest call SUBSCRIBE news
+    $escort close
+    $guest rest
+    expect [$client call PUBSUB CHANNELS] is {}
+}
+
 test "an unload closes the clients of the module's users, and tells it of no others" {
     shrike_only
     start_with_modules users
@@ -124,6 +137,18 @@ foreach {how pace asked} {"at once" quick newer "after blocking" slow {newer {la
         expect [dict get [$guest call HELLO 3 AUTH ada $pace:admit SETNAME visitor] proto] is 3
         expect [$guest pipeline {{ACL WHOAMI} {CLIENT GETNAME}}] is {ada visitor}
     }
+}
+
+test "authenticators judge logins at the HTTP port, where they cannot block" {
+    shrike_only
+    set port [free_port]
+    start_with_modules users --http-port $port
+    $client call ACL SETUSER ada on +@all >quick:pass >quick:refuse >slow:pass
+    $client call users.judge_logins
+    foreach {password status} {quick:pass 200 quick:admit 200 quick:refuse 401 slow:pass 401 no 401} {
+        expect "$password [http_status $port /metrics -login ada:$password]" is "$password $status"
+    }
+    expect [$client info total_error_replies] is 0
 }
 
 test "an authenticator cannot block in a transaction" {

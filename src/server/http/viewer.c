@@ -40,12 +40,22 @@ static bool check_host(Exchange *exchange, const User *user) {
 
 static bool is_user(Str name) { return acl_find_user(name) != NULL; }
 
+/* Modules judge it as they do AUTH. Their refusals are no replies, and they cannot make it wait. */
+static bool log_in_by_password(Client *viewer, const char *name, const char *password) {
+    Buf refusals = {0};
+    viewer->reply = (Reply){.output.broken = true, .uncounted = &refusals};
+    Call call = client_call(viewer, NULL, (Str[]){STR("HTTP")}, 1, NULL);
+    call.atomic = true;
+    bool is_admitted =
+        acl_log_in(&call, str_from(*name ? name : ACL_DEFAULT_USER), str_from(password));
+    viewer->reply.uncounted = NULL;
+    buf_free(&refusals);
+    return is_admitted;
+}
+
 static bool authenticate(const Exchange *exchange, Client *viewer) {
     if (exchange->has_credentials)
-        return exchange->user &&
-               acl_log_in_by_password(viewer,
-                                      str_from(*exchange->user ? exchange->user : ACL_DEFAULT_USER),
-                                      str_from(exchange->password), STR("HTTP"));
+        return exchange->user && log_in_by_password(viewer, exchange->user, exchange->password);
     Buf name = {0};
     if (exchange->tls && tls_user_name(exchange->tls, is_user, &name))
         acl_log_in_by_certificate(viewer, buf_str(&name));
