@@ -42,14 +42,10 @@ static void let_go(Socket *socket) {
     drop_unsent(socket);
 }
 
-/* Gives the answers that wait for the output to be gone. */
-static void settle(Socket *socket) {
-    if (socket->unsent.len > 0) return;
-    if (socket->owes_confirmation) tell(socket, NEWS_CONFIRMED);
+static void confirm_if_due(Socket *socket) {
+    if (!socket->owes_confirmation || socket->unsent.len > 0) return;
     socket->owes_confirmation = false;
-    if (!socket->is_returning) return;
-    let_go(socket);
-    tell(socket, NEWS_RETURNED);
+    tell(socket, NEWS_CONFIRMED);
 }
 
 static void break_off(Socket *socket) {
@@ -113,7 +109,7 @@ static void on_writable(UNUSED Loop *loop, UNUSED int fd, void *context) {
     if (result == IO_FAILED) break_off(socket);
     unwatch(socket, LOOP_WRITABLE);
     drop_unsent(socket);
-    settle(socket);
+    confirm_if_due(socket);
 }
 
 static void keep_unsent(Socket *socket, Str bytes) {
@@ -149,9 +145,12 @@ static void obey(IoThread *thread, const Message *order) {
         if (!socket->is_broken) send_bytes(socket, message_bytes(order));
         break;
     case ORDER_CONFIRM:
+        socket->owes_confirmation = true;
+        confirm_if_due(socket);
+        break;
     case ORDER_RETURN:
-        *(order->kind == ORDER_RETURN ? &socket->is_returning : &socket->owes_confirmation) = true;
-        settle(socket);
+        let_go(socket);
+        tell(socket, NEWS_RETURNED);
         break;
     case ORDER_TRIM: connection_trim(&socket->connection); break;
     case ORDER_CLOSE:

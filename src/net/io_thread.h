@@ -13,7 +13,7 @@ typedef struct Socket {
     IoThread *thread;
     Buf unsent;
     size_t unsent_from;
-    bool may_read, owes_confirmation, is_returning, is_broken;
+    bool may_read, owes_confirmation, is_broken;
 } Socket;
 
 /* Runs on the thread, and appends whatever will save the executor time with these bytes. */

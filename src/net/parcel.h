@@ -13,7 +13,7 @@ typedef enum {
     ORDER_SEND,
     ORDER_CONFIRM, /* answer once nothing is unsent */
     ORDER_TRIM,
-    ORDER_RETURN, /* likewise, and then let go of the socket */
+    ORDER_RETURN, /* let go of the socket, which has nothing unsent, until any further order */
     ORDER_CLOSE,
     ORDER_STOP, /* about no connection */
 

@@ -3,7 +3,11 @@
  * the executor has received its last input, and holds at most a window of output.
  *
  * News is only noted as it comes. Handlers are called afterwards, from a list, so that one of them
- * may run a nested pass. */
+ * may run a nested pass.
+ *
+ * A recall must hold up neither direction for long, since a client may wait for one before it
+ * attends to the other. So the socket is asked for only at a moment when nothing is on its way, and
+ * stays if input comes before the answer does. */
 #include "net/relay.h"
 
 #include "base/chain.h"
@@ -17,6 +21,8 @@ typedef struct {
     ThreadFigures figures;
 } Lane;
 
+typedef enum { STAYING, RECALLED, ASKED_FOR, RETURNED } Stage;
+
 struct Relay {
     Connection *connection; /* NULL once it is closed */
     Lane *lane;
@@ -25,7 +31,8 @@ struct Relay {
 
     const Message *input; /* yet to be received, or NULL */
     bool owns_input;      /* as a copy; otherwise it lies in a parcel */
-    bool awaits_confirmation, is_confirmed, is_trimmed, is_broken, is_recalled, is_returned;
+    bool awaits_confirmation, is_confirmed, is_trimmed, is_broken;
+    Stage stage;
     uint64_t confirmed_bytes; /* of the connection's sent_bytes, those that the socket has taken */
     uint64_t called_in_round;
     Link ready, borrowing;
@@ -65,9 +72,31 @@ static bool is_writable(const Relay *relay) {
     return relay->on_writable && (relay->is_confirmed || relay->is_broken);
 }
 
+/* No order but ORDER_CLOSE may follow ORDER_RETURN, since the relay may be freed by then. */
+static bool takes_orders(const Relay *relay) { return relay->stage < ASKED_FOR; }
+
+static void ask_for_confirmation(Relay *relay) {
+    if (relay->awaits_confirmation || !takes_orders(relay)) return;
+    relay->awaits_confirmation = true;
+    order_soon(relay, ORDER_CONFIRM);
+}
+
+static COLD void pursue_recall(Relay *relay) {
+    if (relay->input) {
+        if (relay->stage != RETURNED) return;
+        relay->stage = RECALLED;
+        if (relay->on_writable) ask_for_confirmation(relay);
+    } else if (relay_has_unsent(relay) && !relay->is_broken) {
+        ask_for_confirmation(relay);
+    } else if (relay->stage == RECALLED) {
+        relay->stage = ASKED_FOR;
+        order_soon(relay, ORDER_RETURN);
+    }
+}
+
 /* Keeps it in the ready list for just as long as a handler is due, or it can be taken back. */
 static void review(Relay *relay) {
-    bool is_due = is_readable(relay) || is_writable(relay) || (relay->is_returned && !relay->input);
+    bool is_due = is_readable(relay) || is_writable(relay) || relay->stage == RETURNED;
     if (is_due == chain_is_linked(&relay->ready)) return;
     if (is_due) chain_append(&relays.ready, &relay->ready);
     else chain_remove(&relays.ready, &relay->ready);
@@ -103,9 +132,12 @@ static void hear(const Message *news) {
     } else if (news->kind == NEWS_CONFIRMED) {
         relay->awaits_confirmation = false;
         relay->is_confirmed = relay->on_writable;
+    } else if (news->kind == NEWS_BROKEN) {
+        relay->is_broken = true;
     } else {
-        *(news->kind == NEWS_BROKEN ? &relay->is_broken : &relay->is_returned) = true;
+        relay->stage = RETURNED;
     }
+    if (UNLIKELY(relay->stage != STAYING)) pursue_recall(relay);
     review(relay);
 }
 
@@ -196,10 +228,10 @@ void relay_lend(Connection *connection, int thread) {
     order_soon(relay, ORDER_ADOPT);
 }
 
-/* No order but ORDER_CLOSE may follow, since the relay is freed once the socket is back. */
 void relay_recall(Relay *relay) {
-    if (!relay->is_recalled) order_soon(relay, ORDER_RETURN);
-    relay->is_recalled = true;
+    if (relay->stage != STAYING) return;
+    relay->stage = RECALLED;
+    pursue_recall(relay);
 }
 
 int relay_thread(const Relay *relay) { return (int)(relay->lane - relays.lanes) + 1; }
@@ -207,10 +239,7 @@ int relay_thread(const Relay *relay) { return (int)(relay->lane - relays.lanes) 
 void relay_watch(Relay *relay, LoopEvent event, FileHandler *handler, void *context) {
     *(event == LOOP_READABLE ? &relay->on_readable : &relay->on_writable) = handler;
     relay->context = context;
-    if (event == LOOP_WRITABLE && !relay->awaits_confirmation && !relay->is_recalled) {
-        relay->awaits_confirmation = true;
-        order(relay, ORDER_CONFIRM, 0);
-    }
+    if (event == LOOP_WRITABLE) ask_for_confirmation(relay);
     review(relay);
     loop_stay_awake(relays.loop);
 }
@@ -235,14 +264,16 @@ IoResult relay_receive(Relay *relay, Room *room, Str *notes) {
     review(relay);
     relay->is_trimmed = false;
     relay->lane->figures.reads++;
-    if (LIKELY(result == IO_DONE && !relay->is_recalled)) order(relay, ORDER_READ, 0);
+    if (LIKELY(result == IO_DONE && takes_orders(relay))) order(relay, ORDER_READ, 0);
+    if (UNLIKELY(relay->stage != STAYING)) pursue_recall(relay);
     return result;
 }
 
 IoResult relay_send(Relay *relay, Output *output, size_t most_bytes) {
     if (UNLIKELY(relay->is_broken)) return IO_FAILED;
     size_t held = relay->connection->sent_bytes - relay->confirmed_bytes;
-    size_t room = relay->is_recalled ? 0 : MIN(RELAY_WINDOW_BYTES - held, most_bytes);
+    bool is_shut = UNLIKELY(relay->stage != STAYING) && !(relay->input && takes_orders(relay));
+    size_t room = is_shut ? 0 : MIN(RELAY_WINDOW_BYTES - held, most_bytes);
     size_t len = MIN(output_size(output), room);
     if (LIKELY(len > 0)) {
         output_take(output, (char *)message_bytes(order(relay, ORDER_SEND, len)).ptr, len);
@@ -258,7 +289,7 @@ bool relay_has_unsent(const Relay *relay) {
 }
 
 void relay_trim(Relay *relay) {
-    if (relay->connection->tls && !relay->is_trimmed && !relay->is_recalled)
+    if (relay->connection->tls && !relay->is_trimmed && takes_orders(relay))
         order_soon(relay, ORDER_TRIM);
     relay->is_trimmed = true;
 }

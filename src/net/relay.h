@@ -40,7 +40,7 @@ void relay_flush(void);
 
 /* Sets `connection->relay`. The socket must have nothing half sent, and no watch in the loop. */
 void relay_lend(Connection *connection, int thread);
-/* Asks for the socket back. Until it comes, the relay takes no output. Calls may repeat. */
+/* Asks for the socket back. It comes once the thread has sent what it holds. Calls may repeat. */
 void relay_recall(Relay *relay);
 int relay_thread(const Relay *relay);
 

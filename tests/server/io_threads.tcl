@@ -28,6 +28,13 @@ proc sleeps {server} {
     return $count
 }
 
+proc wait_until_sockets_are_full {operator} {
+    set sizes {}
+    while {$sizes ne [set sizes [regexp -all -inline {omem=\d+} [$operator call CLIENT LIST]]]} {
+        wait_for_ticks $operator 3
+    }
+}
+
 test "by default a server that is not busy has no I/O thread" {
     without_io_threads
     set client [[new_server] connect]
@@ -128,20 +135,40 @@ foreach via {ipv4 tls} {
     }
 }
 
-test "a client that does not read keeps its thread until it does, and loses nothing" {
-    set server [threaded_server 2]
+test "a client that does not read keeps its thread until it does, and may go on writing" {
+    set server [threaded_server 2 --hz 100]
     set operator [$server connect]
     set slow [$server connect]
     $operator call SETRANGE long [expr {24 * $MIB - 1}] x
     $slow write [encode GET long][encode INCR after]
     wait_until {[$operator call GET after] eq 1}
+    wait_until_sockets_are_full $operator
     $operator call CONFIG SET io-threads 1
     wait_until {[thread_of $operator] == 0}
-    $slow send INCR after
-    wait_until {[$operator call GET after] eq 2}
+    foreach count {2 3 4 5} {
+        $slow send INCR after
+        wait_until {[$operator call GET after] eq $count}
+    }
     expect [string length [$slow read]] is [expr {24 * $MIB}]
-    expect [read_replies $slow 2] is {1 2}
+    expect [read_replies $slow 5] is {1 2 3 4 5}
     wait_until {[thread_of $slow] == 0}
+}
+
+test "a recalled client gets its replies while its further requests wait" {
+    set server [threaded_server 2]
+    lassign [connect_many $server 3] operator paused idle
+    set idle_id [$idle call CLIENT ID]
+    $operator call SETRANGE long [expr {24 * $MIB - 1}] x
+    $operator call CLIENT PAUSE 1000000 WRITE
+    set word [string repeat x [expr {130 * $KIB}]]
+    $paused write [encode GET long][encode INCR after][encode ECHO $word]
+    wait_until {[regexp {flags=b [^\n]* events=w } [$operator call CLIENT LIST]]}
+    $operator call CONFIG SET io-threads 1
+    wait_until {[string match "* io-thread=0 *" [$operator call CLIENT LIST ID $idle_id]]}
+    expect [string length [$paused read]] is [expr {24 * $MIB}]
+    $operator call CLIENT UNPAUSE
+    expect [read_replies $paused 2] is [list 1 $word]
+    wait_until {[thread_of $paused] == 0}
 }
 
 test "bytes that look like a request, but go on from an earlier read, are not taken for one" {
