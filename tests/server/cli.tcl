@@ -220,6 +220,13 @@ test "lines are split with quotes, whatever a file's marks and line ends" {
     expect [cli_with "SET k $long\nSTRLEN k\nquit\nPING\n" 0] is "OK\n300000\n"
 }
 
+test "UTF-16 is refused by name" {
+    foreach flags {{} --pipe {--eval /dev/stdin}} {
+        cli_with "\xff\xfeP\0I\0N\0G\0\n\0" 1 {*}$flags
+        expect $::stderr matches "shrike cli: * is UTF-16. Save it as UTF-8\n"
+    }
+}
+
 test "a line that fails gives status 1, and the rest still run" {
     foreach {line message} {"GET \"k" "do not match" "SET k a\0b" NUL "0 PING" "at least once" GET ""} {
         expect [cli_with $line\nPING\n 1] matches "*PONG\n"

@@ -29,24 +29,37 @@ test "--pipe sends its input as it comes" {
 
 test "--pipe reads no faster than the server does" {
     set folder [scratch_folder]
-    set input [open $folder/in w]
-    chan truncate $input [expr {1024 * $MIB}]
-    close $input
+    write_file $folder/in [string repeat [encode ECHO [string repeat x $MIB]] 96]
     set script {cd "$1"; shift; { "$@"; wc -c; } <in}
     set job [start_job [list sh -c $script sh $folder {*}[cli_command [list -p [start_impostor] --pipe]]]]
     set server [impersonate]
     read $server $MIB
     close $server
-    expect [lindex [$job finish] 1 end] > [expr {960 * $MIB}]
+    expect [lindex [$job finish] 1 end] > [expr {32 * $MIB}]
 }
 
-test "--pipe gives up on input that ends amid a request" {
-    expect [cli_with "*2\r\n\$4\r\nECHO\r\n\$999\r\nab" 1 --pipe --pipe-timeout 1] matches "*errors: 1, *"
+test "--pipe sends nothing from a request that is cut short or malformed" {
+    set whole [encode SET k abcdefghij]
+    foreach {rest flaw} [list [string range $whole 0 end-10] "is cut short" \
+            [string range $whole 0 end-3] "is cut short" [string map {\r ""} $whole] "has LF where" \
+            "*1\r\nnonsense\r\n$whole" "is malformed" "SET k \"a\n$whole" "is malformed"] {
+        expect [cli_with "INCR n\n$rest" 1 --pipe] matches "*errors: 1, replies: 1\n"
+        expect $::stderr contains "the request at byte 7 $flaw"
+    }
+    expect [call EXISTS k] is 0
+    cli_with [string range $whole 0 end-2] 0 --pipe
+    expect [call MGET n k] is {5 abcdefghij}
+}
+
+test "--pipe takes a request that is longer than a read" {
+    cli_with "\xef\xbb\xbf[encode SET k [string repeat x 1000000]]APPEND k y" 0 --pipe
+    expect [call STRLEN k] is 1000001
+}
+
+test "--pipe fails if the server falls silent or hangs up" {
+    expect [cli_with MULTI 1 --pipe --pipe-timeout 1] matches "*errors: 1, *"
     expect $::stderr contains "no reply for 1 s"
-}
-
-test "--pipe fails if the server hangs up" {
-    cli_with "*1\r\nnonsense\r\n" 1 --pipe
+    cli_with QUIT 1 --pipe
     expect $::stderr contains "shrike cli: "
 }
 

@@ -75,8 +75,10 @@ static bool start_script(void *context) {
     const Phrase *words = ((Script *)context)->words;
     const Options *options = talk->options;
     Buf source = {0};
-    if (!file_read(options->script_path, MAX_FILE_BYTES, &source)) {
-        tool_complain("cannot read %s: %s", options->script_path, strerror(errno));
+    bool is_read = file_read(options->script_path, MAX_FILE_BYTES, &source) ||
+                   tool_complain("cannot read %s: %s", options->script_path, strerror(errno));
+    Str text = buf_str(&source);
+    if (!is_read || !stdin_skip_mark(&text, options->script_path)) {
         buf_free(&source);
         return false;
     }
@@ -86,7 +88,7 @@ static bool start_script(void *context) {
     char digits[NUMBER_MAX_LEN];
     Phrase eval = {0};
     phrase_add(&eval, STR("EVAL"));
-    phrase_add(&eval, stdin_skip_mark(buf_str(&source)));
+    phrase_add(&eval, text);
     phrase_add(&eval, (Str){digits, number_format_unsigned(digits, key_count)});
     for (size_t i = 0; i < words->argc; i++)
         if (i != key_count) phrase_add(&eval, words->argv[i]);

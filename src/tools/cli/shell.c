@@ -133,7 +133,8 @@ static bool run_script(Shell *shell) {
     for (bool is_first = true;
          worst != TALK_BROKEN && !shell->is_over && read_line(&reader, shell->talk, &line);
          is_first = false) {
-        TalkResult result = run_line(shell, is_first ? stdin_skip_mark(line) : line);
+        bool is_legible = !is_first || stdin_skip_mark(&line, "the input");
+        TalkResult result = is_legible ? run_line(shell, line) : TALK_BROKEN;
         worst = MAX(worst, result);
     }
     buf_free(&reader.bytes);
@@ -146,7 +147,8 @@ static void read_preferences(Shell *shell) {
     Buf path = {0}, text = {0};
     if (home_find("REDISCLI_RCFILE", ".redisclirc", &path) &&
         file_read(buf_cstr(&path), MAX_PREFERENCES_BYTES, &text)) {
-        for (Str rest = stdin_skip_mark(buf_str(&text)); rest.len > 0;) {
+        Str rest = buf_str(&text);
+        for (bool is_legible = stdin_skip_mark(&rest, path.ptr); is_legible && rest.len > 0;) {
             Phrase line = phrase_split(field_take_line(&rest));
             if (line.argc > 0 && line.argv[0].ptr[0] != '#' && !set_preference(shell, &line))
                 tool_complain("%s has another", path.ptr);

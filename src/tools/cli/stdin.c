@@ -46,7 +46,15 @@ StdinResult stdin_read(Buf *out, size_t most_bytes) {
     return len == 0 ? STDIN_ENDED : STDIN_MORE;
 }
 
-Str stdin_skip_mark(Str text) {
-    Str mark = STR("\xef\xbb\xbf");
-    return str_equal(str_head(text, mark.len), mark) ? str_skip(text, mark.len) : text;
+static bool skip(Str *text, Str mark) {
+    if (!str_equal(str_head(*text, mark.len), mark)) return false;
+    *text = str_skip(*text, mark.len);
+    return true;
+}
+
+bool stdin_skip_mark(Str *text, const char *source) {
+    if (skip(text, STR("\xff\xfe")) || skip(text, STR("\xfe\xff")))
+        return tool_complain("%s is UTF-16. Save it as UTF-8", source);
+    skip(text, STR("\xef\xbb\xbf"));
+    return true;
 }

@@ -15,5 +15,6 @@ typedef enum { STDIN_MORE, STDIN_ENDED, STDIN_FAILED } StdinResult;
 /* Appends what one read gives. It complains of a failure. */
 StdinResult stdin_read(Buf *out, size_t most_bytes);
 
-/* A file's text without the byte order mark that some editors put before it. */
-Str stdin_skip_mark(Str text);
+/* Takes off the byte order mark that some editors put before a file's text. It complains of one
+ * that says UTF-16. */
+MUST_USE bool stdin_skip_mark(Str *text, const char *source);
