@@ -11,7 +11,7 @@ typedef struct {
     const char *name;
     size_t min_arguments, max_arguments;
     const char *summary; /* of what it does, or of what happens since it does nothing */
-    /* NULL if it is ignored. A failure writes the cause. */
+    /* NULL if it is ignored. `error` names the line, and a failure adds the cause. */
     bool (*accept)(const Str *arguments, size_t count, DirectiveOrigin origin, Buf *error);
     /* Optional, for CONFIG REWRITE: it asks of each line in the file whether it should stay, and
      * then for the lines to add, each with a newline. */

@@ -17,6 +17,7 @@
 typedef struct {
     Link link;
     DirectiveOrigin origin;
+    Buf place; /* with which a complaint about it begins */
     Line line; /* the name, and then the rules */
 } Declaration;
 
@@ -104,6 +105,7 @@ static bool accept_line(const Str *words, size_t count, DirectiveOrigin origin, 
     if (!is_valid) return false;
     Declaration *declaration = mem_zalloc(sizeof *declaration);
     declaration->origin = origin;
+    buf_append(&declaration->place, buf_str(error));
     Buf text = {0};
     write_quoted(&text, words, count);
     ASSERT(grammar_split_value(&declaration->line, buf_str(&text)));
@@ -120,7 +122,7 @@ static bool define_all(UserTable *table, DirectiveOrigin origin, Buf *error) {
         const Line *line = &each->line;
         if (each->origin != origin || acl_table_find(table, line->words[0])) continue;
         size_t start = error->len;
-        buf_printf(error, "user %.*s: ", STR_ARG(line->words[0]));
+        buf_append(error, buf_str(&each->place));
         if (!acl_config_define(table, line->words, line->count, error)) return false;
         error->len = start;
     }

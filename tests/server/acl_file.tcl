@@ -152,7 +152,7 @@ test "Shrike does not start with users that it cannot make" {
     expect [failed_start -config "user ann\nuser ann"] contains "redis.conf:2: user: Duplicate user"
     expect [failed_start -config "user ann >hunter2 hunter2"] lacks hunter2
     expect [failed_start -config "user ann &a\nacl-pubsub-default allchannels"] contains \
-        "user ann: Adding a pattern after"
+        "redis.conf:1: user: Adding a pattern after"
 }
 
 test "Shrike reads a file as editors leave it" {

@@ -124,7 +124,11 @@ test "the config file and the ACL file may name them" {
         set client [[new_server {*}$settings -options [module_options table]] connect]
         expect [lmap request {table.plain {table.told a b} {table.read a}} { allowed $client ada {*}$request }] is {1 1 0}
     }
-    expect [failed_start -config "user ada -table.plian\n" -options [module_options table]] contains table.plian
+    foreach modules {{} table} {
+        set output [failed_start -config "\nuser ada -table.plian\n" -options [module_options $modules]]
+        expect $output contains table.plian
+        if {[is_shrike]} { expect $output contains "redis.conf:2: user: Error in applying" }
+    }
 }
 
 test "their flags decide where they may run" {
