@@ -93,10 +93,10 @@ static bool run_line(const Source *source, Line *line, Buf *error) {
     SettingEntry *entry = registry_find(name);
     const Directive *directive = entry ? NULL : directive_find(name);
     if (!entry && !directive && !str_is(name, "include")) {
+        if (grammar_name_in(name).len == name.len)
+            return strays_add(line->words, line->count, source->origin, error);
         unknown_explain(name, error);
-        if (grammar_name_in(name).len < name.len) return false;
-        strays_add(line->words, line->count, source->origin, buf_str(error));
-        return true;
+        return false;
     }
     loads_modules |= str_is(name, "loadmodule");
 

@@ -5,14 +5,14 @@
 #include "config/directive.h"
 #include "config/registry.h"
 
-/* `complaint` is what to say if it stays unclaimed. */
-void strays_add(const Str *words, size_t count, DirectiveOrigin origin, Str complaint);
+/* `error` names the line already. Fails if there are too many. */
+MUST_USE bool strays_add(const Str *words, size_t count, DirectiveOrigin origin, Buf *error);
 
-/* Takes the lines that name the setting, and puts the last one's value in the empty `value`.
- * Returns false if there are none. */
-bool strays_claim(SettingEntry *entry, Buf *value);
+/* Takes the lines that name the setting, and gives the last one's value, and the words with which
+ * a complaint about it begins. Returns false if there are none. */
+bool strays_claim(SettingEntry *entry, Buf *value, Buf *place);
 
-/* Fails with the first one's complaint, if any is left. */
+/* Fails with a complaint about the first, if any is left. */
 MUST_USE bool strays_check(Buf *error);
 
 /* Takes out a module's setting. Its lines would stop the next start, so CONFIG REWRITE drops those

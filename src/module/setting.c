@@ -162,12 +162,24 @@ static int register_enum(RedisModuleCtx *ctx, const char *name, int initial, uns
 
 /* ---- First values ---- */
 
+static void note_refusal(const ModuleSetting *setting, Str place, Buf *cause) {
+    loading.has_failed = true;
+    module_note_fault(setting->module, "%.*s%s: %s", STR_ARG(place), setting->row.name,
+                      cause->len ? buf_cstr(cause) : "the module refuses that value");
+}
+
+static bool give_default(ModuleSetting *setting, Buf *error) {
+    bool ok = setting_store_default(setting, error);
+    if (!ok) note_refusal(setting, STR("the default of "), error);
+    return ok;
+}
+
 /* MODULE LOADEX has the last word, and otherwise the configuration. */
 static bool give_first_value(ModuleSetting *setting, Buf *error) {
     const Module *module = setting->module;
     SettingEntry *entry = registry_find(str_from(setting->row.name));
-    Buf value = {0};
-    bool is_given = strays_claim(entry, &value);
+    Buf value = {0}, place = {0};
+    bool is_given = strays_claim(entry, &value, &place);
     Str text = buf_str(&value);
     for (size_t i = 0; i < module->given_setting_count; i++) {
         if (registry_find(module->given_settings[2 * i]) != entry) continue;
@@ -175,9 +187,11 @@ static bool give_first_value(ModuleSetting *setting, Buf *error) {
         is_given = true;
     }
     bool ok = is_given ? value_parse(&setting->row, text, error)
-                       : setting->is_set || setting_store_default(setting, error);
+                       : setting->is_set || give_default(setting, error);
     if (ok && entry->is_given) value_format(&setting->row, &entry->filed);
+    if (!ok && is_given) note_refusal(setting, buf_str(&place), error);
     setting->is_loaded = true;
+    buf_free(&place);
     buf_free(&value);
     return ok;
 }
@@ -187,14 +201,8 @@ static int give_all(Module *module, bool (*give)(ModuleSetting *setting, Buf *er
     loading.has_had_values = true;
     Buf cause = {0};
     bool ok = true;
-    CHAIN_EACH (ModuleSetting, setting, &settings, link) {
-        if (setting->module != module || setting->is_loaded || (ok = give(setting, &cause)))
-            continue;
-        loading.has_failed = true;
-        module_note_fault(module, "its setting %s cannot have its value: %s", setting->row.name,
-                          cause.len ? buf_cstr(&cause) : "the module refuses it");
-        break;
-    }
+    CHAIN_EACH (ModuleSetting, setting, &settings, link)
+        if (ok && setting->module == module && !setting->is_loaded) ok = give(setting, &cause);
     buf_free(&cause);
     return api_status(ok);
 }
@@ -202,7 +210,7 @@ static int give_all(Module *module, bool (*give)(ModuleSetting *setting, Buf *er
 static int load_configs(RedisModuleCtx *ctx) { return give_all(ctx->module, give_first_value); }
 
 static int load_default_configs(RedisModuleCtx *ctx) {
-    return loading.has_had_values ? REDISMODULE_ERR : give_all(ctx->module, setting_store_default);
+    return loading.has_had_values ? REDISMODULE_ERR : give_all(ctx->module, give_default);
 }
 
 /* ---- Loading and unloading ---- */

@@ -119,9 +119,12 @@ test "a line that no module takes, or a value that one refuses, stops the start"
     }]
     shrike_only
     expect [lindex $output 0] contains "redis.conf:1: unknown directive 'knobs.count'"
-    expect [lindex $output 1] contains "redis.conf:2: unknown directive 'knobs.cuont'"
-    expect [lindex $output 2] contains "knobs.count cannot have its value: count is superstitious"
+    expect [lindex $output 1] contains \
+        "redis.conf:2: unknown directive 'knobs.cuont'; did you mean 'knobs.count'?"
+    expect [lindex $output 2] contains "redis.conf:2: knobs.count: count is superstitious"
     expect [lindex $output 3] contains "has not called LoadConfigs"
+    expect [failed_start -config "[load_line]\n[string repeat "odd 1\n" 2000]"] \
+        contains "redis.conf:1002: more than 1000 directives are unknown"
     expect [failed_start -config "[load_line]\nknobs.count 1" -options --sentinel] \
         contains knobs.count
 }
