@@ -95,7 +95,9 @@ Session *session_connect(const Target *target, Buf *error) {
         session->timeout_ms = TOOL_FOREVER;
         return session;
     }
-    buf_printf(error, "Could not connect to %s: %s", session_name(session), session_error(session));
+    const char *cause = session_error(session);
+    buf_printf(error, "Could not connect to %s: %s%s", session_name(session), cause,
+               strstr(cause, " mismatch") ? ". See --sni and --tls-any-name in --help" : "");
     session_close(session);
     return NULL;
 }

@@ -2,6 +2,7 @@
 #include "tools/target.h"
 
 #include <openssl/ssl.h>
+#include <openssl/x509v3.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,7 +21,7 @@ enum { DEFAULT_PORT = 6379, MAX_CONNECT_SECONDS = 1000 * 1000 };
 typedef struct TargetPrivate {
     Buf uris; /* pointers to the copies that the target's texts lie in */
     Buf typed_password;
-    bool asks_password, skips_warning, is_insecure;
+    bool asks_password, skips_warning, is_insecure, takes_any_name;
     TlsRecipe recipe;
     TlsClient tls;
 } TargetPrivate;
@@ -119,14 +120,14 @@ static void add_tls_flags(Target *target, Flags *flags) {
     const Flag rows[] = {
         {"--tls", .help = "Connects with TLS, and verifies the server's certificate.",
          .on = &target->is_tls},
-        {"--sni", "<host>", "The name to ask the server for, if it is not the host's.",
+        {"--sni", "<host>", "The name to ask for and to expect, if it is not the host's.",
          .text = &own->tls.name},
-        {"--cacert", "<file>",
-         "The authorities to trust, whatever host their certificate names. Without this or "
-         "--cacertdir it trusts the system's, and checks the name too.",
+        {"--cacert", "<file>", "The authorities to trust, instead of the system's.",
          .text = &recipe->ca_file.text},
         {"--cacertdir", "<folder>", "A folder of such authorities.",
          .text = &recipe->ca_folder.text},
+        {"--tls-any-name", .help = "Accepts their certificate for another host, as redis-cli does.",
+         .on = &own->takes_any_name},
         {"--insecure", .help = "Accepts any certificate.", .on = &own->is_insecure},
         {"--cert", "<file>", "The certificate to show to the server.",
          .text = &recipe->cert_file.text},
@@ -226,8 +227,31 @@ static bool find_password(Target *target) {
            tool_complain("--user takes a password: give --askpass, REDISCLI_AUTH or -a");
 }
 
-/* Anyone can have a certificate from the system's authorities, so there only its name proves
- * anything. Private ones often name no host. */
+static bool expects_this_machine(X509_VERIFY_PARAM *terms) {
+    const char *name = X509_VERIFY_PARAM_get0_host(terms, 0);
+    if (name) return str_is(str_from(name), "localhost");
+    char *number = X509_VERIFY_PARAM_get1_ip_asc(terms);
+    bool is_local =
+        number && (strcmp(number, "127.0.0.1") == 0 || strcmp(number, "0:0:0:0:0:0:0:1") == 0);
+    OPENSSL_free(number);
+    return is_local;
+}
+
+/* A file of authorities may be a public bundle, or a provider's for all its customers, so the name
+ * matters there too. But a private certificate often lists no hosts, and a server is often reached
+ * on its own machine, where no network lies between. */
+static int excuse_name(int is_sound, X509_STORE_CTX *check) {
+    int flaw = X509_STORE_CTX_get_error(check);
+    if (is_sound ||
+        (flaw != X509_V_ERR_HOSTNAME_MISMATCH && flaw != X509_V_ERR_IP_ADDRESS_MISMATCH))
+        return is_sound;
+    X509 *certificate = X509_STORE_CTX_get0_cert(check);
+    bool lists_hosts = X509_get_ext_by_NID(certificate, NID_subject_alt_name, -1) >= 0;
+    if (lists_hosts && !expects_this_machine(X509_STORE_CTX_get0_param(check))) return false;
+    X509_STORE_CTX_set_error(check, X509_V_OK);
+    return true;
+}
+
 static bool build_tls(TargetPrivate *own) {
     TlsRecipe *recipe = &own->recipe;
     if (!recipe->key_file.text) recipe->key_file.text = recipe->cert_file.text;
@@ -237,10 +261,11 @@ static bool build_tls(TargetPrivate *own) {
     buf_free(&error);
     if (!own->tls.context || own->is_insecure) return own->tls.context;
 
-    SSL_CTX_set_verify(own->tls.context, SSL_VERIFY_PEER, NULL);
-    own->tls.checks_name =
-        !tls_option_is_set(recipe->ca_file) && !tls_option_is_set(recipe->ca_folder);
-    return !own->tls.checks_name || SSL_CTX_set_default_verify_paths(own->tls.context) ||
+    bool has_authorities =
+        tls_option_is_set(recipe->ca_file) || tls_option_is_set(recipe->ca_folder);
+    SSL_CTX_set_verify(own->tls.context, SSL_VERIFY_PEER, has_authorities ? excuse_name : NULL);
+    own->tls.checks_name = !own->takes_any_name;
+    return has_authorities || SSL_CTX_set_default_verify_paths(own->tls.context) ||
            tool_complain("cannot load the system's authorities: %s", tls_take_error());
 }
 

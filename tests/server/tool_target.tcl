@@ -117,7 +117,7 @@ test "TLS checks the server against the authorities" {
     set server [new_server -via tls]
     set at [list -p [$server port] {*}[identity]]
     set trusted [list --cacert [certificate ca.crt]]
-    visit 0 {*}$at --tls {*}$trusted --sni any.test --tls-ciphersuites TLS_AES_128_GCM_SHA256
+    visit 0 {*}$at --tls {*}$trusted --tls-ciphersuites TLS_AES_128_GCM_SHA256
     visit 0 {*}$at {*}$trusted -u rediss://localhost
     visit 0 {*}$at --tls --insecure
     foreach flags [list {} [list --cacert [certificate ca.crt other]]] {
@@ -141,6 +141,26 @@ test "a certificate from the system's authorities must name the host" {
     visit_with 0 $system {*}$at -h localhost
     expect [visit_with 1 $system {*}$at --sni other.test] contains "hostname mismatch"
     expect [visit_with 1 $system {*}$at --sni 127.0.0.2] contains "IP address mismatch"
+}
+
+test "one from --cacert must too, if it lists hosts and the server is not on this machine" {
+    set folder [scratch_folder]
+    foreach {name extension} {listed subjectAltName=DNS:db.test unlisted keyUsage=digitalSignature} {
+        exec openssl req -x509 -config /dev/null -subj /CN=server -key [certificate server.key] \
+            -CA [certificate ca.crt] -CAkey [certificate ca.key] -addext $extension -out $folder/$name
+    }
+    set server [new_server -via tls]
+    set client [$server connect]
+    set at [list --tls -p [$server port] {*}[identity] --cacert [certificate ca.crt]]
+    $client call CONFIG SET tls-cert-file $folder/listed
+    foreach flags {{} {-h localhost} {--sni ::1} {--sni db.test} {--sni other.test --tls-any-name}} {
+        visit 0 {*}$at {*}$flags
+    }
+    expect [visit 1 {*}$at --sni other.test] contains "hostname mismatch. See --sni"
+    expect [visit 1 {*}$at --sni 127.0.0.2] contains "IP address mismatch. See --sni"
+    $client call CONFIG SET tls-cert-file $folder/unlisted
+    visit 0 {*}$at --sni other.test
+    expect [visit 1 {*}$at --tls-any-name --cacert [certificate ca.crt other]] contains "handshake failed"
 }
 
 test "TLS carries large pipelines, and reconnections on several threads" {
