@@ -26,10 +26,19 @@ static void on_bell(UNUSED Loop *loop, int fd, UNUSED void *context) {
     (void)!read(fd, rings, sizeof rings);
 }
 
+/* Otherwise the loop or a socket would get a closed one's number. Using it still fails. */
+static void reserve_standard_streams(void) {
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            (void)!open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
 void tool_start(const char *name) {
+    reserve_standard_streams();
     own_name = name;
     log_set_level(LEVEL_NOTHING);
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     main_loop = loop_create(FIRST_LOOP_CAPACITY);
     if (main_loop && task_start(main_loop) && pipe2(bell, O_NONBLOCK | O_CLOEXEC) == 0 &&
         loop_make_room(main_loop, bell[0]) &&

@@ -118,6 +118,13 @@ test "it ends quietly once nobody reads" {
 }}
 }
 
+test "a closed stdin is an error" {
+    foreach flags {{} --pipe {-x ECHO}} {
+        set job [start_job [list sh -c {exec "$@" <&-} sh {*}[cli_command $flags]]]
+        expect [$job finish] matches "1 *cannot read stdin: Bad file descriptor*"
+    }
+}
+
 test "-x and -X take an argument from stdin, byte for byte" {
     cli_with "a\0b\r\n" 0 -x SET k
     expect [call GET k] is "a\0b\r\n"
