@@ -193,6 +193,26 @@ test "a transfer that is refused, cut short or interrupted leaves the old file" 
     }
 }
 
+test "so does one that meets a full disk, or a later fetch to the same file" {
+    set path [scratch_folder]/dump.rdb
+    write_file $path old
+    set job [start_job [list sh -c {ulimit -f 0; exec "$@"} sh \
+        {*}[cli_command [list -p [start_impostor] --rdb $path]]]]
+    impersonate REPLCONF +OK\r\n REPLCONF +OK\r\n SYNC "\$5\r\nREDIS"
+    expect [$job finish] matches "1 *File too large*"
+    expect [glob $path*] is $path
+
+    set server [fetch_from_impostor $path "\$5\r\nRED"]
+    set earlier $job
+    set later_server [fetch_from_impostor $path "\$5\r\nLAT"]
+    puts -nonewline $server IS
+    expect [$earlier finish] matches "1 *another fetch has taken over*"
+    expect [read_file $path] is old
+    puts -nonewline $later_server ER
+    expect [lindex [$job finish] 0] is 0
+    expect [read_file $path] is LATER
+}
+
 test "a file that cannot be written is refused before the server is asked" {
     set before [info_field sync_full]
     failed_cli --rdb [scratch_folder]/missing/dump.rdb

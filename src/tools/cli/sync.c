@@ -11,6 +11,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/fields.h"
@@ -129,6 +130,20 @@ static bool fetch_rdb(Fetch *fetch, const Options *options) {
            transfer(fetch);
 }
 
+/* A later fetch to the same path takes the temporary name for its own unfinished file. */
+static bool put_in_place(Fetch *fetch) {
+    Staged *file = fetch->file;
+    staged_sync(file);
+    struct stat status;
+    if (fstat(file->file, &status) == 0 && status.st_nlink == 0) {
+        close(file->file);
+        file->file = -1; /* so that staged_close leaves that name alone */
+        return tool_complain("cannot write %s: another fetch has taken over", fetch->path);
+    }
+    staged_rename(file);
+    return !file->error || cannot_write(fetch, file->error);
+}
+
 /* A symbolic link is followed, and not replaced. */
 static bool fetch_to_file(Fetch *fetch, const Options *options) {
     char *resolved = realpath(fetch->path, NULL);
@@ -139,11 +154,7 @@ static bool fetch_to_file(Fetch *fetch, const Options *options) {
     staged_create(&file);
     fetch->file = &file;
     bool ok = file.error ? cannot_write(fetch, file.error) : fetch_rdb(fetch, options);
-    if (ok) {
-        staged_sync(&file);
-        staged_rename(&file);
-        ok = !file.error || cannot_write(fetch, file.error);
-    }
+    ok = ok && put_in_place(fetch);
     staged_close(&file);
     fetch->file = NULL;
     return ok;
