@@ -94,7 +94,7 @@ test "latency is never less than the server took" {
 
 test "--csv has a heading, and quotes a title" {
     start
-    lassign [split [bench --csv -q -n 5 SET {a"b} c,d] \n] heading row rest
+    lassign [split [bench --csv -q -e -n 5 SET {a"b} c,d] \n] heading row rest
     expect $heading is {"test","rps","avg_latency_ms","min_latency_ms","p50_latency_ms","p95_latency_ms","p99_latency_ms","max_latency_ms"}
     expect [regexp {^"SET a""b c,d","\d+\.\d\d"(,"\d+\.\d{3}"){6}$} $row] is 1
     expect $rest is ""
@@ -130,6 +130,12 @@ test "--sequential writes each key once" {
     bench -n 1000 -r 1000 -P 7 --threads 2 --sequential -t incr
     expect [$client call DBSIZE] is 1000
     expect [$client call MGET counter:000000000000 counter:000000000999] is {1 1}
+
+    foreach flags {{-n 1001 SET k__rand_int__ __rand_int__} {-n 101 -t mset}} {
+        $client call FLUSHALL
+        bench -r 1001 --sequential {*}$flags
+        expect [$client call DBSIZE] is 1001
+    }
 }
 
 test "requests and replies larger than a socket holds stay whole" {
@@ -138,8 +144,8 @@ test "requests and replies larger than a socket holds stay whole" {
     set run [launch_benchmark [list -p [$server port] -q -n 12 -c 3 -P 4 -r 24 --sequential -x \
         SET __rand_int__] -stdin ${padding}__rand_int__]
     expect [outcome 0 $run] matches "SET __rand_int__: *"
-    for {set i 0} {$i < 24} {incr i 2} {
-        expect [$client call GETRANGE [format %012d $i] 1999999 -1] is [format x%012d [expr {$i + 1}]]
+    for {set i 0} {$i < 12} {incr i} {
+        expect [$client call GETRANGE [format %012d $i] 1999999 -1] is [format x%012d [expr {$i + 12}]]
     }
     expect [completed [bench -n 9 -c 2 -P 2 GET 000000000000]] is 9
 }
@@ -240,6 +246,15 @@ test "a user who may not run CONFIG is measured all the same, and a refused gree
 test "--duration does not wait for ever for replies" {
     start
     expect [benchmark 1 -p [$server port] --duration 0.01 BLPOP list 0] contains "5 seconds overdue"
+}
+
+test "--connect-timeout covers the questions before the first test" {
+    start
+    $server signal STOP
+    defer $server signal CONT
+    foreach flags {PING --cluster} {
+        expect [benchmark 1 -p [$server port] --connect-timeout 0.05 $flags] contains "Timed out"
+    }
 }
 
 test "flags that make no sense are refused" {

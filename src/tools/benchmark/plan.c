@@ -65,6 +65,7 @@ static void add_flags(Plan *plan, Flags *flags) {
     const Flag output[] = {
         {"-q", .help = "Prints one line for each test.", .on = &plan->is_quiet},
         {"--csv", .help = "Prints a row of CSV for each.", .on = &plan->is_csv},
+        {.names = "-e"}, /* once asked to see errors, and is still in scripts */
         {"--precision", "<digits>",
          "The decimals of the milliseconds in the distributions. The default is 3.",
          .integer = &plan->precision, .max = 9},

@@ -32,7 +32,8 @@ void servers_give_up_slot(const Server *server, unsigned slot) {
 static Session *open_or_complain(const Target *target) {
     Buf error = {0};
     Session *session = session_open(target, &error);
-    if (!session) tool_complain("%s", buf_cstr(&error));
+    if (session) session_set_timeout(session, tool_timeout_ms(target->connect_seconds));
+    else tool_complain("%s", buf_cstr(&error));
     buf_free(&error);
     return session;
 }

@@ -70,9 +70,14 @@ void volley_free(Volley *volley) {
     mem_free(volley->tags.at);
 }
 
+/* In sequence, the places start evenly apart. So each goes through all the numbers, as a key beside
+ * a numbered value must, and together they repeat none too soon, as the keys of MSET must not. */
 static uint64_t number_for(const Volley *volley, uint64_t request, size_t place) {
+    if (volley->is_sequential) {
+        uint64_t count = volley->numbers.count, spacing = (volley->keyspace + count - 1) / count;
+        return (request + place * spacing) % volley->keyspace;
+    }
     uint64_t serial = request * volley->numbers.count + place;
-    if (volley->is_sequential) return serial % volley->keyspace;
     return (__uint128_t)XXH3_64bits_withSeed(&serial, sizeof serial, volley->seed) *
                volley->keyspace >>
            64;
