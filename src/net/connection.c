@@ -83,6 +83,7 @@ static void count_input(Connection *connection, Room *room, size_t got) {
     if (borrows(connection)) *room = (Room){room->at + len, room->len - len};
     connection->input.len = len;
     connection->received_bytes += got;
+    if (UNLIKELY(connection->is_uncounted)) return;
     totals->input_bytes += got;
     totals->reads++;
 }
@@ -144,6 +145,7 @@ static ssize_t send_encrypted(const Connection *connection, const struct iovec *
 
 void connection_count_output(Connection *connection, size_t len) {
     connection->sent_bytes += len;
+    if (UNLIKELY(connection->is_uncounted)) return;
     totals->output_bytes += len;
     totals->writes++;
 }

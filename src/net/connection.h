@@ -8,6 +8,7 @@
 typedef struct {
     int fd;
     bool is_unix;
+    bool is_uncounted;     /* its traffic is left out of the totals */
     struct TlsStream *tls; /* owned, or NULL. All else here is the plain text within it */
     struct Relay *relay;   /* if set, an I/O thread has the socket and `tls`: see net/relay.h */
 

@@ -218,6 +218,15 @@ test "connections that never shake hands make way too" {
     expect [[lindex $silent 0] rest] is ""
 }
 
+test "INFO does not take the port's traffic for that of clients" {
+    start_http --http-tls yes {*}[tls_options]
+    for {set i 0} {$i < 2} {incr i} { set text [http_body $port /metrics -tls {}] }
+    foreach way {input output} {
+        regexp -line "^redis_net_${way}_bytes_total (.*)" $text -> bytes
+        expect $bytes < 10000
+    }
+}
+
 # ---- Health
 
 test "a server that is loading is alive, and not ready" {

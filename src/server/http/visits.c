@@ -186,7 +186,7 @@ static void begin_encrypted(int fd, TlsStream *stream, void *context) {
     static const WireHandlers outside = {NULL, pass_request, end_if_sent, lose_outer};
     static const WireHandlers inside = {NULL, pass_answer, NULL, lose_inner};
     Visit *visit = context;
-    Connection connection = {.fd = fd, .tls = stream};
+    Connection connection = {.fd = fd, .is_uncounted = true, .tls = stream};
     int pair[2];
     if (!stream || visit->is_leaving ||
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, pair) != 0) {
@@ -197,7 +197,8 @@ static void begin_encrypted(int fd, TlsStream *stream, void *context) {
     }
     visit->fd = pair[0];
     visit->outer = wire_adopt(visits.loop, connection, &outside, visit);
-    visit->inner = wire_adopt(visits.loop, (Connection){.fd = pair[1]}, &inside, visit);
+    connection = (Connection){.fd = pair[1], .is_uncounted = true};
+    visit->inner = wire_adopt(visits.loop, connection, &inside, visit);
     hand_over(visit);
 }
 
