@@ -226,3 +226,11 @@ test "a key is shown only to those who may read it" {
     expect [lrange [column $slow arguments] 0 2] is \
         {{set null null} {keys null} {mset app:a null null null null null}}
 }
+
+test "a key that the slow log has shortened is judged by what is left of it" {
+    start_http --slowlog-log-slower-than 0 --slowlog-entry-max-string-len 6
+    $client call ACL SETUSER ann on >pw +@all ~app:* ~*.*
+    $client pipeline {{MGET payroll:2027 app:orders a.b} {CONFIG SET slowlog-log-slower-than -1}}
+    expect [column [dict get [status $port "" -login ann:pw] slow] arguments] contains \
+        [list [list mget null "app:or... (4 more bytes)" a.b]]
+}

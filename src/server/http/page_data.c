@@ -27,6 +27,12 @@ static void write_info(Buf *out) {
 
 /* ---- Slow commands ---- */
 
+/* The log puts a note in the place of what it leaves out, and a pattern could match the note. */
+static bool may_read_logged(const Client *viewer, Str key) {
+    const char *note = memmem(key.ptr, key.len, "... (", strlen("... ("));
+    return viewer_may_read(viewer, note ? str_head(key, (size_t)(note - key.ptr)) : key, key.len);
+}
+
 /* Any argument may tell of a key, so one who may not read all of those is shown only the command's
  * name and the keys that they may. Returns a bit for each argument. */
 static uint64_t arguments_shown(const SlowView *entry, const Client *viewer) {
@@ -39,7 +45,7 @@ static uint64_t arguments_shown(const SlowView *entry, const Client *viewer) {
         return shown;
     for (const KeyRange *keys = ranges; keys < ranges + COMMAND_MAX_KEY_SPECS; keys++)
         for (size_t i = keys->first; i < keys->end; i += keys->step)
-            shown |= (uint64_t)acl_may_read_key(viewer, entry->argv[i]) << i;
+            shown |= (uint64_t)may_read_logged(viewer, entry->argv[i]) << i;
     return shown;
 }
 
