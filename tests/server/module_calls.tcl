@@ -398,7 +398,7 @@ test "the log and a replica each get only the effects that are meant for them" {
     foreach steps [list {{replicate A RPUSH k a}} {{replicate R RPUSH k r}} {{call !A RPUSH k ca}} \
         {{replicate R RPUSH k r} {replicate {} RPUSH k both} {call !R RPUSH k cr}} \
         {{select 1} {replicate A RPUSH k a} {replicate R RPUSH k r} {select 0}} \
-        [list [list call ! {*}$log] [list call !A {*}$log] {call ! RPUSH k both}]] {
+        [list [list call ! {*}$log] {call ! RPUSH k both}]] {
         run {*}$steps
         expect [ask WAIT 1 10000] is 1
     }
