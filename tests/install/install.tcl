@@ -2,7 +2,7 @@
 # tests run in order, and later ones use what earlier ones have built.
 
 set NAMES {redis-benchmark redis-check-aof redis-check-rdb redis-cli redis-sentinel redis-server}
-set clone [scratch_folder]/clone
+set clone "[scratch_folder]/my clone"
 
 proc run {args} { exec {*}$args 2>@1 }
 
@@ -53,6 +53,16 @@ test "the manual page has no faults" {
     foreach name $NAMES { expect [run groff -man -Tascii -P-cbou $page] contains $name }
 }
 
+test "the libraries inside the program bring their notices" {
+    set notices $prefix/share/doc/shrike/notices
+    foreach {package word} {
+        liblua* PUC-Rio  lua-cjson* Pulford  lua-bitop* Pall  libmsgpack* FURUHASHI
+        libxxhash* Collet  libgcc* libbacktrace
+    } {
+        expect [read_file [lindex [glob -directory $notices $package] 0]] contains $word
+    }
+}
+
 test "DESTDIR holds all the files, none names it, and uninstall takes only those" {
     set stage [scratch_folder]
     write_file $stage/usr/bin/redis-cli "the real one"
@@ -82,7 +92,7 @@ test "a relative PREFIX is refused" {
 test "the source archive has every file, and installs without git" {
     make $clone dist
     set folder [scratch_folder]
-    run tar -C $folder -xf [glob $clone/build/shrike-*.tar.gz]
+    run tar -C $folder -xf [lindex [glob $clone/build/shrike-*.tar.gz] 0]
     set source [glob $folder/shrike-*]
     expect [run diff -r -x .git -x build $clone $source] is ""
 
@@ -96,10 +106,12 @@ test "the source archive has every file, and installs without git" {
 
 test "the package names its libraries and its conffile" {
     make $clone deb
-    set package [glob $clone/build/debug/shrike_*.deb]
+    set package [lindex [glob $clone/build/debug/shrike_*.deb] 0]
     foreach library {libc6 libjemalloc2 libssl3 libmicrohttpd12} {
         expect [run dpkg-deb --field $package Depends] matches "*$library (>= *"
     }
+    expect [run dpkg-deb --field $package Built-Using] matches "*lua-cjson (= *), *msgpack-c (= *)"
+    expect [run dpkg-deb --contents $package] contains /doc/shrike/notices/lua-cjson-dev
     expect [run dpkg-deb --info $package conffiles] is /etc/shrike/redis.conf
 }
 
@@ -108,13 +120,20 @@ test "the package names its libraries and its conffile" {
 proc boot_machine {} {
     set ::share [scratch_folder]
     set ::machine [open |[list [project_file tests/install/machine] $::share 2>@stderr] r+]
-    gets $::machine ::machine_pid
+    gets $::machine answer
+    if {[regexp {^lacks (.*)} $answer -> need]} { skip [set ::excuse "it needs $need"] }
+    expect [string is digit -strict $answer] is 1
+    set ::machine_pid $answer
     wait_until {![catch {inside systemctl is-system-running}]}
 }
 
+set excuse "the copy has not booted"
+
+# Only the copy has this folder, so nothing runs if the id should have passed to another process.
 proc inside {args} {
-    if {![info exists ::machine_pid]} { skip "it needs root" }
-    run nsenter --all --target $::machine_pid env -i PATH=/usr/sbin:/usr/bin {*}$args
+    if {![info exists ::machine_pid]} { skip $::excuse }
+    run nsenter --all --target $::machine_pid env -i --chdir /shrike-test-copy \
+        PATH=/usr/sbin:/usr/bin timeout --signal KILL 60 {*}$args
 }
 
 proc ask {args} { inside shrike cli -p 6380 {*}$args }
@@ -124,7 +143,6 @@ proc unit {property} { inside systemctl show --value --property $property shrike
 proc add_settings {args} { inside tee -a /etc/shrike/redis.conf << [join $args \n]\n }
 
 test "the package starts a service of its own user, which keeps a key across a restart" {
-    if {[run id -u] != 0} { skip "it needs root" }
     boot_machine
     file copy $package $share/shrike.deb
     inside dpkg --install /mnt/shrike.deb
@@ -175,8 +193,8 @@ test "the service can rewrite its settings, its users and its data, and nothing 
     expect [inside shrike cli -s /run/shrike/socket ACL USERS] contains ada
     expect [inside cat /var/log/shrike/log] contains "Ready to accept"
     expect [inside stat -c {%G %a} /etc/shrike/redis.conf] is "shrike 640"
-    expect [failure nsenter --all --target $machine_pid \
-        nsenter --mount --target [unit MainPID] touch /srv/elsewhere/file] contains Read-only
+    expect [inside sh -c "! nsenter --mount --target [unit MainPID] touch /srv/elsewhere/file"] \
+        contains Read-only
 }
 
 test "it loads a module built on the installed header, but not from where it can write" {
