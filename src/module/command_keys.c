@@ -128,7 +128,7 @@ static KeyPositions positions_of(const RedisModuleCommandKeySpec *spec) {
 
 static void sum_up(RedisModuleCommand *command) {
     KeyPositions *sum = &command->extension.positions;
-    *sum = (KeyPositions){.are_movable = command->finds_own_keys && command->spec_count == 0};
+    *sum = (KeyPositions){.are_movable = command->finds_own_keys};
     for (size_t i = 0; i < command->spec_count; i++) {
         describe_add_positions(sum, positions_of(&command->specs[i]));
         sum->are_movable |= (command->specs[i].flags & KEY_INCOMPLETE) != 0;
