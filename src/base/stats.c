@@ -60,6 +60,10 @@ void stats_reset(void) {
     }
 }
 
+void stats_write_name(Buf *out, const char *name) {
+    for (; *name; name++) buf_append_char(out, strchr("\r\n:#", *name) ? '_' : *name);
+}
+
 void stats_write_human_bytes(Buf *out, uint64_t bytes) {
     const char *unit = "BKMGTP";
     double amount = (double)bytes;

@@ -29,5 +29,8 @@ bool stats_is_counter(Str name);
 
 void stats_reset(void);
 
+/* Writes a name that the server has not chosen, with `_` for what would end it or its line. */
+void stats_write_name(Buf *out, const char *name);
+
 /* Writes a size as the "_human" fields give it: "512B", "1.50M". */
 void stats_write_human_bytes(Buf *out, uint64_t bytes);

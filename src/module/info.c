@@ -10,6 +10,7 @@
 #include "base/fields.h"
 #include "base/mem.h"
 #include "base/number.h"
+#include "base/stats.h"
 #include "module/parts.h"
 #include "module/string.h"
 
@@ -24,22 +25,18 @@ struct RedisModuleInfoCtx {
     size_t dict_items;
 };
 
-/* Nothing that a module says can begin a line or end a name. */
-static void append_safely(Buf *out, Str text, const char *unsafe, char substitute) {
-    buf_append(out, text);
-    for (size_t i = out->len - text.len; i < out->len; i++)
-        if (out->ptr[i] && strchr(unsafe, out->ptr[i])) out->ptr[i] = substitute;
-}
-
-static void append_name(Buf *out, const char *name) {
-    append_safely(out, str_from(name), "\r\n:#", '_');
+/* Nothing that a module says can begin a line. */
+static void append_value(Buf *out, Str value) {
+    buf_append(out, value);
+    for (size_t i = out->len - value.len; i < out->len; i++)
+        if (out->ptr[i] == '\r' || out->ptr[i] == '\n') out->ptr[i] = ' ';
 }
 
 static void append_full_name(Buf *out, const Module *module, const char *name) {
-    append_name(out, module->name);
+    stats_write_name(out, module->name);
     if (!name) return;
     buf_append_char(out, '_');
-    append_name(out, name);
+    stats_write_name(out, name);
 }
 
 static bool is_asked_for(const RedisModuleInfoCtx *info, const char *name) {
@@ -86,12 +83,12 @@ static int add_field(RedisModuleInfoCtx *info, const char *name, Str value) {
     Buf *out = info->out;
     if (info->in_dict) {
         if (info->dict_items++ > 0) buf_append_char(out, ',');
-        append_name(out, name);
+        stats_write_name(out, name);
     } else {
         append_full_name(out, info->module, name);
     }
     buf_append_char(out, info->in_dict ? '=' : ':');
-    append_safely(out, value, "\r\n", ' ');
+    append_value(out, value);
     if (!info->in_dict) buf_append(out, STR("\r\n"));
     return REDISMODULE_OK;
 }

@@ -26,11 +26,13 @@ static void write_counts(Buf *out) {
         const CommandStats *used = &each->stats;
         if (!used->calls && !used->rejected && !used->failed) continue;
         double time_us = (double)used->ticks / ticks_per_us;
+        buf_append(out, STR("cmdstat_"));
+        stats_write_name(out, each->row.name);
         buf_printf(out,
-                   "cmdstat_%s:calls=%" PRIu64 ",usec=%.0f,usec_per_call=%.2f,"
+                   ":calls=%" PRIu64 ",usec=%.0f,usec_per_call=%.2f,"
                    "rejected_calls=%" PRIu64 ",failed_calls=%" PRIu64,
-                   each->row.name, used->calls, time_us, time_us / (double)MAX(used->calls, 1),
-                   used->rejected, used->failed);
+                   used->calls, time_us, time_us / (double)MAX(used->calls, 1), used->rejected,
+                   used->failed);
         if (used->slow.count)
             buf_printf(
                 out, ",slowlog_count=%" PRIu64 ",slowlog_time_ms_sum=%.2f,slowlog_time_ms_max=%.2f",
@@ -52,7 +54,9 @@ static void write_percentiles(Buf *out) {
     double ticks_per_us = clock_ticks_per_us();
     for (const Command *each = command_first(); each; each = command_following(each)) {
         if (!each->stats.histogram) continue;
-        buf_printf(out, "latency_percentiles_usec_%s:", each->row.name);
+        buf_append(out, STR("latency_percentiles_usec_"));
+        stats_write_name(out, each->row.name);
+        buf_append_char(out, ':');
         for (size_t i = 0; i < percentiles.count; i++) {
             uint64_t ticks = histogram_percentile(each->stats.histogram, percentiles.items[i]);
             buf_append(out, i ? STR(",p") : STR("p"));

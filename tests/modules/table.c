@@ -168,6 +168,8 @@ ON_LOAD {
     if (set_up(ctx, "table", commands, COUNT_OF(commands))) return REDISMODULE_ERR;
     RedisModuleCommand *group = RedisModule_GetCommand(ctx, "table.group");
     if (RedisModule_CreateCommand(ctx, "table.pairs", name, "write", 1, -1, 2) ||
+        RedisModule_CreateCommand(ctx, "table.both", ask, "getkeys-api", 1, 1, 1) ||
+        RedisModule_CreateCommand(ctx, "table.a:b#", name, "", 0, 0, 0) ||
         RedisModule_CreateSubcommand(group, "get", name, "readonly", 2, 2, 1) ||
         RedisModule_CreateSubcommand(group, "set", name, "write", 2, 2, 1) || describe(ctx) ||
         categorise(ctx))

@@ -28,6 +28,7 @@ test "COMMAND gives their flags, keys and categories" {
         table.told {table.told -3 {write module} 1 -1 1 {@write @tabular}}
         table.sought {table.sought -1 {readonly module movablekeys} 0 0 0 {}}
         table.ask {table.ask -1 {readonly module movablekeys} 0 0 0 {}}
+        table.both {table.both -1 {module movablekeys} 1 1 1 {}}
         table.group {table.group -2 module 0 0 0 {}}
         table.group|set {table.group|set -2 {write module} 2 2 1 {}}
     } {
@@ -157,6 +158,9 @@ test "MONITOR, SLOWLOG and commandstats see them, less what they redact" {
     $client pipeline {table.fail table.told}
     expect [$client info cmdstat_table.fail] matches calls=1,*rejected_calls=0,failed_calls=1*
     expect [$client info cmdstat_table.told] matches calls=0,*rejected_calls=1,*
+    $client call table.a:b#
+    expect [$client info cmdstat_table.a_b_] matches calls=1,*
+    expect [$client call INFO everything] lacks table.a:
 }
 
 test "tracking notes the keys that they read" {
