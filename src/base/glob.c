@@ -90,6 +90,14 @@ static size_t take_stars(Str *pattern) {
     return count;
 }
 
+bool glob_is_open_ended(Str pattern) {
+    while (pattern.len > 0) {
+        if (take_stars(&pattern) == 0) take_token(&pattern, false);
+        else if (pattern.len == 0) return true;
+    }
+    return false;
+}
+
 /* Takes one part off the pattern, and what it matches off the front of the text. */
 ALWAYS_INLINE bool take_match(Str *pattern, Str *text, bool nocase) {
     while (!at_part_end(*pattern)) {

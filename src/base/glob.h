@@ -22,5 +22,9 @@ bool glob_is_acceptable(Str pattern);
 
 bool glob_match(Str pattern, Str text);
 
+/* Whether it ends with a star that is one, and so matches whatever begins with a text it matches.
+ */
+bool glob_is_open_ended(Str pattern);
+
 /* Ignores the case of ASCII letters. For short texts, such as the names of settings. */
 bool glob_match_nocase(Str pattern, Str text);

@@ -66,9 +66,13 @@ bool acl_patterns_match(const PatternSet *set, Str name, unsigned access) {
 }
 
 bool acl_patterns_cover(const PatternSet *set, Str prefix, unsigned access) {
-    for (size_t i = 0; i < set->count; i++)
-        if (set->all[i].shape == SHAPE_PREFIX && may_apply(&set->all[i], prefix, access))
+    for (size_t i = 0; i < set->count; i++) {
+        const Pattern *pattern = &set->all[i];
+        if (!may_apply(pattern, prefix, access)) continue;
+        if (pattern->shape == SHAPE_PREFIX ||
+            (glob_is_open_ended(pattern->text) && glob_match(pattern->text, prefix)))
             return true;
+    }
     return set->allows_all;
 }
 

@@ -33,7 +33,7 @@ PatternSet acl_patterns_copy(const PatternSet *set);
 
 /* Whether one pattern gives all of `access` to the name, */
 bool acl_patterns_match(const PatternSet *set, Str name, unsigned access);
-/* or to every name that begins so, which only a prefix and a star can promise. */
+/* or to every name that begins so, which only a pattern that ends with a star can promise. */
 bool acl_patterns_cover(const PatternSet *set, Str prefix, unsigned access);
 /* Whether it allows everything, or has this very pattern. */
 bool acl_patterns_include(const PatternSet *set, Str text);
