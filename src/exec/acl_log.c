@@ -6,6 +6,7 @@
 #include "base/stats.h"
 #include "config/config.h"
 #include "exec/client_list.h"
+#include "exec/dispatch.h"
 #include "resp/fields.h"
 #include "resp/reply_double.h"
 
@@ -67,6 +68,8 @@ void acl_log_add(const Client *client, DenialKind kind, bool in_script, Str user
                           : client->mode & MODE_MODULE ? "module"
                           : client->mode & MODE_MULTI  ? "multi"
                                                        : "toplevel";
+    /* A module's client says nothing of who has asked. */
+    if (client->mode & MODE_MODULE && dispatch_current_client()) client = dispatch_current_client();
     acl_log_add_in(context, client, kind, user, object);
 }
 

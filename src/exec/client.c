@@ -115,13 +115,15 @@ static bool output_may_grow(Output *output, size_t extra) {
     return limits_check_output(client, extra);
 }
 
+uint64_t client_take_id(void) { return ++clients.last_id; }
+
 Client *client_create(Connection connection) {
     clock_advance();
     Client *client = mem_alloc(sizeof *client);
     *client = (Client){.reply.output.may_grow = output_may_grow,
                        .connection = connection,
                        .db = db_at(0),
-                       .id = ++clients.last_id,
+                       .id = client_take_id(),
                        .created_ms = clock_now_ms(),
                        .active_ms = clock_now_ms()};
     acl_log_out(client);

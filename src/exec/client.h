@@ -109,6 +109,8 @@ void client_start(Loop *loop);
 
 /* Takes over a connected, non-blocking socket. Returns NULL if it had to be closed. */
 Client *client_create(Connection connection);
+/* For a client that has no connection. */
+uint64_t client_take_id(void);
 
 /* Safe from anywhere: the socket closes now, and the client is freed between loop passes. */
 void client_close(Client *client);

@@ -11,6 +11,7 @@ static RedisModuleString *word(const char *text) {
 
 static void obey(RedisModuleCommandFilterCtx *request) {
     last_client_id = RedisModule_CommandFilterGetClientId(request);
+    if (last_client_id == 0) return; /* which modules take to mean no client */
     int count = RedisModule_CommandFilterArgsCount(request);
     if (RedisModule_CommandFilterArgGet(request, count) ||
         !RedisModule_CommandFilterArgDelete(request, -1))
