@@ -452,6 +452,9 @@ typedef void (*RedisModuleForkDoneHandler)(int exit_code, int by_signal, void *d
 #define REDISMODULE_CLIENTINFO_FLAG_UNIXSOCKET (1 << 4)
 #define REDISMODULE_CLIENTINFO_FLAG_MULTI (1 << 5)
 
+/* Takes what GetClientId gives. */
+#define RedisModule_IsAOFClient(client_id) ((client_id) == UINT64_MAX)
+
 #define REDISMODULE_CLIENTINFO_INITIALIZER_V1                                                      \
     { .version = 1 }
 #define REDISMODULE_CLIENTINFO_VERSION 1
