@@ -14,6 +14,7 @@
 /* What Valkey 9.1 has beyond the header, and Shrike can offer. */
 #define VALKEY_FUNCTIONS(X)                                                                        \
     X(MustObeyClient, int, (RedisModuleCtx *))                                                     \
+    X(ReplyWithCustomErrorFormat, int, (RedisModuleCtx *, int is_counted, const char *, ...))      \
     X(UpdateRuntimeArgs, int, (RedisModuleCtx *, RedisModuleString **, int))
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments form a declaration

@@ -55,7 +55,6 @@
     X(RegisterScriptingEngine, REDISMODULE_ERR)                                                    \
     X(UnregisterScriptingEngine, REDISMODULE_ERR)                                                  \
     X(GetFunctionExecutionState, 0)                                                                \
-    X(ReplyWithCustomErrorFormat, REDISMODULE_ERR)                                                 \
     X(ScriptingEngineDebuggerLog, 0)                                                               \
     X(ScriptingEngineDebuggerLogRespReply, 0)                                                      \
     X(ScriptingEngineDebuggerLogRespReplyStr, 0)                                                   \

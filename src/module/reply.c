@@ -142,23 +142,36 @@ static int with_null_array(RedisModuleCtx *ctx) { return REPLY(ctx, reply_null_a
 
 /* ---- Errors ---- */
 
-static int with_error_text(RedisModuleCtx *ctx, Str text) {
+static int with_error_text(RedisModuleCtx *ctx, Str text, bool is_counted) {
     while (text.len > 0 && strchr("\r\n", text.ptr[text.len - 1])) text.len--;
-    return REPLY(ctx, reply_error_text, text);
+    return is_counted ? REPLY(ctx, reply_error_text, text) : REPLY(ctx, reply_error_again, text);
 }
 
 static int with_error(RedisModuleCtx *ctx, const char *text) {
-    return with_error_text(ctx, str_from(text));
+    return with_error_text(ctx, str_from(text), true);
+}
+
+static void with_error_list(RedisModuleCtx *ctx, bool is_counted, const char *format,
+                            va_list arguments) {
+    Buf text = {0};
+    buf_vprintf(&text, format, arguments);
+    with_error_text(ctx, buf_str(&text), is_counted);
+    buf_free(&text);
 }
 
 static PRINTF_LIKE(2) int with_error_format(RedisModuleCtx *ctx, const char *format, ...) {
-    Buf text = {0};
     va_list arguments;
     va_start(arguments, format);
-    buf_vprintf(&text, format, arguments);
+    with_error_list(ctx, true, format, arguments);
     va_end(arguments);
-    with_error_text(ctx, buf_str(&text));
-    buf_free(&text);
+    return REDISMODULE_OK;
+}
+
+static int with_custom_error(RedisModuleCtx *ctx, int is_counted, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    with_error_list(ctx, is_counted, format, arguments);
+    va_end(arguments);
     return REDISMODULE_OK;
 }
 
@@ -231,6 +244,7 @@ void module_register_replies(void) {
         API(ReplyWithNullArray, with_null_array),
         API(ReplyWithError, with_error),
         API(ReplyWithErrorFormat, with_error_format),
+        API(ReplyWithCustomErrorFormat, with_custom_error),
         API(WrongArity, wrong_arity),
         API(ReplyWithNull, with_null),
         API(ReplyWithBool, with_bool),

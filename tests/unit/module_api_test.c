@@ -10,7 +10,7 @@
 #define VALKEY_NAMES                                                                               \
     "ACLCheckPermissions", "DefragValkeyModuleString", "GetClusterNodeInfoForClient",              \
         "GetFunctionExecutionState", "HashHasStringRef", "HashSetStringRef",                       \
-        "RegisterScriptingEngine", "RegisterUnsignedNumericConfig", "ReplyWithCustomErrorFormat",  \
+        "RegisterScriptingEngine", "RegisterUnsignedNumericConfig",                                \
         "ScriptingEngineDebuggerFlushLogs", "ScriptingEngineDebuggerLog",                          \
         "ScriptingEngineDebuggerLogRespReply", "ScriptingEngineDebuggerLogRespReplyStr",           \
         "ScriptingEngineDebuggerProcessCommands", "UnregisterScriptingEngine"
