@@ -129,6 +129,18 @@ static bool define_all(UserTable *table, DirectiveOrigin origin, Buf *error) {
     return true;
 }
 
+/* Those that modules have made or changed while they were loaded, unless a line defines them. */
+static void add_present_users(UserTable *table) {
+    Rules untouched = acl_rules_open();
+    for (size_t i = 0; i < acl_users()->count; i++) {
+        const User *user = acl_users()->all[i];
+        if (user == acl_default_user() && acl_rules_equal(&user->rules, &untouched)) continue;
+        if (!acl_table_find(table, user->name))
+            acl_table_add(table, user->name, acl_rules_copy(&user->rules));
+    }
+    acl_rules_free(&untouched);
+}
+
 bool acl_config_load(Buf *error) {
     UserTable table = {0};
     bool ok = true;
@@ -136,6 +148,7 @@ bool acl_config_load(Buf *error) {
         acl_table_free(&declared[origin]);
         ok = ok && define_all(&table, origin, error);
     }
+    add_present_users(&table);
     if (ok) acl_config_install(&table);
     acl_table_free(&table);
     return ok;
