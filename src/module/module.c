@@ -115,6 +115,8 @@ static void *open_library(const char *path, Buf *error) {
     else if (!(file.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH))) cause = "it is not executable";
     void *library = cause ? NULL : dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!library) buf_printf(error, "%s", cause ? cause : dlerror());
+    if (!library && !strchr(path, '/') && stat(path, &file) == 0)
+        buf_printf(error, " (the one in the working directory is ./%s)", path);
     return library;
 }
 

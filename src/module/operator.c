@@ -95,8 +95,6 @@ static void write_item(Buf *out, const char *item) {
 }
 
 static void write_line(Buf *out, const Module *module) {
-    static const char *const options[] = {"handle-io-errors", "no-implicit-signal-modified",
-                                          "handle-repl-async-load"};
     buf_printf(out, "module:name=%s,ver=%d,api=%d,filters=%zu,usedby=[", module->name,
                module->version, module->api_version, module_filter_count(module));
     CHAIN_EACH (Module, other, module_list(), link)
@@ -105,8 +103,11 @@ static void write_line(Buf *out, const Module *module) {
     CHAIN_EACH (Module, other, module_list(), link)
         if (module_uses(module, other)) write_item(out, other->name);
     buf_append(out, STR("],options=["));
-    for (size_t bit = 0; bit < COUNT_OF(options); bit++)
-        if (module->options >> bit & 1) write_item(out, options[bit]);
+    if (module->options & REDISMODULE_OPTIONS_HANDLE_IO_ERRORS) write_item(out, "handle-io-errors");
+    if (module->options & REDISMODULE_OPTIONS_HANDLE_REPL_ASYNC_LOAD)
+        write_item(out, "handle-repl-async-load");
+    if (module->options & REDISMODULE_OPTION_NO_IMPLICIT_SIGNAL_MODIFIED)
+        write_item(out, "no-implicit-signal-modified");
     buf_append(out, STR("]\r\n"));
 }
 

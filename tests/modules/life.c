@@ -79,7 +79,12 @@ ON_LOAD {
         if (is_word(argv[i], "filter")) RedisModule_RegisterCommandFilter(ctx, see_nothing, 0);
         if (is_word(argv[i], "category")) RedisModule_AddACLCategory(ctx, "lively");
         if (is_word(argv[i], "option"))
-            RedisModule_SetModuleOptions(ctx, REDISMODULE_OPTIONS_HANDLE_IO_ERRORS);
+            RedisModule_SetModuleOptions(ctx, RedisModule_GetModuleOptionsAll());
+        if (is_word(argv[i], "users")) {
+            RedisModule_AutoMemory(ctx);
+            RedisModule_Call(ctx, "ACL", "ccc", "SETUSER", "helper", "+ping");
+            RedisModule_Call(ctx, "ACL", "ccc", "SETUSER", "default", "-flushall");
+        }
         if (is_word(argv[i], "clash"))
             return RedisModule_CreateCommand(ctx, "GET", ping, "", 0, 0, 0);
         if (is_word(argv[i], "fail")) return REDISMODULE_ERR;

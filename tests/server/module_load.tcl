@@ -27,7 +27,8 @@ test "loadmodule loads a module with its arguments, and MODULE LIST, HELLO and I
     set expected [list name one ver 7 path [module_path life] args {one option filter}]
     expect [listed $client one] is $expected
     expect [listed $client one [dict get [$client call HELLO 3] modules]] is $expected
-    expect [info_line $client one] is {ver=7,api=1,filters=1,usedby=[],using=[],options=[handle-io-errors]}
+    expect [info_line $client one] is [join {ver=7 api=1 filters=1 usedby=[] using=[]
+        options=[handle-io-errors|handle-repl-async-load|no-implicit-signal-modified]} ,]
     expect [$client call one.late] is 1
     expect [$client call MODULE HELP] contains LOADEX
 }
@@ -74,7 +75,7 @@ test "a load that fails leaves nothing behind, and the log names the cause" {
     set before [list [$client call COMMAND COUNT] [$client call ACL CAT] [$client call INFO modules]]
     set causes [list \
         ./absent.so "No such file" ./text.so "invalid ELF header" ./tame.so "not executable" \
-        ./ "not a file" [module_path hollow] "has no RedisModule_OnLoad" \
+        tame.so "is ./tame.so" ./ "not a file" [module_path hollow] "has no RedisModule_OnLoad" \
         [module_path unlinked] "undefined symbol: absent_function" \
         [list $life ONE] "a module named ONE is loaded already" \
         [list $life two clash] "the command GET was refused, since the name is taken" \
@@ -92,6 +93,14 @@ test "a load that fails leaves nothing behind, and the log names the cause" {
 
 test "a module that cannot be loaded stops the start" {
     expect [failed_start -options [module_options {life hollow}]] contains hollow.so
+}
+
+test "what a module does to users at the start lasts" {
+    start_with_modules {{life one users}} --requirepass secret
+    expect [$client refusal PING] matches NOAUTH*
+    $client call AUTH secret
+    expect [$client call ACL DRYRUN helper PING] is OK
+    expect [$client refusal FLUSHALL] matches NOPERM*
 }
 
 test "a module may refuse to be unloaded, and one that another uses is kept" {
@@ -152,6 +161,8 @@ test "a module that was built for Valkey loads" {
     shrike_only
     start_with_modules valkey
     expect [$client call valkey.obeys] is 0
+    expect [$client pipeline {valkey.fail {valkey.fail counted}}] is {{(error) OWN 1} {(error) OWN 2}}
+    expect [$client info errorstat_OWN] is count=1
     $client call valkey.update a b
     expect [dict get [listed $client valkey] args] is {a b}
 }
