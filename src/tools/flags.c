@@ -158,7 +158,11 @@ static FlagsResult answer_or_refuse(const Flags *flags, Str name) {
                SHRIKE_VERSION);
         return FLAGS_ANSWERED;
     }
-    tool_complain("there is no flag %.*s. See --help", STR_ARG(name));
+    /* The rest of "-asecret" is not for a log. */
+    const Flag *prefix = find(flags, str_head(name, 2));
+    if (prefix && prefix->argument)
+        tool_complain("%.2s takes %s after a space. See --help", name.ptr, prefix->argument);
+    else tool_complain("there is no flag %.*s. See --help", STR_ARG(name));
     return FLAGS_REFUSED;
 }
 

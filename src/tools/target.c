@@ -50,7 +50,10 @@ void target_free(Target *target) {
 /* ---- The address */
 
 static bool set_host(Target *target, Str host) {
-    if (host.len >= sizeof target->host || memchr(host.ptr, 0, host.len)) return false;
+    /* With an '@' it is a URI, whose password every message would show. */
+    if (host.len >= sizeof target->host || memchr(host.ptr, 0, host.len) ||
+        memchr(host.ptr, '@', host.len))
+        return false;
     memmove(target->host, host.ptr, host.len);
     target->host[host.len] = 0;
     return true;
@@ -92,7 +95,8 @@ Endpoint target_endpoint(const Target *target) {
 
 static bool take_host(const char *host, void *target, Buf *error) {
     if (*host && set_host(target, str_from(host))) return true;
-    buf_printf(error, "a host has from 1 to %d characters", TARGET_HOST_BYTES - 1);
+    buf_printf(error, "a host has from 1 to %d characters, and no '@'. A URI goes after -u",
+               TARGET_HOST_BYTES - 1);
     return false;
 }
 

@@ -159,6 +159,8 @@ test "no line with a password enters the history" {
         "HELLO 2 AUTH ada s3cret" "ACL SETUSER ada >s3cret" "CONFIG SET hz 10 masterauth s3cret"
         "CONFIG SET requirepas s3cret" "MIGRATE 127.0.0.1 1 k 0 1 AUTH2 ada s3cret"
         "SENTINEL SET main auth-pass s3cret" "SENTINEL CONFIG SET sentinel-pass s3cret"
+        "CONFIG SET \"requirepass s3cret" "CONFIG SET MasterAuth=s3cret" "CONFIG requirepass s3cret"
+        "ACL SETUSR ada >s3cret" "redis-cli -a s3cret" "connect redis://:s3cret@127.0.0.1"
     } { enter $line }
     expect [enter $UP] matches "\"kept\"\n*"
     leave $CTRL_D

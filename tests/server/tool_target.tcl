@@ -81,6 +81,17 @@ test "a bad URI is refused without being quoted" {
     }
 }
 
+test "a password in the wrong place is not quoted either" {
+    foreach {flags message} {
+        -asecret "-a takes <password> after a space" -uredis://secret@127.0.0.1 "-u takes <uri>"
+        --password=secret "no flag --password." {-h redis://secret@127.0.0.1} "A URI goes after -u"
+    } {
+        set output [visit 1 -p [free_port] {*}$flags]
+        expect $output contains $message
+        expect $output lacks secret
+    }
+}
+
 test "a password comes from a flag, the environment or standard input" {
     set server [new_server -options {--requirepass secret}]
     set at [list -p [$server port]]

@@ -183,8 +183,8 @@ static bool check(const Options *options) {
         return tool_complain("-x and -X cannot both have stdin");
     if (options->debugs && !options->script_path) return tool_complain("--ldb needs --eval");
     if (options->mode != MODE_COMMANDS && options->words.count > 0)
-        return tool_complain("this mode takes no command, but has got '%s'",
-                             options->words.items[0]);
+        return tool_complain(
+            "this mode takes no command, nor any word but flags and their arguments");
     return true;
 }
 

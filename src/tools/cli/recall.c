@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,6 +16,16 @@
 #include "tools/tool.h"
 
 enum { KEPT_LINES = 1000, MAX_FILE_BYTES = 64 * MIB };
+
+/* Slips that put a password where no rule of its command expects one, and lines meant for a shell.
+ */
+static bool looks_secret(const char *text) {
+    static const char *const patterns[] = {"*requirepass?*", "*masterauth?*", "*acl*[ \"']>*",
+                                           "* -a *",         "* --pass *",    "*://*@*"};
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        if (fnmatch(patterns[i], text, FNM_CASEFOLD) == 0) return true;
+    return false;
+}
 
 static bool holds_secret(const Phrase *line) {
     const Str *argv = line->argv + phrase_prefix_len(line);
@@ -30,7 +41,7 @@ static bool enter(Recall *recall, Str text) {
     Phrase line = phrase_split(text);
     Buf terminated = {0};
     buf_append(&terminated, text);
-    bool is_new = line.argc > 0 && !holds_secret(&line) &&
+    bool is_new = line.argc > 0 && !holds_secret(&line) && !looks_secret(buf_cstr(&terminated)) &&
                   history(recall->lines, &(HistEvent){0}, H_ENTER, buf_cstr(&terminated)) > 0;
     buf_free(&terminated);
     phrase_free(&line);
