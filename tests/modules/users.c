@@ -104,6 +104,18 @@ COMMAND(expel) {
         ctx, RedisModule_DeauthenticateAndCloseClient(ctx, (uint64_t)integer_of(argv[1])));
 }
 
+static void free_guest(UNUSED uint64_t client_id, void *user) {
+    RedisModule_FreeModuleUser(user);
+    note("guest freed");
+}
+
+/* As a user of its own, which lasts for as long as the client is that user. */
+static void admit_guest(RedisModuleCtx *ctx) {
+    RedisModuleUser *user = RedisModule_CreateModuleUser("guest");
+    RedisModule_SetModuleUserACLString(ctx, user, "on +@all ~guest:*", NULL);
+    RedisModule_AuthenticateClientWithUser(ctx, user, free_guest, user, NULL);
+}
+
 /* The password ends with the verdict. */
 static int judge(RedisModuleCtx *ctx, RedisModuleString *user, RedisModuleString *password,
                  RedisModuleString **error) {
@@ -112,6 +124,7 @@ static int judge(RedisModuleCtx *ctx, RedisModuleString *user, RedisModuleString
     if (strcmp(verdict, ":admit") == 0)
         RedisModule_AuthenticateClientWithACLUser(ctx, text_of(user), strlen(text_of(user)), NULL,
                                                   NULL, NULL);
+    if (strcmp(verdict, ":guest") == 0) admit_guest(ctx);
     if (strcmp(verdict, ":explain") == 0) *error = RedisModule_CreateStringPrintf(ctx, "not today");
     return REDISMODULE_AUTH_HANDLED;
 }

@@ -163,6 +163,13 @@ test "a user's biggest keys are found among many bigger ones, and go with the ri
     expect [big_keys $port -login ann:pw] is app:small
 }
 
+test "so are those of a user whom a module makes for one request" {
+    start_http {*}[module_options users]
+    $client pipeline {{MSET guest:a v other v} users.judge_logins}
+    wait_for_scan $port -login any:quick:guest
+    expect [big_keys $port -login any:quick:guest] is guest:a
+}
+
 test "a module's value is weighed by the module, but not each time that it is shown" {
     start_http {*}[module_options shelf]
     $client pipeline [lmap key [names other: 200] {list SET $key [string repeat x 1000]}]

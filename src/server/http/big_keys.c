@@ -26,7 +26,7 @@ typedef struct {
 } BigKey;
 
 typedef struct {
-    Buf user;
+    Client viewer; /* with a copy of the user, which a module may have made for one request */
     BigKey keys[KEYS_KEPT]; /* biggest first */
     size_t count;
     uint64_t passes; /* that are complete */
@@ -43,7 +43,8 @@ static int64_t survey_count;
 /* Amid a load or a script, the data is not as any client could see it. */
 static bool may_look(void) { return !(checks_conditions() & (CONDITION_LOADING | CONDITION_BUSY)); }
 
-static bool may_weigh(const Client *viewer, Str head, size_t name_len) {
+static bool may_weigh(const Survey *survey, Str head, size_t name_len) {
+    const Client *viewer = &survey->viewer;
     return viewer_may_read(viewer, head, name_len) && viewer_may_run(viewer, "memory|usage", &head);
 }
 
@@ -100,42 +101,34 @@ static bool update(BigKey *key) {
 }
 
 /* The user's rights may have changed too. */
-static void refresh(Survey *survey, const Client *viewer) {
+static void refresh(Survey *survey) {
     for (size_t i = 0; i < survey->count;) {
         BigKey *key = &survey->keys[i];
-        if (may_weigh(viewer, buf_str(&key->head), key->name_len) && update(key)) rise(survey, i++);
+        if (may_weigh(survey, buf_str(&key->head), key->name_len) && update(key)) rise(survey, i++);
         else drop(survey, i);
     }
 }
 
 /* ---- The scan ---- */
 
-typedef struct {
-    Survey *survey;
-    Client viewer;
-} Scan;
-
 static void consider(const Record *record, void *context) {
-    Scan *scan = context;
+    Survey *survey = context;
     Str name = record_key(record), head = str_head(name, NAME_BYTES);
-    scan->survey->visited++;
-    if ((customs_in(record) || has_room_for(scan->survey, record_memory(record))) &&
-        may_weigh(&scan->viewer, head, name.len))
-        put(scan->survey, record, head);
+    survey->visited++;
+    if ((customs_in(record) || has_room_for(survey, record_memory(record))) &&
+        may_weigh(survey, head, name.len))
+        put(survey, record, head);
 }
 
 /* Returns whether the pass is over. */
-static bool scan_slice(Survey *survey, User *user) {
-    Scan scan = {.survey = survey};
-    acl_users_assign(&scan.viewer, user);
-    if (survey->visited == 0) refresh(survey, &scan.viewer);
-    for (Slice slice = slice_begin(); survey->db < db_count() && !slice_is_over(slice);) {
+static bool scan_slice(Survey *survey) {
+    if (survey->visited == 0) refresh(survey);
+    for (Slice slice = slice_begin(); survey->db < db_count(); survey->db += survey->cursor == 0) {
+        if (slice_is_over(slice)) return false;
         survey->cursor =
-            db_scan(db_at(survey->db), survey->cursor, SLOT_ANY, KEYS_PER_STEP, consider, &scan);
-        survey->db += survey->cursor == 0;
+            db_scan(db_at(survey->db), survey->cursor, SLOT_ANY, KEYS_PER_STEP, consider, survey);
     }
-    acl_forget(&scan.viewer);
-    return survey->db == db_count();
+    return true;
 }
 
 static void end_pass(Survey *survey) {
@@ -149,10 +142,9 @@ static void end_pass(Survey *survey) {
 /* A slice that overruns, as a module can make it, is followed by a longer pause. */
 static int64_t take_turn(UNUSED Loop *loop, void *context) {
     Survey *survey = context;
-    User *user = acl_find_user(buf_str(&survey->user));
-    if (!user || attention_has_lapsed(&survey->attention)) return TIMER_DONE;
+    if (attention_has_lapsed(&survey->attention)) return TIMER_DONE;
     int64_t began_us = clock_monotonic_us();
-    bool is_over = may_look() && scan_slice(survey, user);
+    bool is_over = may_look() && scan_slice(survey);
     int64_t work_us = MAX(clock_monotonic_us() - began_us, SLICE_US);
     int64_t pause_ms = work_us * PAUSE_PER_WORK * survey_count / 1000;
     if (is_over) end_pass(survey);
@@ -164,15 +156,17 @@ static void end_survey(void *context) {
     while (survey->count > 0) drop(survey, survey->count - 1);
     chain_remove(&surveys, &survey->link);
     survey_count--;
-    buf_free(&survey->user);
+    User *user = survey->viewer.user;
+    acl_forget(&survey->viewer);
+    acl_user_destroy(user);
     mem_free(survey);
 }
 
-static Survey *survey_for(Str user) {
+static Survey *survey_for(Str name) {
     CHAIN_EACH (Survey, survey, &surveys, link)
-        if (str_equal(buf_str(&survey->user), user)) return survey;
+        if (str_equal(survey->viewer.user->name, name)) return survey;
     Survey *survey = mem_zalloc(sizeof *survey);
-    buf_append(&survey->user, user);
+    acl_users_assign(&survey->viewer, acl_user_create(name, acl_rules_closed()));
     chain_append(&surveys, &survey->link);
     survey_count++;
     loop_add_timer(event_loop, 0, take_turn, survey, end_survey);
@@ -184,9 +178,10 @@ static Survey *survey_for(Str user) {
 void big_keys_start(Loop *loop) { event_loop = loop; }
 
 void big_keys_write(Buf *out, const char *name, const Client *viewer, size_t most) {
-    Survey *survey = survey_for(acl_user_name(viewer->user));
+    Survey *survey = survey_for(viewer->user->name);
+    acl_user_change(survey->viewer.user, acl_rules_copy(&viewer->user->rules));
     attention_renew(&survey->attention);
-    refresh(survey, viewer);
+    refresh(survey);
     double share = (double)survey->visited / (double)MAX(db_total_size(), 1);
     jot_open(out, name, '{');
     jot_number(out, "scanned", survey->passes ? 1 : MIN(share, 0.99));
