@@ -3,6 +3,7 @@
 import argparse
 import sys
 import traceback
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import metrics
@@ -10,6 +11,22 @@ import page
 import patience
 from browser import Browser
 from rig import Rig
+
+
+def passes(check, arguments, *tools) -> bool:
+    name = check.__name__.replace("_", " ")
+    try:
+        with Rig(arguments) as rig:
+            check(rig, *tools)
+    except (AssertionError, OSError):
+        print(f"FAILED  {name}\n{traceback.format_exc()}", flush=True)
+        return False
+    print(f"ok      {name}", flush=True)
+    return True
+
+
+def run(checks, arguments, *tools) -> list[bool]:
+    return [passes(each, arguments, *tools) for each in checks if arguments.only in each.__name__]
 
 
 def main() -> int:
@@ -20,21 +37,15 @@ def main() -> int:
     parser.add_argument("--only", default="", help="runs the checks with this in their names")
     arguments = parser.parse_args()
 
-    checks = metrics.CHECKS + page.CHECKS + patience.CHECKS
-    checks = [check for check in checks if arguments.only in check.__name__]
-    failed = 0
-    with Browser() as browser:
-        for check in checks:
-            name = check.__name__.replace("_", " ")
-            try:
-                with Rig(arguments) as rig:
-                    check(rig, browser)
-                print(f"ok      {name}", flush=True)
-            except (AssertionError, OSError):
-                print(f"FAILED  {name}\n{traceback.format_exc()}", flush=True)
-                failed += 1
-    print(f"{len(checks) - failed} passed, {failed} failed")
-    return failed > 0
+    # Those that only wait do so beside the others.
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(run, patience.CHECKS, arguments)
+        results = run(metrics.CHECKS, arguments)
+        with Browser() as browser:
+            results += run(page.CHECKS, arguments, browser)
+        results += waiting.result()
+    print(f"{results.count(True)} passed, {results.count(False)} failed")
+    return not all(results)
 
 
 sys.exit(main())

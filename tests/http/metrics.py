@@ -41,7 +41,7 @@ def samples(text: str) -> dict:
     return found
 
 
-def promtool_finds_no_fault(rig: Rig, _):
+def promtool_finds_no_fault(rig: Rig):
     """It would have units spelled otherwise than in some of the names that dashboards use."""
     servers = each_kind(rig)
     with servers[0].connect() as client:
@@ -60,7 +60,7 @@ def promtool_finds_no_fault(rig: Rig, _):
         assert not faults and result.returncode in (0, 3), faults
 
 
-def the_exporters_series_are_all_there(rig: Rig, _):
+def the_exporters_series_are_all_there(rig: Rig):
     port = free_port()
     command = [rig.arguments.tools / "prometheus-redis-exporter", "-redis.addr="]
     command += [f"-web.listen-address=127.0.0.1:{port}", "-include-system-metrics"]

@@ -9,7 +9,7 @@ from rig import Rig, fetch
 from resp import TIMEOUT_SECONDS
 
 
-def a_stalled_request_and_the_search_for_keys_end(rig: Rig, _):
+def a_stalled_request_and_the_search_for_keys_end(rig: Rig):
     server, client = rig.start()
     client.call("SET", "seen", 1)
     fetch(server.http_port, "/status.json")
