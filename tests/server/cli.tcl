@@ -190,7 +190,7 @@ test "a reply that is cut short or is not RESP is an error" {
 
 test "bad flags, and those that are not built, are refused by name" {
     foreach {flags message} {
-        --bogus "no flag --bogus" {-r x} "-r: 'x' is not" {--keystats} "--keystats: *not built"
+        --bogus "no flag --bogus" {-r x} "-r: 'x' is not"
         {--lru-test 5} "--lru-test: *not built" {--show-pushes maybe} "yes or no" --ldb "needs --eval"
         {-x -X t GET} "cannot both" {--scan GET} "takes no command" SYNC "use --rdb or --replica"
     } {

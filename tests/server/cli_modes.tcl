@@ -107,6 +107,51 @@ test "--memkeys goes by MEMORY USAGE" {
     expect [cli --memkeys-samples 0 --pattern l*] matches "*Sampled 1 keys*$line*"
 }
 
+test "--keystats gives the largest keys, and the spread of sizes and types" {
+    set job [start_cli -p [start_impostor] --keystats-samples 9 --top 2 --cursor 77]
+    impersonate READONLY +OK\r\n DBSIZE :4\r\n 77 "*2\r\n+0\r\n*4\r\n+a\r\n+bb\r\n+ccc\r\n+d\r\n" \
+        TYPE +list\r\n TYPE +list\r\n TYPE +string\r\n TYPE +graph\r\n \
+        LLEN :5\r\n 9 :64\r\n LLEN :2\r\n 9 :2048\r\n STRLEN :7\r\n 9 :65\r\n 9 :40\r\n
+    lassign [$job finish] status report
+    expect $status is 0
+    expect [string range $report [string first "--- Top" $report] end] is [join {
+        {--- Top 2 key sizes ---}
+        {    2.00K list       "bb"}
+        {      65B string     "ccc"}
+        {}
+        {--- Top size per type ---}
+        {      65B string     "ccc"}
+        {    2.00K list       "bb"}
+        {      40B graph      "d"}
+        {}
+        {--- Top length per type ---}
+        {        7 bytes   string     "ccc"}
+        {        5 items   list       "a"}
+        {}
+        {--- Key sizes ---}
+        {    Up to         Keys Percentile}
+        {      64B            2   50.0000%}
+        {     128B            1   75.0000%}
+        {    2.00K            1  100.0000%}
+        {}
+        {--- Lengths of names ---}
+        {    Up to         Keys Percentile}
+        {       1B            2   50.0000%}
+        {       2B            1   75.0000%}
+        {       4B            1  100.0000%}
+        {}
+        {--- Types ---}
+        {Type               Keys   Share      Size Mean size  Mean length}
+        {string                1  25.00%       65B       65B         7.00 bytes}
+        {list                  2  50.00%     2.06K     1.03K         3.50 items}
+        {graph                 1  25.00%       40B       40B }
+        {}
+    } \n]
+    expect [cli --keystats] contains "Sampled 0 keys"
+    call SET k v
+    expect [cli --keystats] contains " [call MEMORY USAGE k]B string     \"k\"\n"
+}
+
 test "a survey gets past keys that go or change, and types that it does not know" {
     set job [start_cli -p [start_impostor] --bigkeys]
     impersonate READONLY +OK\r\n DBSIZE :3\r\n SCAN "*2\r\n+0\r\n*3\r\n+a\r\n+b\r\n+c\r\n" \
@@ -118,7 +163,7 @@ test "Ctrl-C ends a survey with what it has seen" {
     set job [start_cli -p [start_impostor] --bigkeys]
     impersonate READONLY +OK\r\n DBSIZE :4\r\n SCAN "*2\r\n+7\r\n*1\r\n+a\r\n" TYPE +set\r\n SCARD :5\r\n SCAN ""
     $job signal INT
-    expect [$job finish] matches "1 *25.00%? Sampled 1 keys*set found \"a\" has 5 members*"
+    expect [$job finish] matches "1 *--cursor 7 goes on*25.00%? Sampled 1 keys*set found \"a\" has 5 members*"
 }
 
 test "--hotkeys ranks the sixteen most used keys, and needs LFU" {

@@ -1,159 +1,50 @@
-/* A step takes two more round trips: one for all its keys' types, and one for their sizes. */
+/* The lines are redis-cli's. */
 #include "tools/cli/big_keys.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/mem.h"
-#include "base/number.h"
-#include "tools/cli/print.h"
-#include "tools/cli/scan.h"
+#include "tools/cli/sizing.h"
 
-enum { MAX_TYPES = 256, MAX_TYPE_NAME_LEN = 64 };
-
-typedef struct {
-    const char *type, *command, *unit;
-} Measure;
-
-static const Measure measures[] = {
-    {"string", "STRLEN", "bytes"}, {"list", "LLEN", "items"},    {"set", "SCARD", "members"},
-    {"hash", "HLEN", "fields"},    {"zset", "ZCARD", "members"}, {"stream", "XLEN", "entries"},
-};
-
-typedef struct {
-    Buf type;
-    const char *command, *unit; /* a module's type has no command for its length */
-    uint64_t key_count, total_size, biggest_size;
-    Buf biggest_key;
-} Tally;
-
-typedef struct {
-    Survey survey;
-    bool weighs_memory;
-    uint64_t name_bytes;
-    Tally tallies[MAX_TYPES];
-    size_t type_count;
-} Census;
-
-/* NULL for a key that has gone, or if the server names more types than any has. */
-static Tally *tally_of(Census *census, Str type) {
-    Buf name = {0};
-    format_harmless(&name, str_head(type, MAX_TYPE_NAME_LEN));
-    Tally *tally = census->tallies, *end = tally + census->type_count;
-    while (tally < end && !str_equal(buf_str(&tally->type), buf_str(&name))) tally++;
-    if (tally < end || str_is(type, "none") || census->type_count == MAX_TYPES) {
-        buf_free(&name);
-        return tally < end ? tally : NULL;
-    }
-    census->type_count++;
-    *tally = (Tally){.type = name, .unit = "?"};
-    buf_cstr(&tally->type);
-    for (size_t i = 0; i < COUNT_OF(measures); i++) {
-        if (!str_is(type, measures[i].type)) continue;
-        tally->command = measures[i].command;
-        tally->unit = measures[i].unit;
-    }
-    if (census->weighs_memory) {
-        tally->command = "MEMORY USAGE";
-        tally->unit = "bytes";
-    }
-    return tally;
+static Gauge gauge_of(const Options *options) {
+    return options->mode == MODE_MEMORY_KEYS ? GAUGE_MEMORY : GAUGE_LENGTH;
 }
 
-static bool learn_types(Census *census, const Str *keys, size_t count, Tally **tallies) {
-    Session *session = census->survey.session;
-    for (size_t i = 0; i < count; i++) SESSION_SEND(session, STR("TYPE"), keys[i]);
-    for (size_t i = 0; i < count; i++) {
-        const Response *reply = session_next(session);
-        if (!print_unless(RESPONSE_STATUS, reply, session, "TYPE")) return false;
-        tallies[i] = tally_of(census, reply->text);
-    }
-    return true;
-}
-
-static void ask_size(Census *census, const Tally *tally, Str key) {
-    Session *session = census->survey.session;
-    int64_t samples = census->survey.options->memory_samples;
-    char digits[NUMBER_MAX_LEN];
-    Str usage[] = {
-        STR("MEMORY"), STR("USAGE"), key, STR("SAMPLES"), {digits, number_format(digits, samples)}};
-    if (census->weighs_memory) session_send(session, usage, samples < 0 ? 3 : 5);
-    else SESSION_SEND(session, str_from(tally->command), key);
-}
-
-/* A key that has gone or changed its type meanwhile has no size. */
-static bool receive_size(Session *session, const Tally *tally, uint64_t *size) {
-    const Response *reply = session_next(session);
-    if (!reply) return print_loss(session);
-    bool has_changed = reply->type == RESPONSE_NULL ||
-                       str_is(str_head(reply->text, strlen("WRONGTYPE")), "WRONGTYPE");
-    if (!has_changed && !print_unless(RESPONSE_INTEGER, reply, session, tally->command))
-        return false;
-    *size = (uint64_t)reply->integer;
-    return true;
-}
-
-static void count_key(Census *census, Tally *tally, Str key, uint64_t size) {
-    census->name_bytes += key.len;
-    tally->key_count++;
-    tally->total_size += size;
-    if (size <= tally->biggest_size) return;
-    tally->biggest_size = size;
-    tally->biggest_key.len = 0;
-    buf_append(&tally->biggest_key, key);
-    scan_print_stage(&census->survey);
+static void note(Sizing *sizing, const TypeTally *tally, Str key,
+                 const uint64_t sizes[GAUGE_COUNT]) {
+    Gauge gauge = gauge_of(sizing->survey.options);
+    if (sizes[gauge] <= tally->extents[gauge].biggest) return;
+    scan_print_stage(&sizing->survey);
     printf("Biggest %-6s found so far ", tally->type.ptr);
     scan_print_key(key);
-    printf(" with %" PRIu64 " %s\n", size, tally->unit);
-}
-
-static bool inspect(Survey *survey, const Str *keys, size_t count) {
-    Census *census = CONTAINER_OF(survey, Census, survey);
-    Tally **tallies = mem_resize_array(NULL, count + 1, sizeof(Tally *));
-    bool ok = learn_types(census, keys, count, tallies);
-    for (size_t i = 0; ok && i < count; i++)
-        if (tallies[i] && tallies[i]->command) ask_size(census, tallies[i], keys[i]);
-    for (size_t i = 0; ok && i < count; i++) {
-        uint64_t size = 0;
-        if (!tallies[i]) continue;
-        ok = !tallies[i]->command || receive_size(survey->session, tallies[i], &size);
-        if (ok) count_key(census, tallies[i], keys[i], size);
-    }
-    mem_free(tallies);
-    return ok;
-}
-
-static double ratio(uint64_t amount, uint64_t count) {
-    return count > 0 ? (double)amount / (double)count : 0;
+    printf(" with %" PRIu64 " %s\n", sizes[gauge], tally->extents[gauge].unit);
 }
 
 static void summarise(Survey *survey) {
-    const Census *census = CONTAINER_OF(survey, Census, survey);
-    const Tally *end = census->tallies + census->type_count;
-    printf("Total key length in bytes is %" PRIu64 " (avg len %.2f)\n\n", census->name_bytes,
-           ratio(census->name_bytes, survey->seen_count));
-    for (const Tally *tally = census->tallies; tally < end; tally++) {
-        if (tally->biggest_size == 0) continue;
+    const Sizing *sizing = CONTAINER_OF(survey, Sizing, survey);
+    const TypeTally *end = sizing->tallies + sizing->type_count;
+    Gauge gauge = gauge_of(survey->options);
+    printf("Total key length in bytes is %" PRIu64 " (avg len %.2f)\n\n", sizing->name_bytes,
+           sizing_ratio(sizing->name_bytes, survey->seen_count));
+    for (const TypeTally *tally = sizing->tallies; tally < end; tally++) {
+        const Extent *extent = &tally->extents[gauge];
+        if (extent->biggest == 0) continue;
         printf("Biggest %6s found ", tally->type.ptr);
-        scan_print_key(buf_str(&tally->biggest_key));
-        printf(" has %" PRIu64 " %s\n", tally->biggest_size, tally->unit);
+        scan_print_key(buf_str(&extent->biggest_key));
+        printf(" has %" PRIu64 " %s\n", extent->biggest, extent->unit);
     }
     putchar('\n');
-    for (const Tally *tally = census->tallies; tally < end; tally++)
+    for (const TypeTally *tally = sizing->tallies; tally < end; tally++) {
+        const Extent *extent = &tally->extents[gauge];
         printf("%" PRIu64 " %ss with %" PRIu64 " %s (%05.2f%% of keys, avg size %.2f)\n",
-               tally->key_count, tally->type.ptr, tally->total_size, tally->unit,
-               100 * ratio(tally->key_count, survey->seen_count),
-               ratio(tally->total_size, tally->key_count));
+               tally->key_count, tally->type.ptr, extent->total, extent->unit,
+               100 * sizing_ratio(tally->key_count, survey->seen_count),
+               sizing_ratio(extent->total, tally->key_count));
+    }
 }
 
 bool big_keys_run(Session *session, const Options *options) {
-    Census census = {.survey = {session, options, .inspect = inspect, .summarise = summarise},
-                     .weighs_memory = options->mode == MODE_MEMORY_KEYS};
-    for (size_t i = 0; i < COUNT_OF(measures); i++) tally_of(&census, str_from(measures[i].type));
-    bool ok = scan_survey(&census.survey, "the biggest of each type");
-    for (size_t i = 0; i < census.type_count; i++) {
-        buf_free(&census.tallies[i].type);
-        buf_free(&census.tallies[i].biggest_key);
-    }
-    return ok;
+    Sizing sizing = {{session, options, .summarise = summarise}, .note = note};
+    sizing.uses[gauge_of(options)] = true;
+    return sizing_run(&sizing, "the biggest of each type");
 }

@@ -3,6 +3,7 @@
 
 #include "tools/cli/big_keys.h"
 #include "tools/cli/hot_keys.h"
+#include "tools/cli/key_stats.h"
 #include "tools/cli/latency.h"
 #include "tools/cli/one_shot.h"
 #include "tools/cli/pipe.h"
@@ -20,6 +21,7 @@ static bool (*const runners[])(Session *session, const Options *options) = {
     [MODE_SCAN] = scan_list,
     [MODE_BIG_KEYS] = big_keys_run,
     [MODE_MEMORY_KEYS] = big_keys_run,
+    [MODE_KEY_STATS] = key_stats_run,
     [MODE_HOT_KEYS] = hot_keys_run,
     [MODE_PIPE] = pipe_run,
     [MODE_RDB] = sync_fetch,

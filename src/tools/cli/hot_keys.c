@@ -4,31 +4,19 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "tools/cli/podium.h"
 #include "tools/cli/print.h"
 #include "tools/cli/scan.h"
 
 enum { PLACES = 16 };
 
 typedef struct {
-    int64_t counter; /* 0 while the place is empty */
-    Buf key;
-} Place;
-
-typedef struct {
     Survey survey;
-    Place places[PLACES]; /* the hottest first */
+    Podium podium;
 } Chart;
 
 static void rank(Chart *chart, Str key, int64_t counter) {
-    Place *places = chart->places;
-    size_t at = PLACES;
-    while (at > 0 && places[at - 1].counter < counter) at--;
-    if (at == PLACES) return;
-    buf_free(&places[PLACES - 1].key);
-    memmove(places + at + 1, places + at, (PLACES - at - 1) * sizeof *places);
-    places[at] = (Place){.counter = counter};
-    buf_append(&places[at].key, key);
-
+    if (!podium_offer(&chart->podium, key, (uint64_t)counter, NULL)) return;
     scan_print_stage(&chart->survey);
     fputs("Hot key ", stdout);
     scan_print_key(key);
@@ -49,17 +37,18 @@ static bool inspect(Survey *survey, const Str *keys, size_t count) {
 }
 
 static void summarise(Survey *survey) {
-    const Place *places = CONTAINER_OF(survey, Chart, survey)->places;
-    for (size_t i = 0; i < PLACES && places[i].counter > 0; i++) {
-        printf("hot key found with counter: %" PRId64 "\tkeyname: ", places[i].counter);
+    const PodiumStep *places = CONTAINER_OF(survey, Chart, survey)->podium.steps;
+    for (size_t i = 0; i < PLACES && places[i].score > 0; i++) {
+        printf("hot key found with counter: %" PRIu64 "\tkeyname: ", places[i].score);
         scan_print_key(buf_str(&places[i].key));
         putchar('\n');
     }
 }
 
 bool hot_keys_run(Session *session, const Options *options) {
-    Chart chart = {.survey = {session, options, .inspect = inspect, .summarise = summarise}};
+    Chart chart = {{session, options, .inspect = inspect, .summarise = summarise},
+                   podium_create(PLACES)};
     bool ok = scan_survey(&chart.survey, "the most used");
-    for (size_t i = 0; i < PLACES; i++) buf_free(&chart.places[i].key);
+    podium_free(&chart.podium);
     return ok;
 }

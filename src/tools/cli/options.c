@@ -11,6 +11,8 @@ enum {
     UNCHOSEN = -1,
     LONGEST_SECONDS = 1000000000,
     PIPE_TIMEOUT_SECONDS = 30,
+    USUAL_TOP_COUNT = 10,
+    MAX_TOP_COUNT = 10000,
     /* -i is meant to spare the server, and has the pace that redis-cli's has. */
     SCAN_COUNT_PACED = 10,
     SCAN_COUNT_UNPACED = 1000,
@@ -115,12 +117,19 @@ static void add_key_flags(Flags *flags, Options *options, Choices *choices) {
         {"--memkeys", .help = "Finds each type's largest key in memory.", MODE(MEMORY_KEYS)},
         {"--memkeys-samples", "<count>", "The same, with MEMORY USAGE's SAMPLES.",
          .integer = &options->memory_samples, MODE(MEMORY_KEYS)},
+        {"--keystats", .help = "Shows the largest keys, and the spread of sizes and types.",
+         MODE(KEY_STATS)},
+        {"--keystats-samples", "<count>", "The same, with MEMORY USAGE's SAMPLES.",
+         .integer = &options->memory_samples, MODE(KEY_STATS)},
+        {"--top", "<count>", "How many of the largest it shows. The default is 10.",
+         .integer = &options->top_count, .min = 1, .max = MAX_TOP_COUNT},
         {"--hotkeys", .help = "Finds the most used keys. It needs an LFU maxmemory-policy.",
          MODE(HOT_KEYS)},
         {"--pattern", "<glob>", "Keeps those to the keys that match.", .on = &options->has_pattern,
          .take = take_pattern, .context = &options->pattern},
         {"--quoted-pattern", "<glob>", "The same as a quoted string.", .on = &options->has_pattern,
          .take = take_quoted_pattern, .context = &options->pattern},
+        {"--cursor", "<number>", "Begins there, as after Ctrl-C.", .text = &options->cursor},
         {"--count", "<keys>", "Keys to a step: 1000, or 10 with -i.",
          .integer = &options->scan_count, .min = 1},
     };
@@ -147,8 +156,7 @@ static void add_mode_flags(Flags *flags, Options *options, Choices *choices) {
          .real = &options->intrinsic_seconds, .max = LONGEST_SECONDS, MODE(INTRINSIC_LATENCY)},
         {"--cluster", "<command>", "Manages a cluster. \"--cluster help\" says how.",
          MODE(CLUSTER)},
-        {"--keystats --keystats-samples --cursor --top --lru-test --mono --vset-recall "
-         "--vset-recall-count --vset-recall-ef --vset-recall-ele",
+        {"--lru-test --mono --vset-recall --vset-recall-count --vset-recall-ef --vset-recall-ele",
          .take = refuse_unbuilt},
     };
     flags_add(flags, "Other modes", rows, COUNT_OF(rows));
@@ -192,6 +200,8 @@ FlagsResult options_parse(Options *options, CommandLine line) {
     *options = (Options){.style = {.item_delimiter = "\n", .reply_delimiter = "\n"},
                          .words = line,
                          .repeat = 1,
+                         .cursor = "0",
+                         .top_count = USUAL_TOP_COUNT,
                          .memory_samples = UNCHOSEN,
                          .pipe_timeout_seconds = PIPE_TIMEOUT_SECONDS};
     Choices choices = {MODE_COMMANDS, UNCHOSEN, UNCHOSEN};

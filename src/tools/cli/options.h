@@ -9,6 +9,7 @@ typedef enum {
     MODE_SCAN,
     MODE_BIG_KEYS,
     MODE_MEMORY_KEYS,
+    MODE_KEY_STATS,
     MODE_HOT_KEYS,
     MODE_PIPE,
     MODE_RDB,
@@ -42,7 +43,8 @@ typedef struct {
 
     bool has_pattern;
     Buf pattern;
-    int64_t scan_count;
+    const char *cursor; /* where a scan begins */
+    int64_t scan_count, top_count;
     int64_t memory_samples; /* negative leaves it to the server */
 
     const char *rdb_path;

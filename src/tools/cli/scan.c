@@ -37,9 +37,10 @@ static void keep_page(Scan *scan, Str cursor, const Response *keys) {
 
 static bool step(Scan *scan, Session *session, const Options *options) {
     char digits[NUMBER_MAX_LEN];
-    Str argv[] = {STR("SCAN"),  scan->cursor.len > 0 ? buf_str(&scan->cursor) : STR("0"),
-                  STR("COUNT"), {digits, number_format(digits, options->scan_count)},
-                  STR("MATCH"), buf_str(&options->pattern)};
+    Str argv[] = {
+        STR("SCAN"),  scan->cursor.len > 0 ? buf_str(&scan->cursor) : str_from(options->cursor),
+        STR("COUNT"), {digits, number_format(digits, options->scan_count)},
+        STR("MATCH"), buf_str(&options->pattern)};
     const Response *page = session_call(session, argv, options->has_pattern ? 6 : 4);
     if (!print_unless(RESPONSE_ARRAY, page, session, "SCAN")) return false;
     if (page->count != 2 || page[1].text.len == 0)
@@ -113,7 +114,8 @@ static bool prepare(Survey *survey) {
     return true;
 }
 
-static bool go_through(Survey *survey, Scan *scan) {
+/* `resumption` is left as the cursor after the last step that is counted, if there is one. */
+static bool go_through(Survey *survey, Scan *scan, Buf *resumption) {
     int64_t pause_ms = options_interval_ms(survey->options, 0);
     for (uint64_t steps = 0; !is_over(scan); steps++) {
         bool pauses = pause_ms > 0 && steps > 0 && steps % SURVEY_STEPS_PER_PAUSE == 0;
@@ -121,6 +123,8 @@ static bool go_through(Survey *survey, Scan *scan) {
             !survey->inspect(survey, scan->keys.argv, scan->keys.argc) || !print_flush())
             return false;
         survey->seen_count += scan->keys.argc;
+        resumption->len = 0;
+        format_harmless(resumption, buf_str(&scan->cursor));
     }
     return true;
 }
@@ -133,8 +137,12 @@ bool scan_survey(Survey *survey, const char *subject) {
     Scan scan = {0};
     tool_catch_interrupt(true);
     progress_start(write_surveyed, survey);
-    bool ok = go_through(survey, &scan);
+    Buf resumption = {0};
+    bool ok = go_through(survey, &scan, &resumption);
     progress_stop();
+    if (!ok && resumption.len > 0)
+        tool_complain("--cursor %s goes on from here", buf_cstr(&resumption));
+    buf_free(&resumption);
     scan_free(&scan);
     if (!ok && !tool_is_interrupted()) return false;
 
