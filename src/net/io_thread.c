@@ -24,8 +24,7 @@ struct IoThread {
 };
 
 static void tell(Socket *socket, MessageKind kind) {
-    outbox_add(&socket->thread->news,
-               (Message){socket, kind, .sent_bytes = socket->connection.sent_bytes});
+    outbox_add(&socket->thread->news, (Message){.socket = socket, kind});
 }
 
 static void unwatch(const Socket *socket, unsigned events) {
@@ -69,8 +68,8 @@ static void pass_on(Socket *socket, Str input, IoResult result) {
     thread->note(input, &thread->notes);
     Str notes = buf_str(&thread->notes);
     const Message *message =
-        outbox_add(&thread->news, (Message){socket, NEWS_INPUT, result, (uint32_t)input.len,
-                                            (uint32_t)notes.len, socket->connection.sent_bytes});
+        outbox_add(&thread->news,
+                   (Message){socket, NEWS_INPUT, result, (uint32_t)input.len, (uint32_t)notes.len});
     memcpy((char *)message_bytes(message).ptr, input.ptr, input.len);
     memcpy((char *)message_notes(message).ptr, notes.ptr, notes.len);
 }
@@ -99,11 +98,16 @@ static void read_on(Socket *socket) {
 
 /* ---- Writing ---- */
 
+static IoResult offer(Socket *socket, Str bytes, size_t *sent) {
+    IoResult result = connection_send_bytes(&socket->connection, bytes, sent);
+    atomic_store_explicit(&socket->sent_bytes, socket->connection.sent_bytes, memory_order_relaxed);
+    return result;
+}
+
 static void on_writable(UNUSED Loop *loop, UNUSED int fd, void *context) {
     Socket *socket = context;
     size_t sent;
-    IoResult result = connection_send_bytes(
-        &socket->connection, str_skip(buf_str(&socket->unsent), socket->unsent_from), &sent);
+    IoResult result = offer(socket, str_skip(buf_str(&socket->unsent), socket->unsent_from), &sent);
     socket->unsent_from += sent;
     if (result == IO_BLOCKED) return;
     if (result == IO_FAILED) break_off(socket);
@@ -125,9 +129,7 @@ static void keep_unsent(Socket *socket, Str bytes) {
 
 static void send_bytes(Socket *socket, Str bytes) {
     size_t sent = 0;
-    IoResult result = LIKELY(socket->unsent.len == 0)
-                          ? connection_send_bytes(&socket->connection, bytes, &sent)
-                          : IO_BLOCKED;
+    IoResult result = LIKELY(socket->unsent.len == 0) ? offer(socket, bytes, &sent) : IO_BLOCKED;
     if (UNLIKELY(result == IO_BLOCKED)) keep_unsent(socket, str_skip(bytes, sent));
     if (UNLIKELY(result == IO_FAILED)) break_off(socket);
 }

@@ -7,12 +7,13 @@
 
 typedef struct IoThread IoThread;
 
-/* The thread's from ORDER_ADOPT until NEWS_RETURNED or NEWS_CLOSED. Zero all but `connection`. */
+/* The thread's from ORDER_ADOPT until NEWS_RETURNED or NEWS_CLOSED. */
 typedef struct Socket {
     Connection connection;
     IoThread *thread;
     Buf unsent;
     size_t unsent_from;
+    _Atomic uint64_t sent_bytes; /* the connection's, for the executor to read at any time */
     bool may_read, owes_confirmation, is_broken;
 } Socket;
 

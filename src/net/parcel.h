@@ -31,7 +31,6 @@ typedef struct {
     MessageKind kind;
     IoResult result; /* of the input */
     uint32_t len, notes_len;
-    uint64_t sent_bytes; /* in news: all that the socket has taken so far */
 } Message;
 
 static inline size_t message_padded(size_t len) {

@@ -1,4 +1,4 @@
-/* The near end of a relay. The two ends share no memory but the parcels, and neither ever waits for
+/* The near end of a relay. The two ends share only parcels and a count, and neither ever waits for
  * the other. Each direction is bounded as a socket's buffers are: the thread reads no further until
  * the executor has received its last input, and holds at most a window of output.
  *
@@ -33,7 +33,7 @@ struct Relay {
     bool owns_input;      /* as a copy; otherwise it lies in a parcel */
     bool awaits_confirmation, is_confirmed, is_trimmed, is_broken;
     Stage stage;
-    uint64_t confirmed_bytes; /* of the connection's sent_bytes, those that the socket has taken */
+    uint64_t window_end; /* the connection's sent_bytes may reach this, and perhaps more by now */
     uint64_t called_in_round;
     Link ready, borrowing;
 
@@ -125,7 +125,6 @@ static void hear(const Message *news) {
         if (news->kind == NEWS_CLOSED) mem_free(relay);
         return;
     }
-    relay->confirmed_bytes = news->sent_bytes;
     if (LIKELY(news->kind == NEWS_INPUT)) {
         relay->input = news;
         chain_append(&relays.borrowing, &relay->borrowing);
@@ -222,7 +221,7 @@ void relay_lend(Connection *connection, int thread) {
     Relay *relay = mem_alloc(sizeof *relay);
     *relay = (Relay){.connection = connection,
                      .lane = &relays.lanes[thread - 1],
-                     .confirmed_bytes = connection->sent_bytes,
+                     .socket.sent_bytes = connection->sent_bytes,
                      .socket.connection = connection_lend(connection, relay)};
     relay->lane->figures.connections++;
     order_soon(relay, ORDER_ADOPT);
@@ -269,12 +268,22 @@ IoResult relay_receive(Relay *relay, Room *room, Str *notes) {
     return result;
 }
 
+static uint64_t taken_by_socket(const Relay *relay) {
+    return atomic_load_explicit(&relay->socket.sent_bytes, memory_order_relaxed);
+}
+
+/* The thread's count is a cache miss, so it is read only when the last reading does not suffice. */
+static size_t fit_to_window(Relay *relay, size_t len) {
+    if (UNLIKELY(relay->stage != STAYING) && !(relay->input && takes_orders(relay))) return 0;
+    uint64_t sent = relay->connection->sent_bytes;
+    if (UNLIKELY(sent + len > relay->window_end))
+        relay->window_end = taken_by_socket(relay) + RELAY_WINDOW_BYTES;
+    return MIN(len, relay->window_end - sent);
+}
+
 IoResult relay_send(Relay *relay, Output *output, size_t most_bytes) {
     if (UNLIKELY(relay->is_broken)) return IO_FAILED;
-    size_t held = relay->connection->sent_bytes - relay->confirmed_bytes;
-    bool is_shut = UNLIKELY(relay->stage != STAYING) && !(relay->input && takes_orders(relay));
-    size_t room = is_shut ? 0 : MIN(RELAY_WINDOW_BYTES - held, most_bytes);
-    size_t len = MIN(output_size(output), room);
+    size_t len = fit_to_window(relay, MIN(output_size(output), most_bytes));
     if (LIKELY(len > 0)) {
         output_take(output, (char *)message_bytes(order(relay, ORDER_SEND, len)).ptr, len);
         connection_count_output(relay->connection, len);
@@ -285,7 +294,7 @@ IoResult relay_send(Relay *relay, Output *output, size_t most_bytes) {
 }
 
 bool relay_has_unsent(const Relay *relay) {
-    return relay->connection->sent_bytes > relay->confirmed_bytes;
+    return relay->connection->sent_bytes > taken_by_socket(relay);
 }
 
 void relay_trim(Relay *relay) {
