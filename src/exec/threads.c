@@ -1,7 +1,7 @@
 /* Clients are dealt to the threads in turn. Each change in their number begins a new deal, and a
- * client from an earlier one comes back to the executor and is dealt again at its next request. So
- * it is the active clients that are spread evenly. A thread that is left with none is parked: it
- * sleeps in its poll, with no timer. */
+ * client from an earlier one comes back to the executor and is dealt again at its next request or
+ * message. So it is the active clients that are spread evenly. A thread that is left with none is
+ * parked: it sleeps in its poll, with no timer. */
 #include "exec/threads.h"
 
 #include <inttypes.h>
@@ -24,7 +24,7 @@ enum { AUTO = 0, MAX_SETTING = RELAY_MAX_THREADS + 1 };
 enum { CORES_LAST_MS = 10 * 1000 };
 
 typedef struct {
-    uint64_t ticks, polls, reads, executor_ticks, threads_ticks;
+    uint64_t ticks, polls, reads, writes, executor_ticks, threads_ticks;
 } Reading;
 
 static struct {
@@ -124,8 +124,9 @@ static ThreadFigures sum_of_threads(void) {
 
 static Reading take_reading(void) {
     LoopUsage usage = loop_usage(threads.loop);
-    return (Reading){clock_ticks(), usage.polls, connection_totals()->reads, usage.busy_ticks,
-                     sum_of_threads().busy_ticks};
+    const ConnectionTotals *totals = connection_totals();
+    return (Reading){clock_ticks(),  usage.polls,      totals->reads,
+                     totals->writes, usage.busy_ticks, sum_of_threads().busy_ticks};
 }
 
 /* A container can be resized, and a process pinned, while it runs. */
@@ -141,15 +142,19 @@ static double ratio(uint64_t amount, uint64_t whole) {
     return (double)amount / (double)MAX(whole, 1);
 }
 
+/* CONFIG RESETSTAT may have come between. */
+static uint64_t growth(uint64_t before, uint64_t after) { return after - MIN(before, after); }
+
 static JobResult follow_load(UNUSED Slice slice) {
     Reading last = threads.reading, now = threads.reading = take_reading();
     if (threads.setting != AUTO) return JOB_DONE;
     uint64_t ticks = now.ticks - last.ticks;
-    staffing_update(
-        &threads.staffing,
-        (Workload){usable_cores(), ratio(now.executor_ticks - last.executor_ticks, ticks),
-                   ratio(now.threads_ticks - last.threads_ticks, ticks),
-                   ratio(now.reads - MIN(now.reads, last.reads), now.polls - last.polls)});
+    uint64_t calls = MAX(growth(last.reads, now.reads), growth(last.writes, now.writes));
+    staffing_update(&threads.staffing,
+                    (Workload){usable_cores(),
+                               ratio(now.executor_ticks - last.executor_ticks, ticks),
+                               ratio(now.threads_ticks - last.threads_ticks, ticks),
+                               ratio(calls, now.polls - last.polls)});
     if (!engage(threads.staffing.threads)) threads.staffing.threads = threads.engaged;
     return JOB_DONE;
 }

@@ -28,6 +28,7 @@ enum {
     ENOUGH_CLIENTS = 32,
     ENOUGH_BYTES = KIB,
     ENOUGH_PUSHED_BYTES = 60 * KIB,
+    OUTRUN_BYTES = 4 * RELAY_WINDOW_BYTES,
     ENOUGH_EFFECT_BYTES = 128 * KIB,
     BUFFER_BYTES = ENOUGH_BYTES + CONNECTION_ROOM_BYTES,
 };
@@ -101,6 +102,14 @@ void traffic_send_late(Client *client) {
     if (!chain_is_linked(&client->unpushed)) chain_append(&traffic.unpushed, &client->unpushed);
 }
 
+/* Nothing slows those who write to this client, and one send a pass may be less than they add. A
+ * thread that it has outrun gives it up, lest it be closed for what is the thread's delay. */
+static NOINLINE void catch_up(Client *client) {
+    size_t size = output_size(&client->reply.output);
+    if (size >= ENOUGH_PUSHED_BYTES) traffic_send_soon(client);
+    if (size >= OUTRUN_BYTES && client->connection.relay) relay_recall(client->connection.relay);
+}
+
 /* Every batch may have a message for every subscriber, and a write to each costs far more than the
  * batch. So their output waits for the end of the pass, unless there is plenty before that. */
 void traffic_note_output(Client *client) {
@@ -110,6 +119,8 @@ void traffic_note_output(Client *client) {
     } else if (output_is_empty(output)) {
         if (client->mode & (MODE_SUBSCRIBED | MODE_MONITOR)) traffic_send_late(client);
         else traffic_send_soon(client);
+    } else if (UNLIKELY(client->mode & (MODE_SUBSCRIBED | MODE_MONITOR))) {
+        catch_up(client);
     }
 }
 
@@ -172,6 +183,7 @@ static void push_all(void) {
         Client *client = CONTAINER_OF(traffic.unpushed.first, Client, unpushed);
         chain_remove(&traffic.unpushed, &client->unpushed);
         send_output(client);
+        threads_place(client);
     }
 }
 

@@ -12,7 +12,7 @@ static const double SATURATED_LOAD = 0.8, EASY_LOAD = 0.5;
 
 /* With fewer, what fills the loop is one client or the server's own work, and no thread can help.
  */
-static const double CROWDED_READS_PER_POLL = 4;
+static const double CROWDED_CALLS_PER_POLL = 4;
 
 static int most_threads(int cores) {
     return cores < STAFFING_MIN_CORES ? 0 : MIN(cores - 1, STAFFING_MAX_THREADS);
@@ -21,7 +21,7 @@ static int most_threads(int cores) {
 static bool is_short_handed(int threads, Workload workload) {
     if (threads > 0) return workload.threads_load > SATURATED_LOAD * threads;
     return workload.executor_load > SATURATED_LOAD &&
-           workload.reads_per_poll >= CROWDED_READS_PER_POLL;
+           workload.calls_per_poll >= CROWDED_CALLS_PER_POLL;
 }
 
 /* The last threads leave their work to the executor, which has its own. */

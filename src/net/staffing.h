@@ -7,7 +7,7 @@
 typedef struct {
     int cores;
     double executor_load, threads_load; /* the second is a sum */
-    double reads_per_poll;              /* of the executor's own sockets */
+    double calls_per_poll; /* reads, or writes if those are more, as they are with subscribers */
 } Workload;
 
 /* Zeroed, it has no thread at work. */

@@ -171,6 +171,20 @@ test "a recalled client gets its replies while its further requests wait" {
     wait_until {[thread_of $paused] == 0}
 }
 
+test "a subscriber is dealt at its next message, and leaves a thread that cannot keep up" {
+    lassign [connect_many [threaded_server 1] 2] operator subscriber
+    set listing {CLIENT LIST TYPE pubsub}
+    $subscriber call SUBSCRIBE news
+    $operator call CONFIG SET io-threads 2
+    $operator call PUBLISH news first
+    expect [$subscriber read] is {message news first}
+    expect [$operator call {*}$listing] contains " io-thread=1 "
+    set messages [lmap number [names "" 10] {string repeat $number [expr {2 * $MIB}]}]
+    foreach message $messages { $operator call PUBLISH news $message }
+    foreach message $messages { expect [expr {[lindex [$subscriber read] 2] eq $message}] is 1 }
+    wait_until {[string match "* io-thread=0 *" [$operator call {*}$listing]]}
+}
+
 test "bytes that look like a request, but go on from an earlier read, are not taken for one" {
     set server [threaded_server 2]
     set client [$server connect]

@@ -15,7 +15,7 @@ enum { PERIODS_A_SECOND = 1000 / STAFFING_PERIOD_MS };
 /* The cores' worth of socket work that clients ask for, and of the commands' own. */
 typedef struct {
     int cores;
-    double sockets, commands, reads_per_poll;
+    double sockets, commands, calls_per_poll;
 } Demand;
 
 /* Returns how often the number changed. */
@@ -26,7 +26,7 @@ static int run_for(Staffing *staffing, int seconds, Demand demand) {
         double own = demand.commands + (threads ? 0 : demand.sockets);
         staffing_update(staffing,
                         (Workload){demand.cores, MIN(own, 1), MIN(demand.sockets, threads),
-                                   threads ? 0 : demand.reads_per_poll});
+                                   threads ? 0 : demand.calls_per_poll});
         changes += staffing->threads != threads;
     }
     return changes;
