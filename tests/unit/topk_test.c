@@ -20,7 +20,7 @@ static void check_against(const TopK *top, const uint64_t *truth, uint64_t slack
     size_t count;
     TopItem *items = topk_list(top, &count);
     for (size_t i = 0; i < count; i++) {
-        int64_t number;
+        int64_t number = 0;
         assert_true(number_parse(items[i].head, &number));
         assert_int_equal(listed[number], 0);
         assert_true(i == 0 || items[i].weight <= items[i - 1].weight);
