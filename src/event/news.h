@@ -10,11 +10,11 @@ typedef enum {
     NEWS_CRON,  /* `number` is hz */
     NEWS_SLEEP, /* `holds` before the loop polls, and not after */
     NEWS_SHUTDOWN,
-    NEWS_CONFIG_SET,         /* `subject` has `number` pairs of Strs: a name and a value */
-    NEWS_CLIENT_OPENED,      /* these four: `subject` is the Client */
-    NEWS_CLIENT_RESUMED,     /* amid */
-    NEWS_CLIENT_CLOSING,     /* amid */
-    NEWS_CLIENT_LEAVES_USER, /* amid */
+    NEWS_CONFIG_SET,       /* `subject` has `number` pairs of Strs: a name and a value */
+    NEWS_CLIENT_OPENED,    /* these four: `subject` is the Client */
+    NEWS_CLIENT_RESUMED,   /* amid */
+    NEWS_CLIENT_CLOSING,   /* amid */
+    NEWS_CLIENT_LEFT_USER, /* amid */
     NEWS_ROLE,         /* amid. `holds` for a replica, of the host `subject` and port `number` */
     NEWS_LINK,         /* amid. `holds` if the link to the primary is now up */
     NEWS_REPLICA,      /* amid. `holds` if one has come online, and not if one has gone */

@@ -111,19 +111,21 @@ static void set_mode(Client *client) {
     else client->mode |= MODE_RESTRICTED;
 }
 
-void acl_forget(Client *client) {
-    if (!client->user) return;
-    news_tell((News){NEWS_CLIENT_LEAVES_USER, .subject = client});
-    chain_remove(&client->user->clients, &client->of_user);
-    client->user = NULL;
+/* The news comes last, since its listener may free the former user, with that one's clients. */
+static void move(Client *client, User *user) {
+    User *former = client->user;
+    if (former) chain_remove(&former->clients, &client->of_user);
+    client->user = user;
+    if (user) {
+        chain_append(&user->clients, &client->of_user);
+        set_mode(client);
+    }
+    if (former) news_tell((News){NEWS_CLIENT_LEFT_USER, .subject = client});
 }
 
-void acl_users_assign(Client *client, User *user) {
-    acl_forget(client);
-    client->user = user;
-    chain_append(&user->clients, &client->of_user);
-    set_mode(client);
-}
+void acl_forget(Client *client) { move(client, NULL); }
+
+void acl_users_assign(Client *client, User *user) { move(client, user); }
 
 void acl_users_dismiss(Client *client) {
     acl_users_assign(client, &nobody);

@@ -40,7 +40,7 @@ static RedisModuleBlockedClient *resumed;
 
 /* ---- Admitting and dismissing ---- */
 
-static void on_leaving_user(const News *news) {
+static void on_left_user(const News *news) {
     const Client *client = news->subject;
     if (client->mode & MODE_MODULE) return; /* whose id of 0 is also an HTTP viewer's */
     IndexNode *node = index_first(&session_index, client->id);
@@ -56,8 +56,7 @@ static void on_leaving_user(const News *news) {
 static int admit(RedisModuleCtx *ctx, User *user, RedisModuleUserChangedFunc callback, void *data,
                  uint64_t *client_id) {
     Client *client = ctx->client;
-    if (!user || !user->rules.is_on || !client || client->mode & (MODE_MODULE | MODE_REPLAY) ||
-        client->halt & HALT_CLOSED)
+    if (!user || !user->rules.is_on || !client || client->mode & (MODE_MODULE | MODE_REPLAY))
         return REDISMODULE_ERR;
     acl_users_assign(client, user);
     client->authenticated = true;
@@ -69,7 +68,7 @@ static int admit(RedisModuleCtx *ctx, User *user, RedisModuleUserChangedFunc cal
     *session = (Session){.module = ctx->module, callback, data};
     index_add(&session_index, &session->by_client, client->id);
     chain_append(&sessions, &session->link);
-    news_listen(NEWS_CLIENT_LEAVES_USER, on_leaving_user);
+    news_listen(NEWS_CLIENT_LEFT_USER, on_left_user);
     return REDISMODULE_OK;
 }
 

@@ -25,11 +25,13 @@ test "Call runs as the context's user" {
     expect [notes] is robot
     expect [$client refusal users.as SET b 1] matches "NOPERM *"
     expect [$client refusal users.as GET a] matches "NOPERM *"
+    expect [dict get [lindex [$client call ACL LOG] 0] client-info] matches "id=[$client call CLIENT ID] *"
 }
 
 test "a module can ask what a user may do" {
     start_with_modules users
     $client call ACL SETUSER ada on +get ~own:* %R~shared:* &news* (+set ~notes)
+    $client call ACL SETUSER ada ~team?:* ~*:log {~star\*} {~slash\\*}
     expect [$client call users.check nobody command PING] is (nil)
     foreach {question answer} {
         {command GET own:1} OK        {command GET other} EACCES   {command SET notes 1} OK
@@ -37,6 +39,8 @@ test "a module can ask what a user may do" {
         {key shared:1 16} OK          {key shared:1 32} EACCES     {key notes 240} OK
         {key own:1 1} EINVAL
         {prefix own:a 48} OK          {prefix ow 16} EACCES        {prefix shared: 128} EACCES
+        {prefix team1:a 16} OK        {prefix team1 16} EACCES     {prefix a:log 16} EACCES
+        {prefix star* 16} EACCES      {prefix slash\\ 16} OK
         {channel news.uk 2} OK        {channel sport 4} EACCES     {channel sport 8} OK
         {channel news* 5} OK          {channel news.* 5} EACCES    {channel news 16} EINVAL
     } {
@@ -139,13 +143,23 @@ foreach {how pace asked} {"at once" quick newer "after blocking" slow {newer {la
     }
 }
 
+test "a client outlasts the user that it has left" {
+    start_with_modules users
+    $client call users.judge_logins
+    expect [$client pipeline {{AUTH any quick:guest} {ACL WHOAMI}}] is {OK guest}
+    expect [$client pipeline {{AUTH default any} {ACL WHOAMI}}] is {OK default}
+    expect [notes] contains "guest freed"
+}
+
 test "authenticators judge logins at the HTTP port, where they cannot block" {
     shrike_only
     set port [free_port]
     start_with_modules users --http-port $port
     $client call ACL SETUSER ada on +@all >quick:pass >quick:refuse >slow:pass
     $client call users.judge_logins
-    foreach {password status} {quick:pass 200 quick:admit 200 quick:refuse 401 slow:pass 401 no 401} {
+    foreach {password status} {
+        quick:pass 200 quick:admit 200 quick:guest 200 quick:refuse 401 slow:pass 401 wrong 401
+    } {
         expect "$password [http_status $port /metrics -login ada:$password]" is "$password $status"
     }
     expect [$client info total_error_replies] is 0

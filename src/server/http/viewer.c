@@ -71,6 +71,7 @@ static bool ask_for_password(Exchange *exchange) {
 bool viewer_log_in(Exchange *exchange, Client *viewer) {
     *viewer = (Client){.connection.fd = exchange->fd,
                        .db = db_at(0),
+                       .halt = HALT_CLOSED, /* so that nothing closes it */
                        .library_name = "http",
                        .created_ms = clock_now_ms(),
                        .active_ms = clock_now_ms()};
