@@ -12,6 +12,7 @@
 #include "exec/acl.h"
 #include "exec/client.h"
 #include "exec/threads.h"
+#include "net/relay.h"
 #include "net/tls_handshake.h"
 #include "net/tls_user.h"
 
@@ -22,6 +23,9 @@ enum {
 
 /* Telling a TLS client why it is refused takes a handshake, and one of the reserved descriptors. */
 enum { MAX_REFUSAL_HANDSHAKES = 4 };
+
+/* So many more may be taken by sockets that I/O threads have yet to close. */
+enum { MAX_CLOSING_IN_RESERVE = 4 };
 
 /* Clients match on the code and the opening words. */
 #define DENIED_ERROR                                                                               \
@@ -78,11 +82,19 @@ bool admission_is_protected_from(const Address *peer) {
     return protected_mode && !acl_default_has_password() && !address_is_local(peer);
 }
 
-/* NULL if there is none. A handshake holds a descriptor, and so a client's place. */
+/* A handshake holds a descriptor, and so a client's place. */
+static size_t places_taken(void) { return client_count() + handshakes.to_admit; }
+
+bool admission_must_wait(void) {
+    size_t closing = relay_closing_count();
+    return closing > MAX_CLOSING_IN_RESERVE &&
+           places_taken() + closing - MAX_CLOSING_IN_RESERVE >= (size_t)max_clients;
+}
+
+/* NULL if there is none. */
 static const char *refusal_for(const Address *peer) {
     if (admission_is_protected_from(peer)) return DENIED_ERROR;
-    bool is_full = client_count() + handshakes.to_admit >= (size_t)max_clients;
-    return is_full ? "-ERR max number of clients reached\r\n" : NULL;
+    return places_taken() >= (size_t)max_clients ? "-ERR max number of clients reached\r\n" : NULL;
 }
 
 void admission_accept(int fd, const Address *peer, bool is_tls) {

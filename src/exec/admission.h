@@ -21,5 +21,8 @@ bool admission_can_reserve(int count);
 /* Whether protected mode keeps this peer out. */
 bool admission_is_protected_from(const Address *peer);
 
+/* Whether the free places are those of closed clients, whose descriptors will soon be free too. */
+bool admission_must_wait(void);
+
 /* Makes a client of a new connection, or tells it why not and closes it. */
 void admission_accept(int fd, const Address *peer, bool is_tls);

@@ -39,6 +39,7 @@ typedef struct Port {
     const char *name;
     bool is_tls;
     AcceptHandler *on_accept;
+    bool (*must_wait)(void); /* or NULL */
     int64_t number, accepts_per_event;
     int64_t open_number; /* which differs only during CONFIG SET */
     Listener listeners[MAX_HOSTS];
@@ -93,6 +94,7 @@ static void rest(Listener *listener, int cause) {
 static void accept_connections(UNUSED Loop *loop, int listening_fd, void *context) {
     Listener *listener = context;
     for (int64_t left = listener->port->accepts_per_event; left--;) {
+        if (listener->port->must_wait && listener->port->must_wait()) return;
         Address peer = {.local = {0}, .len = sizeof peer.local};
         int fd = accept4(listening_fd, &peer.any, &peer.len, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (fd < 0) {
@@ -222,9 +224,10 @@ static void close_unix(void) {
     close_listener(&unix_listener);
 }
 
-bool listener_start(Loop *loop, AcceptHandler *on_accept) {
+bool listener_start(Loop *loop, AcceptHandler *on_accept, bool (*must_wait)(void)) {
     event_loop = loop;
     plain_port.on_accept = tls_port.on_accept = on_accept;
+    plain_port.must_wait = tls_port.must_wait = must_wait;
     Buf logged = {0};
     bool is_prepared = prepare_tls(&logged);
     buf_free(&logged);

@@ -10,8 +10,9 @@ typedef void AcceptHandler(int fd, const Address *peer, bool is_tls);
 /* Declares the listeners' settings and statistics. */
 void listener_register(void);
 
-/* Logs the cause of a failure, which having nowhere to listen is too. */
-MUST_USE bool listener_start(Loop *loop, AcceptHandler *on_accept);
+/* Logs the cause of a failure, which having nowhere to listen is too. `must_wait` leaves a
+ * connection in the backlog until the next pass, so it must not hold for long. */
+MUST_USE bool listener_start(Loop *loop, AcceptHandler *on_accept, bool (*must_wait)(void));
 
 /* Also listens for the cluster's bus, on the same addresses. `choose_port` is asked now and when
  * they or the other ports change, and refuses that by returning 0. Logs the cause of a failure. */

@@ -47,6 +47,7 @@ static struct {
     void (*returned)(Connection *connection, bool ok);
     Lane lanes[RELAY_MAX_THREADS];
     int count;
+    size_t closing_count;
     Chain ready;
     uint64_t round;
     Chain borrowing; /* those whose input lies in one of the `opened` parcels */
@@ -122,7 +123,9 @@ static void detach(Relay *relay) {
 static void hear(const Message *news) {
     Relay *relay = CONTAINER_OF(news->socket, Relay, socket);
     if (UNLIKELY(!relay->connection)) {
-        if (news->kind == NEWS_CLOSED) mem_free(relay);
+        if (news->kind != NEWS_CLOSED) return;
+        relays.closing_count--;
+        mem_free(relay);
         return;
     }
     if (LIKELY(news->kind == NEWS_INPUT)) {
@@ -306,6 +309,7 @@ void relay_trim(Relay *relay) {
 void relay_close(Relay *relay) {
     Connection *connection = relay->connection;
     order_soon(relay, ORDER_CLOSE);
+    relays.closing_count++;
     detach(relay);
     connection->relay = NULL;
     connection->tls = NULL;
@@ -331,6 +335,8 @@ bool relay_add_thread(void) {
 }
 
 int relay_thread_count(void) { return relays.count; }
+
+size_t relay_closing_count(void) { return relays.closing_count; }
 
 ThreadFigures relay_figures(int thread) {
     const Lane *lane = &relays.lanes[thread - 1];

@@ -21,6 +21,8 @@ void relay_stop(void);
 /* Starts one more. Sets errno on failure. */
 MUST_USE bool relay_add_thread(void);
 int relay_thread_count(void);
+/* The sockets that threads have yet to close, and whose descriptors are still taken. */
+size_t relay_closing_count(void);
 
 typedef struct {
     uint64_t connections, reads, writes, busy_ticks;

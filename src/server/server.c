@@ -146,7 +146,7 @@ static bool start(void) {
         return false;
     }
     if (!shutdown_start(loop) || !admission_start(loop) || !threads_start(loop) ||
-        !listener_start(loop, admission_accept))
+        !listener_start(loop, admission_accept, admission_must_wait))
         return false;
     if (sentinel_role_is_taken() ? !sentinel_role_start(loop)
                                  : !cluster_prepare(loop) || !persistence_prepare())
