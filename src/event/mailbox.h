@@ -24,5 +24,9 @@ void mailbox_close(Mailbox *mailbox, Loop *loop);
 /* From any thread. The letter becomes the reader's. */
 void mailbox_post(Mailbox *mailbox, Letter *letter);
 
+static inline bool mailbox_is_empty(const Mailbox *mailbox) {
+    return !atomic_load_explicit(&mailbox->newest, memory_order_relaxed);
+}
+
 /* Takes all the letters, and returns the oldest, or NULL. */
 Letter *mailbox_take(Mailbox *mailbox);

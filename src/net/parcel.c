@@ -27,7 +27,13 @@ Message *outbox_add(Outbox *outbox, Message message) {
     return added;
 }
 
+/* Any number may pile up before a reader that is behind, so those take only the memory they need.
+ */
 void outbox_post(Outbox *outbox) {
-    if (outbox->parcel) mailbox_post(outbox->to, &outbox->parcel->letter);
+    Parcel *parcel = outbox->parcel;
+    if (!parcel) return;
+    if (outbox->room.len > PARCEL_BYTES / 2 && !mailbox_is_empty(outbox->to))
+        parcel = mem_realloc(parcel, (size_t)(outbox->room.at - (char *)parcel));
+    mailbox_post(outbox->to, &parcel->letter);
     outbox->parcel = NULL;
 }
