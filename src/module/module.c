@@ -3,7 +3,11 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <stdio.h>
 #include <sys/stat.h>
+#ifdef __ELF__
+#include <elf.h>
+#endif
 
 #include "base/log.h"
 #include "base/mem.h"
@@ -104,6 +108,21 @@ static void announce(const Module *module, bool is_loaded) {
         if (parts[i]->announce) parts[i]->announce(module, is_loaded);
 }
 
+/* Such as one that is still being copied, which would kill the server with SIGBUS once mapped. */
+static bool is_cut_short(UNUSED const char *path, UNUSED off_t size) {
+    bool is_short = false;
+#ifdef __ELF__
+    Elf64_Ehdr head;
+    FILE *file = fopen(path, "re");
+    if (!file) return false;
+    if (fread(&head, sizeof head, 1, file) == 1 && memcmp(head.e_ident, ELFMAG, SELFMAG) == 0 &&
+        head.e_ident[EI_CLASS] == ELFCLASS64)
+        is_short = head.e_shoff + (uint64_t)head.e_shnum * head.e_shentsize > (uint64_t)size;
+    (void)fclose(file);
+#endif
+    return is_short;
+}
+
 /* The server writes no file that is executable, so no client can have it write a module. A bare
  * name is sought among the system's libraries. */
 static void *open_library(const char *path, Buf *error) {
@@ -113,6 +132,7 @@ static void *open_library(const char *path, Buf *error) {
     else if (stat(path, &file) != 0) cause = strerror(errno);
     else if (!S_ISREG(file.st_mode)) cause = "it is not a file";
     else if (!(file.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH))) cause = "it is not executable";
+    else if (is_cut_short(path, file.st_size)) cause = "it is cut short";
     void *library = cause ? NULL : dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!library) buf_printf(error, "%s", cause ? cause : dlerror());
     if (!library && !strchr(path, '/') && stat(path, &file) == 0)

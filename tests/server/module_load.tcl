@@ -81,6 +81,11 @@ test "a load that fails leaves nothing behind, and the log names the cause" {
         [list $life two clash] "the command GET was refused, since the name is taken" \
         [list $life two export filter category fail] "its RedisModule_OnLoad has failed\n"]
     if {[is_shrike]} { lappend causes [list $life nameless] "no name" {{}} "no path" "a\0b" "no path" }
+    if {[is_shrike]} {
+        write_file [$server path half.so] [string range [read_file $life] 0 5000]
+        file attributes [$server path half.so] -permissions 0755
+        lappend causes ./half.so "cut short"
+    }
     foreach {arguments cause} $causes {
         if {![is_shrike] && [lindex $arguments 1] eq "ONE"} { lset arguments 1 one }
         expect [$client refusal MODULE LOAD {*}$arguments] is $::LOAD_ERROR
