@@ -16,6 +16,7 @@ static Chain settings;
 /* Of the module that is loading. */
 static struct {
     bool has_had_values, has_failed; /* by either function, whose failure the module may ignore */
+    bool has_loaded;                 /* it has called LoadConfigs */
 } loading;
 
 /* ---- Names ---- */
@@ -207,7 +208,10 @@ static int give_all(Module *module, bool (*give)(ModuleSetting *setting, Buf *er
     return api_status(ok);
 }
 
-static int load_configs(RedisModuleCtx *ctx) { return give_all(ctx->module, give_first_value); }
+static int load_configs(RedisModuleCtx *ctx) {
+    loading.has_loaded = true;
+    return give_all(ctx->module, give_first_value);
+}
 
 static int load_default_configs(RedisModuleCtx *ctx) {
     return loading.has_had_values ? REDISMODULE_ERR : give_all(ctx->module, give_default);
@@ -215,11 +219,11 @@ static int load_default_configs(RedisModuleCtx *ctx) {
 
 /* ---- Loading and unloading ---- */
 
-static void begin_load(UNUSED Module *module) {
-    loading.has_had_values = loading.has_failed = false;
-}
+static void begin_load(UNUSED Module *module) { memset(&loading, 0, sizeof loading); }
 
+/* Settings may have been registered after the call of LoadConfigs. */
 static bool finish_load(Module *module, Buf *error) {
+    if (loading.has_loaded && !loading.has_failed) give_all(module, give_first_value);
     if (loading.has_failed) return value_refuse(error, "%s", buf_cstr(&module->fault));
     CHAIN_EACH (ModuleSetting, setting, &settings, link)
         if (setting->module == module && !setting->is_loaded)

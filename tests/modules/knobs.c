@@ -219,7 +219,7 @@ ON_LOAD {
         size = bare = 10 * size;
     }
     if (RedisModule_LoadConfigs(ctx) == REDISMODULE_OK && strcmp(manner, "fail") != 0)
-        return REDISMODULE_OK;
+        return strcmp(manner, "more") == 0 && add_number(ctx, "more", 0, &late);
     RedisModule_OnUnload(ctx);
     return REDISMODULE_ERR;
 }

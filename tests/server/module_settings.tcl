@@ -137,6 +137,12 @@ test "LOADEX gives values, which come on top of what the module has made of its 
     expect [$client call KNOBS.STATE] matches "* size 50 * bare 7 *"
 }
 
+test "a setting may be registered after LoadConfigs" {
+    start_with_modules {{knobs more}}
+    $client call CONFIG SET knobs.more 6
+    expect [setting $client knobs.more] is 6
+}
+
 test "a failed load or an unload takes settings and fields back" {
     start_with_modules {}
     foreach words {{ARGS fail} {ARGS forget} {CONFIG knobs.count 13} {CONFIG knobs.flag maybe}
