@@ -110,7 +110,9 @@ test "the package names its libraries and its conffile" {
     foreach library {libc6 libjemalloc2 libssl3 libmicrohttpd12} {
         expect [run dpkg-deb --field $package Depends] matches "*$library (>= *"
     }
-    expect [run dpkg-deb --field $package Built-Using] matches "*lua-cjson (= *), *msgpack-c (= *)"
+    foreach source {lua5.1 lua-cjson lua-bitop msgpack-c xxhash} {
+        expect [run dpkg-deb --field $package Built-Using] contains "$source (= "
+    }
     expect [run dpkg-deb --contents $package] contains /doc/shrike/notices/lua-cjson-dev
     expect [run dpkg-deb --info $package conffiles] is /etc/shrike/redis.conf
 }
@@ -132,7 +134,7 @@ set excuse "the copy has not booted"
 # Only the copy has this folder, so nothing runs if the id should have passed to another process.
 proc inside {args} {
     if {![info exists ::machine_pid]} { skip $::excuse }
-    run nsenter --all --target $::machine_pid env -i --chdir /shrike-test-copy \
+    run nsenter --all --target $::machine_pid env -i --chdir /only-in-the-copy \
         PATH=/usr/sbin:/usr/bin timeout --signal KILL 60 {*}$args
 }
 
