@@ -6,7 +6,7 @@ from pathlib import Path
 
 from following import catch_up, wait_until
 from nodes import Cluster, Node, Router, Writer, key_for
-from transfer import Mismatch
+from transfer import Mismatch, run
 
 # For each type, how a key is made and how it is read.
 TYPES = {
@@ -94,6 +94,18 @@ def recover_hidden_keys(cluster: Cluster, owner: Node, other: Node):
     cluster.manage("fix", owner.address)
     if owner.call("EXISTS", key, stray) != b"2":
         raise Mismatch("--cluster fix has left keys behind")
+
+
+def spare_other_databases(cluster: Cluster, _shrike: Path, valkey: Path):
+    source, target = (cluster.launch(valkey, "--cluster-databases", "2") for _ in range(2))
+    cluster.manage("create", source.address, target.address, "--cluster-allow-small")
+    key = key_for("string", 0)
+    ends = "--cluster-from", source.id, "--cluster-to", target.id, "--cluster-slots", 1
+    with source.connect() as connection:
+        connection.pipeline(("SELECT", 1), ("SET", key, 1))
+        result = cluster.try_to_manage("reshard", source.address, *ends)
+        if "has keys in db1" not in result.stdout or run(connection, "GET", key) != b"1":
+            raise Mismatch(f"--cluster reshard has overlooked database 1:\n{result.stdout}")
 
 
 def manage(cluster: Cluster, shrike: Path, peer: Path):
@@ -193,14 +205,14 @@ def problems_of(case, cli: list, shrike: Path, peer: Path) -> list[str]:
 
 def check_clusters(shrike: Path, peers: dict):
     """Yields each case's name and its problems. They mostly wait, so they run side by side."""
-    cli = [peers["redis"].with_name("redis-cli")]
-    cases = {
-        "redis-cli --cluster manages Shrike": (manage, cli, None),
-        "shrike cli --cluster manages Redis": (manage, [shrike, "cli"], peers["redis"]),
-    }
+    cli, own_cli = [peers["redis"].with_name("redis-cli")], [shrike, "cli"]
+    cases = {"redis-cli --cluster manages Shrike": (manage, cli, None)}
     for name in filter(peers.get, ("redis", "valkey")):
+        cases[f"shrike cli --cluster manages {name}"] = manage, own_cli, peers[name]
         cases[f"a cluster of {name} becomes Shrike's"] = move_over, cli, peers[name]
         cases[f"failover to and from {name}"] = survive, cli, peers[name]
+    if valkey := peers.get("valkey"):
+        cases["Valkey's other databases are spared"] = spare_other_databases, own_cli, valkey
     with ThreadPoolExecutor(len(cases)) as pool:
         outcomes = {
             name: pool.submit(problems_of, case, client, shrike, peer)

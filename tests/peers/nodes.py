@@ -44,10 +44,10 @@ def hold_port() -> socket.socket:
 
 
 class Node(Server):
-    def __init__(self, program: Path):
+    def __init__(self, program: Path, *options: str):
         self.holders = hold_port(), hold_port()
         port, bus_port = (holder.getsockname()[1] for holder in self.holders)
-        super().__init__(program, *OPTIONS, "--cluster-port", str(bus_port))
+        super().__init__(program, *OPTIONS, *options, "--cluster-port", str(bus_port))
         self.fixed_port = port
         self.address = f"127.0.0.1:{port}"
         self.id = None
@@ -93,8 +93,8 @@ class Cluster(contextlib.ExitStack):
     def running(self) -> list[Node]:
         return [node for node in self.nodes if node.running()]
 
-    def launch(self, program: Path) -> Node:
-        node = self.enter_context(Node(program))
+    def launch(self, program: Path, *options: str) -> Node:
+        node = self.enter_context(Node(program, *options))
         node.start()
         self.nodes.append(node)
         return node

@@ -266,7 +266,74 @@ test "fix covers slots with the node that has their keys, and a lost node's only
     expect [$first call GET "{3560}3"] is 3
 
     $third stop
-    expect [failed_manage fix [address $first] --cluster-yes] contains "1 masters with slots cannot"
+    expect [failed_manage fix [address $first] --cluster-yes] contains "1 masters cannot"
     manage fix [address $first] --cluster-yes --cluster-fix-with-unreachable-masters
     expect [expr {[slot_count $first] + [slot_count $second]}] is 16384
+}
+
+test "a slot that is closed behind the mover's back is not handed over" {
+    lassign [new_cluster 2] first second
+    fill_slot $first 3560 1
+    $second call CLIENT PAUSE 600000 WRITE
+    set job [start_cli --cluster {*}[reshard $first $second 2]]
+    wait_until {[string match *->-* [slots_of $first]] && [$second info blocked_clients] == 1}
+    $first call CLUSTER SETSLOT 1 STABLE
+    fill_slot $first 22179 1
+    $second call CLIENT UNPAUSE
+    expect [$job finish] matches "1 *no longer migrates*"
+    manage fix [address $first]
+    expect [list [$second call GET "{3560}1"] [$first call GET "{22179}1"]] is "1 1"
+}
+
+test "the keys of a new node that dies while it imports are waited for" {
+    lassign [new_cluster 1] first
+    set second [new_node -options {--appendonly yes}]
+    manage add-node [address $second] [address $first]
+    fill_slot $first 3560 2
+    open_slot 0 $first $second
+    $first call MIGRATE 127.0.0.1 [$second port] "{3560}1" 0 60000
+    set id [$second id]
+    $second call CLUSTER SAVECONFIG
+    $second stop KILL
+    expect [failed_manage fix [address $first]] contains "1 masters cannot be reached"
+    expect [failed_manage del-node [address $first] $id] contains "Slots are open"
+    set second [$second restart]
+    manage fix [address $first]
+    expect [$second call MGET "{3560}1" "{3560}2"] is "1 2"
+}
+
+# A node that claims every slot, and cannot reach its rival's bus to learn better.
+proc new_claimant {id port epoch rival_id rival_port} {
+    new_node -port $port -files [list nodes.conf [join [list \
+        "$id 127.0.0.1:$port@[bus_port $port] myself,master - 0 0 $epoch connected 0-16383" \
+        "$rival_id 127.0.0.1:$rival_port@[free_port] master - 0 0 0 connected" \
+        "vars currentEpoch $epoch lastVoteEpoch 0\n"] \n]]
+}
+
+test "fix gives a slot that two nodes claim to the one with more keys, and it gets them all" {
+    lassign [list [string repeat a 40] [string repeat b 40] [free_node_port] [free_node_port]] a b p q
+    set first [new_claimant $a $p 2 $b $q]
+    set second [new_claimant $b $q 1 $a $p]
+    wait_until_up $first $second
+    fill_slot $first 3560 3
+    $second call MSET "{3560}1" 1 "{3560}only" 4
+    expect [failed_manage check [address $first] --cluster-search-multiple-owners] contains \
+        "multiple owners: 0,1,2,"
+    expect [failed_manage {*}[reshard $first $second 1]] contains "Please fix your cluster"
+    set job [start_cli --cluster fix [address $second]]
+    wait_until {[$second view $a slots] eq "0-16383"}
+    $second meet $first
+    expect [lindex [$job finish] 0] is 0
+    expect [$first call MGET "{3560}1" "{3560}2" "{3560}3" "{3560}only"] is "1 2 3 4"
+    expect [list [slots_of $second] [$second call DBSIZE]] is "{} 0"
+}
+
+test "it works over IPv6" {
+    if {[catch {close [socket -server {} -myaddr ::1 0]}]} { skip "it needs IPv6" }
+    lassign [new_nodes 2 -options {--bind ::1 127.0.0.1}] first second
+    manage create "\[::1\]:[$first port]" ::1:[$second port] --cluster-allow-small --cluster-yes
+    expect [$first view [$second id] address] matches ::1:*
+    fill_slot $first 3560 3
+    manage {*}[reshard $first $second 1]
+    expect [$second call DBSIZE] is 3
 }

@@ -4,6 +4,8 @@
  * into. */
 #include "tools/cluster/census.h"
 
+#include "base/fields.h"
+
 static void send_count(Member *member, int slot) {
     SESSION_SEND(member->session, STR("CLUSTER"), STR("COUNTKEYSINSLOT"), NUMBER_WORD(slot));
 }
@@ -70,4 +72,20 @@ bool census_count_keys(Member *member, const SlotBits *slots, int64_t *counts) {
     int64_t hidden;
     return count_hidden(member, &hidden) &&
            (hidden == 0 || count_by_importing(member, &foreign, counts));
+}
+
+bool census_check_databases(const Fleet *fleet) {
+    MEMBERS_EACH (member, fleet) {
+        if (member->family != FAMILY_VALKEY) continue;
+        const Response *info = MEMBER_CALL(member, STR("INFO"), STR("keyspace"));
+        if (!info) return false;
+        for (Str rest = info->text; rest.len;) {
+            Str counts = field_take_line(&rest), name = field_take(&counts, ':');
+            if (counts.len && !str_is(name, "db0"))
+                return dialog_fail("[ERR] Node %s has keys in %.*s, and only those of db0 can be "
+                                   "moved.",
+                                   member->name, STR_ARG(name));
+        }
+    }
+    return true;
 }

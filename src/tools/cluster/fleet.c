@@ -81,9 +81,10 @@ static bool refresh(Member *member) {
     member->slots = self->slots;
     member->slot_count = self->slot_count;
     member->migrating = member->importing = (SlotBits){0};
+    /* A replica of Valkey's repeats its primary's open slots. */
     SLOT_BITS_EACH (slot, &view->opened)
         slot_bits_put(view->migrating_to[slot] ? &member->migrating : &member->importing, slot,
-                      true);
+                      member->is_primary);
     note_picture(member, view);
     fleet_free_view(view);
     return true;
@@ -159,7 +160,7 @@ bool fleet_load(Fleet *fleet, const char *address) {
         dialog_say("[WARNING] Node %s at %s:%d cannot be reached.", node->id.text, node->address.ip,
                    node->address.tcp_port);
         fleet->unreachable_count++;
-        fleet->unreachable_owners += node->slot_count > 0;
+        fleet->unreachable_primaries += node_is(node, NODE_PRIMARY);
     }
     fleet_free_view(view);
     return true;

@@ -30,7 +30,7 @@ typedef struct {
     int64_t timeout_ms;   /* of each wait */
     Member **members;     /* the one that the operator named comes first */
     size_t count;
-    size_t unreachable_count, unreachable_owners;
+    size_t unreachable_count, unreachable_primaries;
 } Fleet;
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is declared

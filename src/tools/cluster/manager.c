@@ -171,6 +171,7 @@ static bool run(Invocation *invocation, const Flags *flags) {
         return tool_complain("wrong number of arguments for %s. Try --cluster help", action->name);
     if (request.simulates && action->run != manager_reshard && action->run != manager_rebalance)
         return tool_complain("only reshard and rebalance take --cluster-simulate");
+    invocation->target.database = 0; /* the only one that is counted and moved */
     return target_prepare(&invocation->target) &&
            (!action->loads || load(&invocation->fleet, &request, action)) &&
            action->run(&invocation->fleet, &request);

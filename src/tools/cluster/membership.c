@@ -166,8 +166,12 @@ static bool check_is_drained(Member *member) {
 }
 
 /* A node that is gone for good can be removed too, on the word of another. */
-static bool check_is_dispensable(Member *witness, Str id) {
-    ClusterView *view = fleet_fetch_view(witness);
+static bool check_is_dispensable(const Fleet *fleet, Str id) {
+    Faults faults = survey_faults(fleet);
+    if (!slot_bits_is_empty(&faults.open))
+        return dialog_fail("[ERR] Slots are open, and %s may have keys of theirs. Run fix first.",
+                           id.ptr);
+    ClusterView *view = fleet_fetch_view(fleet->members[0]);
     if (!view) return false;
     const ClusterNode *node = view_find(view, id);
     bool ok = node && node->slot_count == 0;
@@ -193,8 +197,7 @@ bool manager_del_node(Fleet *fleet, const Request *request) {
     Str id = str_from(request->words[0]);
     dialog_say(">>> Removing node %s from cluster %s", id.ptr, fleet->members[0]->name);
     Member *leaver = fleet_find(fleet, id);
-    if (!(leaver ? check_is_drained(leaver) : check_is_dispensable(fleet->members[0], id)))
-        return false;
+    if (!(leaver ? check_is_drained(leaver) : check_is_dispensable(fleet, id))) return false;
     if (leaver) id = fleet_id(leaver);
 
     dialog_say(">>> Sending CLUSTER FORGET messages to the cluster...");

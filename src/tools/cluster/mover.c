@@ -131,11 +131,21 @@ static bool fetch_value(Member *member, Str key, Str *value) {
     return fleet_is_refusal(dump, "ASK ") || fleet_accept(member, dump);
 }
 
-static bool check_is_copy(const Route *route, Str key) {
+/* Of two equal copies, the one that clients are led to must win, since they may be changing it. */
+static bool drop_copy(const Route *route, int slot, Str key) {
+    Member *source = route->source;
+    if (!slot_bits_has(&source->slots, slot))
+        return MEMBER_CALL(source, STR("ASKING")) && MEMBER_CALL(source, STR("DEL"), key);
+    send_migrate(route, (Response[]){{.count = 1}, {.text = key}}, true);
+    return MEMBER_NEXT(source);
+}
+
+static bool settle_duplicate(const Route *route, int slot, Str key) {
     Str here, there;
     if (!fetch_value(route->source, key, &here) || !fetch_value(route->target, key, &there))
         return false;
-    if (here.len == 0 || there.len == 0 || str_equal(here, there)) return true;
+    if (here.len == 0 || there.len == 0) return true; /* the next MIGRATE will do */
+    if (str_equal(here, there)) return drop_copy(route, slot, key);
     Buf name = {0};
     words_quote_always(&name, str_head(key, FIELD_MAX_SHOWN));
     dialog_say("[ERR] The key %s is on both %s and %s, and its values may differ.\n"
@@ -145,17 +155,15 @@ static bool check_is_copy(const Route *route, Str key) {
     return false;
 }
 
-/* A MIGRATE that timed out may have left copies on the target. This moves one key over its copy. */
+/* A MIGRATE that timed out may have left copies on the target. This deals with one of them. */
 static bool move_duplicate(const Route *route, int slot) {
     send_getkeys(route, slot, 1);
     const Response *keys = MEMBER_NEXT(route->source);
     if (!keys || keys->count == 0) return keys != NULL;
     char *copy = mem_strdup(keys[1].text);
-    Response list[] = {{.count = 1}, {.text = {copy, keys[1].text.len}}};
-    bool ok = check_is_copy(route, list[1].text);
-    if (ok) send_migrate(route, list, true);
+    bool ok = settle_duplicate(route, slot, (Str){copy, keys[1].text.len});
     mem_free(copy);
-    return ok && MEMBER_NEXT(route->source);
+    return ok;
 }
 
 /* Moves some keys of each slot, and drops the slots that have none. */
@@ -222,6 +230,17 @@ static WaitState poll_epochs(UNUSED Fleet *fleet, void *context) {
     return target.current >= source.own && target.own != source.own ? WAIT_OVER : WAIT_GOES_ON;
 }
 
+/* After a failover, or another's SETSLOT, keys may be made in slots that were found empty. */
+static bool check_still_migrates(const Route *route, const SlotBits *group) {
+    ClusterView *view = fleet_fetch_view(route->source);
+    if (!view) return false;
+    const ClusterNode *target = view_find(view, fleet_id(route->target));
+    bool ok = target && node_is(view->myself, NODE_PRIMARY);
+    SLOT_BITS_EACH (slot, group) ok &= view->migrating_to[slot] == target;
+    fleet_free_view(view);
+    return ok || dialog_fail("[ERR] Node %s no longer migrates the slots.", route->source->name);
+}
+
 static void write_progress(Buf *line, void *context) {
     const Mover *mover = context;
     progress_write_bar(line, (uint64_t)mover->slots_moved, (uint64_t)mover->slots_to_move);
@@ -235,6 +254,7 @@ static bool move_group(Route *route, const SlotBits *group) {
     return mover_set_slots(target, group, STR("IMPORTING"), source) &&
            mover_set_slots(source, group, STR("MIGRATING"), target) && drain(route, *group) &&
            fleet_wait(fleet, "the target to learn the source's epoch", poll_epochs, route) &&
+           census_check_databases(fleet) && check_still_migrates(route, group) &&
            mover_set_slots(target, group, STR("NODE"), target) &&
            mover_announce(fleet, group, target);
 }

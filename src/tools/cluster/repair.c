@@ -69,13 +69,17 @@ static Member *find_least_loaded(const Fleet *fleet) {
     return least;
 }
 
-/* A node that is outbid for a slot deletes its keys there, so rivals give their claims up first. */
-static bool withdraw_claims(const Fleet *fleet, const SlotBits *slots, const Member *owner) {
-    MEMBERS_EACH (rival, fleet)
-        SLOT_BITS_EACH (slot, slots)
-            if (rival != owner && slot_bits_has(&rival->slots, slot) &&
-                !MEMBER_CALL(rival, STR("CLUSTER"), STR("DELSLOTS"), NUMBER_WORD(slot)))
-                return false;
+/* A node that is outbid for a slot deletes its keys there, and a new epoch raises all of a node's
+ * bids. So every loser gives its claims up before any owner is appointed. */
+static bool withdraw_claims(Member *member, const SlotBits *slots, const Holding *holdings) {
+    SlotBits lost = {0};
+    SLOT_BITS_EACH (slot, slots)
+        slot_bits_put(&lost, slot,
+                      slot_bits_has(&member->slots, slot) && holdings[slot].richest != member);
+    for (SlotRun run = SLOT_RUNS; slot_bits_next_run(&lost, &run);)
+        if (!MEMBER_CALL(member, STR("CLUSTER"), STR("DELSLOTSRANGE"), NUMBER_WORD(run.first),
+                         NUMBER_WORD(run.last)))
+            return false;
     return true;
 }
 
@@ -84,8 +88,7 @@ static bool appoint(const Fleet *fleet, const SlotBits *slots, Member *owner) {
     buf_printf(&ending, " with %s", owner->name);
     dialog_say_slots(">>> Covering slots ", slots, buf_cstr(&ending));
     buf_free(&ending);
-    return withdraw_claims(fleet, slots, owner) &&
-           mover_set_slots(owner, slots, STR("NODE"), owner) &&
+    return mover_set_slots(owner, slots, STR("NODE"), owner) &&
            MEMBER_CALL(owner, STR("CLUSTER"), STR("BUMPEPOCH")) &&
            mover_announce(fleet, slots, owner);
 }
@@ -93,6 +96,8 @@ static bool appoint(const Fleet *fleet, const SlotBits *slots, Member *owner) {
 static bool appoint_all(const Fleet *fleet, const SlotBits *slots, const Holding *holdings) {
     const Member *least_loaded = find_least_loaded(fleet);
     if (!least_loaded) return dialog_fail("[ERR] No master can be reached.");
+    MEMBERS_EACH (member, fleet)
+        if (!withdraw_claims(member, slots, holdings)) return false;
     MEMBERS_EACH (member, fleet) {
         SlotBits own = {0};
         SLOT_BITS_EACH (slot, slots) {
@@ -113,8 +118,9 @@ static bool settle_owners(Fleet *fleet, const Request *request, const Faults *fa
     bool ok = find_holdings(fleet, faults, &slots, holdings) &&
               confirm_covering(request, &faults->uncovered, holdings) &&
               appoint_all(fleet, &slots, holdings);
+    /* A rival takes writes until it withdraws, so it may have keys that were not counted. */
     SLOT_BITS_EACH (slot, &slots)
-        if (holdings[slot].holders > (holdings[slot].most_keys > 0))
+        if (holdings[slot].holders > 1 || slot_bits_has(&faults->contested, slot))
             slot_bits_put(scattered, slot, true);
     mem_free(holdings);
     return ok && fleet_await_agreement(fleet, AGREE_ON_OWNERS | AGREE_IT_IS_UP);
@@ -172,10 +178,9 @@ static bool close_slots(Mover *mover, SlotBits slots) {
         Course course = find_course(mover->fleet, first);
         if (!course.owner) return dialog_fail("[ERR] Slot %d has lost its owner.", first);
         SlotBits alike = take_alike(mover->fleet, &slots, course);
-        SLOT_BITS_EACH (slot, &alike) {
-            dialog_say(">>> Fixing open slot %d: its keys go to %s", slot, course.home->name);
-            mover->slots_to_move += course.owner != course.home;
-        }
+        dialog_say(">>> Gathering keys on %s", course.home->name);
+        dialog_say_slots("    and closing slots ", &alike, "");
+        SLOT_BITS_EACH (slot, &alike) mover->slots_to_move += course.owner != course.home;
         bool ok = course.owner == course.home
                       ? mover_set_slots(course.owner, &alike, STR("STABLE"), NULL) &&
                             gather(mover, &alike, course)
@@ -188,11 +193,13 @@ static bool close_slots(Mover *mover, SlotBits slots) {
 
 bool manager_fix(Fleet *fleet, const Request *request) {
     if (manager_check(fleet, request)) return true;
-    if (fleet->unreachable_owners && !request->ignores_unreachable)
-        return dialog_fail("*** %zu masters with slots cannot be reached. Giving their slots to "
-                           "others loses their keys.\n*** If they are gone for good, add "
-                           "--cluster-fix-with-unreachable-masters.",
-                           fleet->unreachable_owners);
+    /* Even one with no slots has the keys that it was importing. */
+    if (fleet->unreachable_primaries && !request->ignores_unreachable)
+        return dialog_fail("*** %zu masters cannot be reached, and a repair without them loses "
+                           "their keys.\n*** If they are gone for good, or replicas have taken "
+                           "over, add --cluster-fix-with-unreachable-masters.",
+                           fleet->unreachable_primaries);
+    if (!census_check_databases(fleet)) return false;
     Faults faults = survey_faults(fleet);
     SlotBits troubled = faults.open;
     Mover mover = {.fleet = fleet, .request = request};

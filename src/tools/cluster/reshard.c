@@ -5,6 +5,7 @@
 
 #include "base/fields.h"
 #include "base/mem.h"
+#include "tools/cluster/census.h"
 #include "tools/cluster/mover.h"
 #include "tools/cluster/survey.h"
 
@@ -75,6 +76,7 @@ static bool with_shares(Fleet *fleet, const Request *request, const char *doing,
     Faults faults = survey_faults(fleet);
     if (!survey_report(fleet, request) || !slot_bits_is_empty(&faults.contested))
         return dialog_fail("*** Please fix your cluster problems before %s", doing);
+    if (!census_check_databases(fleet)) return false;
     Mover mover = {.fleet = fleet, .request = request};
     Shares shares = {.items = mem_resize_array(NULL, fleet->count, sizeof(Share))};
     bool ok = act(&mover, &shares);
