@@ -15,6 +15,7 @@
 #include "module/format.h"
 #include "module/key.h"
 #include "module/lock.h"
+#include "module/modules.h"
 #include "module/parts.h"
 #include "module/promise.h"
 #include "module/stand_in.h"
@@ -47,6 +48,13 @@ static COLD PRINTF_LIKE(3) int refuse(Call *call, int error, const char *format,
     return error;
 }
 
+/* A node takes no orders until it has its data, and has joined the bus. */
+static bool is_early_order(const Command *command) {
+    return (command->row.flags & (CMD_ADMIN | CMD_LOADING)) == CMD_ADMIN &&
+           strcmp(command->group, "cluster") == 0 &&
+           (modules_are_awaited() || checks_conditions() & CONDITION_LOADING);
+}
+
 static int check_request(Invocation *invocation) {
     Call *call = &invocation->call;
     if (invocation->flags & FORMAT_AS_USER && !invocation->user)
@@ -59,7 +67,8 @@ static int check_request(Invocation *invocation) {
     if (invocation->flags & FORMAT_AS_SCRIPT && row->flags & CMD_NOSCRIPT)
         return refuse(call, ESPIPE, "ERR command '%s' is not allowed on script mode", row->name);
     /* The first kind answers later, and the second has one engine. */
-    if (UNLIKELY(row->flags & CMD_NO_MULTI || (row->flags & CMD_RUNS_SCRIPT && run_current())))
+    if (UNLIKELY(row->flags & CMD_NO_MULTI || (row->flags & CMD_RUNS_SCRIPT && run_current()) ||
+                 is_early_order(call->command)))
         return refuse(call, ESPIPE, "ERR command '%s' cannot be called from here", row->name);
     return 0;
 }

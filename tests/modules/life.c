@@ -85,6 +85,9 @@ ON_LOAD {
             RedisModule_Call(ctx, "ACL", "ccc", "SETUSER", "helper", "+ping");
             RedisModule_Call(ctx, "ACL", "ccc", "SETUSER", "default", "-flushall");
         }
+        if (is_word(argv[i], "meet") &&
+            RedisModule_Call(ctx, "CLUSTER", "ccs", "MEET", "127.0.0.1", argv[i + 1]))
+            return REDISMODULE_ERR;
         if (is_word(argv[i], "clash"))
             return RedisModule_CreateCommand(ctx, "GET", ping, "", 0, 0, 0);
         if (is_word(argv[i], "fail")) return REDISMODULE_ERR;

@@ -136,3 +136,9 @@ test "a module learns of the cluster's nodes and slots" {
     expect [$node call basics.slot bar] is {5061 5061 0}
     expect [$node call basics.flags] contains CLUSTER
 }
+
+test "a node takes no orders from a module before it has started" {
+    shrike_only
+    set node [new_node -options [module_options [list [list life one meet [free_port]]]]]
+    expect [$node call CLUSTER INFO] contains cluster_known_nodes:1
+}
