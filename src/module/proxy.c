@@ -13,6 +13,7 @@
 #include "exec/replay.h"
 #include "module/agenda.h"
 #include "module/lock.h"
+#include "replication/drift.h"
 
 enum { PATIENCE_S = 30 };
 
@@ -78,6 +79,7 @@ void proxy_end(Proxy *proxy) {
     if (proxy != holder) return;
     holder = NULL;
     replay_hold(NULL);
+    drift_excuse_all(false);
 }
 
 void proxy_free(Proxy *proxy) {

@@ -49,7 +49,6 @@ static struct Stream {
     uint64_t changes; /* gate_change_count at its beginning */
     uint64_t ticks, end_ticks;
     bool is_offset_asked;
-    bool is_held; /* when it was last handed back; `changes` is then of that moment */
     Buf cause;
 } stream;
 
@@ -212,9 +211,7 @@ static NOINLINE ApplyResult obey_other(Call *call, Order order, size_t bytes) {
 
 /* ---- Turns ---- */
 
-/* Where no client may write, what has changed during a hold is the held command's doing. */
 static void take_over(void) {
-    if (stream.is_held && !drift_is_allowed()) drift_excuse(gate_change_count() - stream.changes);
     clock_suspend_expiry(true);
     limits_lift_bulk_len(true);
     stream.applied = (Str){stream.primary->connection.input.ptr, 0};
@@ -226,8 +223,7 @@ static void hand_back(void) {
     clock_suspend_expiry(false);
     limits_lift_bulk_len(false);
     drift_excuse(gate_change_count() - stream.changes);
-    stream.changes = gate_change_count();
-    stream.is_held = replay_is_held();
+    drift_excuse_all(replay_is_held());
     if (stream.applied.len > 0) history_extend(stream.applied, db_index(stream.db));
 }
 

@@ -8,8 +8,9 @@
 #include "store/gate.h"
 
 static struct Drift {
-    bool is_watched, is_noted;
+    bool is_watched, is_noted, excuses_all;
     uint64_t expected_changes;
+    uint64_t excused_from; /* the count of changes when it began to excuse all */
 } drift;
 
 static bool is_allowed;
@@ -30,10 +31,17 @@ void drift_end(void) {
 
 void drift_excuse(uint64_t changes) { drift.expected_changes += changes; }
 
+void drift_excuse_all(bool excuses) {
+    if (drift.excuses_all) drift_excuse(count_changes() - drift.excused_from);
+    drift.excuses_all = excuses && !is_allowed;
+    drift.excused_from = count_changes();
+}
+
 void drift_note(void) { drift.is_noted = true; }
 
 bool drift_is_found(void) {
-    return drift.is_watched && (drift.is_noted || count_changes() != drift.expected_changes);
+    uint64_t changes = drift.excuses_all ? drift.excused_from : count_changes();
+    return drift.is_watched && (drift.is_noted || changes != drift.expected_changes);
 }
 
 void drift_allow(bool allowed) { is_allowed = allowed; }

@@ -12,6 +12,9 @@ void drift_end(void);
 
 /* So many of gate_change_count's changes have been the stream's. */
 void drift_excuse(uint64_t changes);
+/* Meanwhile a module is finishing a command of the stream. So all changes are the stream's, unless
+ * the operator allows others. */
+void drift_excuse_all(bool excuses);
 /* The data differs in some way that the gate has not counted. */
 void drift_note(void);
 

@@ -88,6 +88,22 @@ test "a primary's stream waits for a command that blocks, whose writes are no dr
     expect [$client info master_replid2] is [$leader info master_replid]
 }
 
+test "a command of the stream that blocks outlasts its link, and is not sent again" {
+    shrike_only
+    set primary [module_server threads {*}$REPLICATION_OPTIONS]
+    set leader [$primary connect]
+    start_with_modules threads {*}$REPLICATION_OPTIONS --replicaof 127.0.0.1 [$primary port]
+    wait_for_link $client
+    $leader write [string repeat [encode threads.nap k] 50]
+    wait_until {[$client call STRLEN k] > 0}
+    $client call CLIENT KILL TYPE master
+    read_replies $leader 50
+    wait_until {[$client call STRLEN k] == [$leader call STRLEN k]}
+    wait_in_step $leader $client
+    expect [$client call GET k] is [string repeat "callback " 50]
+    expect [$leader info sync_full] is 1
+}
+
 test "threads get turns while a full sync is being received" {
     shrike_only
     set primary [replication_server]
