@@ -135,10 +135,10 @@ test-peers:
 	@deps/install-conda $(PEERS)/redis-7.0 redis-server redis-server=7.0.10
 	@deps/install-conda $(PEERS)/valkey valkey-server valkey-server=9.1.0
 	@test -f $(SEARCH_MODULE) || deps/unpack $(BUILD)/search redis-redisearch
-	@$(MAKE) all $(if $(ARGS),,test-modules-on-redis)
+	@$(MAKE) all test-modules
 	@python3 tests/peers --shrike $(SHRIKE) --redis $(PEERS)/redis/bin/redis-server \
 		--old-redis $(PEERS)/redis-7.0/bin/redis-server --search $(SEARCH_MODULE) \
-		--valkey $(PEERS)/valkey/bin/valkey-server $(ARGS)
+		--valkey $(PEERS)/valkey/bin/valkey-server --modules $(OUT)/modules $(ARGS)
 
 test-partitions:
 	@PATH="$$PATH:/usr/sbin" deps/install build peers $(if $(filter Linux,$(shell uname -s)),network)

@@ -7,14 +7,9 @@ TEST_MODULES := $(patsubst %.c,$(OUT)/modules/%.so,$(notdir $(MODULE_SOURCES)))
 BUILD_MODULE = $(CC) -std=gnu17 -D_GNU_SOURCE -O1 -g $(WARNINGS) -iquote src/module \
                -shared -fPIC -pthread
 
-.PHONY: test-modules test-modules-on-redis
+.PHONY: test-modules
 test-modules: $(TEST_MODULES)
 run-tests: $(TEST_MODULES)
-
-# The same files under the same tests, which proves the ABI. Part of test-peers.
-test-modules-on-redis: $(TEST_MODULES)
-	@TEST_MODULES=$(OUT)/modules tests/run --server $(PEERS)/redis/bin/redis-server \
-	    tests/server/module_*.tcl
 
 $(OUT)/modules/%.so: tests/modules/%.c src/module/redismodule.h $(wildcard tests/modules/*.h)
 	@mkdir -p $(@D)

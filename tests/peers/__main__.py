@@ -19,6 +19,7 @@ from following import Follower
 from generators import GENERATORS, load_families
 from logs import check_logs
 from migration import check_migrations
+from modules import run_module_tests
 from one_node import check_nodes
 from replay import FAMILIES_THAT_WRITE_NOTHING, Replay
 from search import check_search
@@ -35,6 +36,7 @@ def parse_options(families):
     add("--valkey", type=Path, help="valkey-server 9.1, for the transfers to and from it")
     add("--old-redis", type=Path, help="redis-server 7.0, likewise")
     add("--search", type=Path, help="RediSearch's module, to load in both")
+    add("--modules", type=Path, help="the folder of the test modules, to test on Redis")
     add("--seed", type=int, default=1, help="the first scenario's seed (%(default)s)")
     add("--scenarios", type=int, default=60, help="for each family and protocol (%(default)s)")
     add("--replays", type=int, default=15, help="logged scenarios for each family (%(default)s)")
@@ -52,6 +54,7 @@ def parse_options(families):
             "cluster",
             "ldb",
             "search",
+            "modules",
             "cli",
             "slots",
         ],
@@ -141,6 +144,8 @@ def main() -> int:
         signal.signal(fatal, lambda number, _frame: sys.exit(128 + number))
 
     passed = failed = 0
+    if options.only in (None, "modules") and options.modules:
+        passed, failed = run_module_tests(options.modules, options.redis)
     stack = contextlib.ExitStack()
     with Server(options.shrike) as shrike, Server(options.redis) as redis, stack:
         started = time.monotonic()
