@@ -9,6 +9,7 @@
 #include "exec/dispatch.h"
 #include "exec/replay.h"
 #include "exec/saved.h"
+#include "module/debts.h"
 #include "module/parts.h"
 #include "module/type.h"
 #include "script/run.h"
@@ -90,6 +91,7 @@ static void finish(Chore *chore) {
     }
     if (blocked->proxy) proxy_free(blocked->proxy);
     type_end_loans(blocked->loans);
+    debts_remove(&blocked->debt);
     chain_remove(&unfinished, &blocked->link);
     blocked_release(blocked);
 }
@@ -209,11 +211,18 @@ void blocked_begin(Blocked *blocked, Call *call, Wait wait) {
     else blocked->client = call->client;
 }
 
+/* A thread may go on with the command's values, and with a write that it replicates. */
+static void expect_late_work(RedisModuleCtx *ctx, Blocked *blocked) {
+    blocked->loans = type_begin_loans(ctx->call);
+    ctx->debt = &blocked->debt;
+    if (ctx->flags & CONTEXT_REPLICATED) debts_add(ctx->debt);
+}
+
 static Blocked *block(RedisModuleCtx *ctx, Blocked *blocked, RedisModuleCmdFunc on_reply,
                       RedisModuleCmdFunc on_timeout, Wait wait) {
     blocked->on_reply = on_reply;
     blocked->on_timeout = on_timeout;
-    if (ctx->call && !blocked->is_on_keys) blocked->loans = type_begin_loans(ctx->call);
+    if (ctx->call && !blocked->is_on_keys) expect_late_work(ctx, blocked);
     if (ctx->flags & CONTEXT_LOGGING_IN)
         refuse(blocked, ctx->reply,
                "Clients undergoing module based authentication can only be blocked on auth");

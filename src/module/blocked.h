@@ -39,6 +39,7 @@ struct RedisModuleBlockedClient {
     Chore unblocking, disconnecting;
     uint64_t effects_offset; /* when it began to wait */
     struct TypeLoans *loans;
+    Link debt;
     bool is_finished;
     atomic_bool is_unblocked;
     atomic_uint references;

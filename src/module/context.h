@@ -19,6 +19,7 @@ typedef enum {
     /* It outlasts context_leave, with all that it owns, until context_release. */
     CONTEXT_THREAD_SAFE = 1 << 2,
     CONTEXT_OPENED_UNIT = 1 << 3, /* of effects, which context_leave closes */
+    CONTEXT_REPLICATED = 1 << 12, /* it has had Replicate or ReplicateVerbatim called */
     /* Why it is called for a blocked client: for the answer, at a timeout, or once that has gone.
      */
     CONTEXT_UNBLOCKED = 1 << 16,
@@ -49,6 +50,7 @@ struct RedisModuleCtx {
     RedisModuleBlockedClient *blocked; /* for which it is called or was made, or NULL */
     RedisModuleString *ready_key;
     const RedisModuleUser *user; /* as whom Call may run commands, if not the client's */
+    Link *debt; /* that of the client whom its command has blocked: see module/debts.h */
     struct Postponed *postponed; /* see module/reply.c */
 
     Belonging *belongings;

@@ -4,16 +4,19 @@
 #include "cluster/bus.h"
 #include "exec/pubsub.h"
 #include "exec/replay.h"
+#include "module/debts.h"
 #include "module/format.h"
 #include "module/parts.h"
 
 /* It counts as a change even if nobody reads the stream, since the save rules have no other way to
  * know of a change to a module's value. */
-static int add_effect(const RedisModuleCtx *ctx, const Str *argv, size_t argc, unsigned flags) {
+static int add_effect(RedisModuleCtx *ctx, const Str *argv, size_t argc, unsigned flags) {
     Readers former = effects_withhold_also(format_withheld(flags));
     effects_add(ctx->db, argv, argc);
     effects_withhold(former);
     gate_count_keyless_change();
+    ctx->flags |= CONTEXT_REPLICATED;
+    if (ctx->debt) debts_add(ctx->debt);
     return REDISMODULE_OK;
 }
 
@@ -72,4 +75,5 @@ void module_register_effects(void) {
         API(PublishMessageShard, publish_to_shard),
     };
     api_register(rows, COUNT_OF(rows));
+    debts_register();
 }

@@ -34,7 +34,7 @@ static struct {
     Phase phase;
     bool is_waiting; /* for the clerk or the snapshot */
     int error;       /* the first */
-    bool has_successor;
+    bool has_successor, is_hurried;
     Snapshot snapshot;
     Buf base_path;
     uint64_t changes; /* gate_change_count at its instant */
@@ -104,6 +104,7 @@ void rewrite_begin(const Rewrite *order) {
     ASSERT(rewrite.phase == IDLE);
     rewrite.order = order;
     rewrite.error = 0;
+    rewrite.is_hurried = false;
     rewrite.fd = -1;
     rewrite.installed = (Installed){0};
     ask_clerk(PREPARING, prepare);
@@ -159,7 +160,9 @@ static bool step(void) {
     switch (rewrite.phase) {
     case PREPARING: rewrite.phase = READY; return true;
     case READY:
-        if (!snapshot_running()) begin_walk();
+        if (!snapshot_running() &&
+            (rewrite.is_hurried || !snapshot_is_put_off(rewrite.order->stir)))
+            begin_walk();
         return false;
     case WALKING:
         rewrite.phase = LEVELLING;
@@ -202,6 +205,7 @@ void rewrite_cancel(void) {
 }
 
 void rewrite_finish(void) {
+    rewrite.is_hurried = true;
     for (task_drain(&clerk); rewrite.phase != IDLE; task_drain(&clerk)) {
         if (rewrite.phase == READY || rewrite.phase == WALKING) snapshot_finish();
         appender_drain_all();

@@ -60,6 +60,7 @@ static struct {
 static bool has_checksum, dump_writes_back, base_writes_back;
 static uint64_t finished_count;
 static Snapshot *reservation;
+static bool (*delayer)(void (*ask_again)(void));
 
 /* ---- Slowing down on request ---- */
 
@@ -259,6 +260,10 @@ static void on_closed(int error) {
 Snapshot *snapshot_running(void) { return run.snapshot ? run.snapshot : reservation; }
 
 void snapshot_reserve(Snapshot *stand_in) { reservation = stand_in; }
+
+bool snapshot_is_put_off(void (*ask_again)(void)) { return delayer && delayer(ask_again); }
+
+void snapshot_set_delayer(bool (*put_off)(void (*ask_again)(void))) { delayer = put_off; }
 
 void snapshot_begin(Snapshot *snapshot) {
     ASSERT(!run.snapshot);

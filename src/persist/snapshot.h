@@ -42,6 +42,12 @@ Snapshot *snapshot_running(void);
  * caller begins one. */
 void snapshot_reserve(Snapshot *stand_in);
 
+/* Whether the data has yet to catch up with the effects, so that a snapshot which they are to
+ * follow must wait. The caller asks again at each tick and at `ask_again`, and if not, begins it.
+ */
+bool snapshot_is_put_off(void (*ask_again)(void));
+void snapshot_set_delayer(bool (*put_off)(void (*ask_again)(void)));
+
 /* Takes this instant. None may be running, and no command may be halfway through its changes. */
 void snapshot_begin(Snapshot *snapshot);
 /* `done` still follows, soon. It reports success if the file had already got its name. */

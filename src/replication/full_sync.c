@@ -215,6 +215,7 @@ static FullSync *create_for(const Replica *first, RdbNeeds needs) {
 static JobResult begin(const Replica *first, Slice slice) {
     RdbNeeds needs = NEEDS_NOTHING;
     if (!first->wishes.is_filtered && !rdb_needs_of_data(slice, &needs)) return JOB_UNFINISHED;
+    if (snapshot_is_put_off(full_sync_request)) return JOB_DONE;
     FullSync *sync = create_for(first, needs);
     CHAIN_EACH (Replica, replica, replicas_list(), listed)
         if (can_share(first, replica, needs) && !replica->wishes.only_rdb)

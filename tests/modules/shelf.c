@@ -267,13 +267,15 @@ COMMAND(finish) {
     return reply_ok(ctx);
 }
 
-/* SHELF.GRAB key [BLOCK] keeps only the pointer. SHELF.POKE item [key] changes the value through
- * that, with the key open or else its client still blocked. */
+/* SHELF.GRAB key [BLOCK [item]] keeps only the pointer, and replicates the item's adding.
+ * SHELF.POKE item [key] changes the value through that, with the key open or else its client still
+ * blocked. */
 COMMAND(grab) {
     kept = RedisModule_ModuleTypeGetValue(open_key(ctx, argv[1], REDISMODULE_READ));
     if (argc == 2) return reply_ok(ctx);
     grabber = RedisModule_BlockClient(ctx, NULL, NULL, NULL, 0);
-    return REDISMODULE_OK;
+    return argc == 4 ? RedisModule_Replicate(ctx, "SHELF.ADD", "ss", argv[1], argv[3])
+                     : REDISMODULE_OK;
 }
 
 COMMAND(poke) {

@@ -31,8 +31,8 @@ MISTAKES += ("FT.ADD books new 1 FIELDS n many", "FT.CREATE books SCHEMA a TEXT"
 def addition(number: int, command="FT.ADD", edition=0):
     """Every tenth is so long that the module takes it apart on another thread.
 
-    FT.ADD is logged and passed on before a thread does it. A snapshot that begins in between lacks
-    the document, on Redis too, so writes that race with the start of one use FT.SAFEADD."""
+    FT.ADD is logged and passed on before a thread does it. A snapshot that Redis begins in between
+    lacks the document, so writes to Redis that race with the start of one use FT.SAFEADD."""
     rng = random.Random(f"{number} {edition}")
     title, body = (" ".join(rng.choices(WORDS, k=k)) for k in (3, 20 if number % 10 else 400))
     place = f"{rng.uniform(0, 5):.3f},{rng.uniform(0, 5):.3f}"
@@ -191,8 +191,10 @@ def snapshots_amid_indexing(bench: Bench):
 
 def restart(bench: Bench):
     server, connection = bench.filled(bench.shrike, "--appendonly", "yes")
-    run(connection, "BGREWRITEAOF")
-    rewrite(connection, range(30), "FT.SAFEADD")
+    with writers(server):
+        rewrite(connection, range(10))
+        run(connection, "BGREWRITEAOF")
+        rewrite(connection, range(10, 30))
     wait_until(lambda: info(connection)["aof_rewrite_in_progress"] == "0", "the rewrite ended")
     rewrite(connection, range(30, 60))
     before = list(answers(connection))

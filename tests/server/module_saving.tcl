@@ -154,6 +154,41 @@ test "the log keeps values through a rewrite and a crash" {
         matches "*module: *shelf_ty1: *of modules: * is sound*"
 }
 
+test "a rewrite and a full sync wait for a write that has been replicated ahead of its work" {
+    shrike_only
+    start_with_modules shelf --appendonly yes --busy-reply-threshold 100000000 \
+        --repl-diskless-sync-delay 0 --shutdown-timeout 0
+    set replica [[module_server shelf] connect]
+    $client call SHELF.SET k
+    foreach {item connection command} [list rewrite $client BGREWRITEAOF \
+        sync $replica "REPLICAOF 127.0.0.1 [$server port]"] {
+        [$server connect] send SHELF.GRAB k BLOCK $item
+        wait_for_blocked $client 1
+        $connection call {*}$command
+        wait_until {[$client info paused_reason] eq "module_writes"}
+        $client call SHELF.POKE $item
+        $client call SET after $item
+        wait_until {![$client info aof_rewrite_in_progress]}
+    }
+    wait_in_step $client $replica
+    expect [$replica call SHELF.GET k] is {rewrite sync}
+    $server stop KILL
+    set client [[$server restart] connect]
+    expect [$client call SHELF.GET k] is {rewrite sync}
+}
+
+test "but not for ever" {
+    shrike_only
+    start_with_modules shelf --appendonly yes --busy-reply-threshold 1
+    $client call SHELF.SET k
+    [$server connect] send SHELF.GRAB k BLOCK item
+    wait_for_blocked $client 1
+    $client call BGREWRITEAOF
+    $server wait_for_log "*has yet to finish a write*has been rewritten*"
+    expect [$client call SHELF.POKE item] is OK
+    expect [$client info paused_reason] is none
+}
+
 test "a full sync frees the old values first, and loads each new one once" {
     set primary [module_server shelf --repl-diskless-sync-delay 0 --shutdown-timeout 0]
     set writer [$primary connect]
