@@ -61,7 +61,7 @@ void stats_reset(void) {
 }
 
 void stats_write_name(Buf *out, const char *name) {
-    for (; *name; name++) buf_append_char(out, strchr("\r\n:#", *name) ? '_' : *name);
+    for (; *name; name++) buf_append(out, strchr("\r\n:#", *name) ? STR("_") : (Str){name, 1});
 }
 
 void stats_write_human_bytes(Buf *out, uint64_t bytes) {

@@ -176,6 +176,14 @@ static void only_costly_patterns_are_refused(UNUSED void **state) {
     }
 }
 
+static void only_a_true_star_leaves_the_end_open(UNUSED void **state) {
+    static const char *const open[] = {"*", "a?**", "[ab]*", "a\\\\*"};
+    static const char *const closed[] = {"", "*a", "a\\*", "[a*", "[\\]*"};
+    for (size_t i = 0; i < COUNT_OF(open); i++) assert_true(glob_is_open_ended(str_from(open[i])));
+    for (size_t i = 0; i < COUNT_OF(closed); i++)
+        assert_false(glob_is_open_ended(str_from(closed[i])));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(answers_are_those_of_redis),
@@ -184,6 +192,7 @@ int main(void) {
         cmocka_unit_test(hostile_patterns_finish),
         cmocka_unit_test(too_many_parts_match_nothing),
         cmocka_unit_test(only_costly_patterns_are_refused),
+        cmocka_unit_test(only_a_true_star_leaves_the_end_open),
     };
     return cmocka_run_group_tests(tests, NULL, free_buffers);
 }
