@@ -4,20 +4,36 @@
 
 #include <poll.h>
 
+#include "exec/checks.h"
 #include "exec/dispatch.h"
 #include "module/keyspace_events.h"
 #include "module/parts.h"
 
-static Chain chores;
+static Chain chores, postponed;
 static Mailbox mailbox = {.bell = {-1, -1}};
 static Letter nudge;
 static atomic_bool is_nudging;
+
+static int64_t resume_postponed(UNUSED Loop *loop, UNUSED void *context) {
+    if (checks_conditions() & CONDITION_LOADING) return AGENDA_RETRY_MS;
+    CHAIN_EACH (Chore, chore, &postponed, link) {
+        chain_remove(&postponed, &chore->link);
+        agenda_add(chore);
+    }
+    return TIMER_DONE;
+}
+
+static void postpone(Chore *chore) {
+    if (!postponed.first) loop_add_timer(modules_loop(), 0, resume_postponed, NULL, NULL);
+    chain_append(&postponed, &chore->link);
+}
 
 static void run_chores(void) {
     while (chores.first) {
         Chore *chore = CONTAINER_OF(chores.first, Chore, link);
         chain_remove(&chores, &chore->link);
-        chore->run(chore);
+        if (chore->awaits_data && checks_conditions() & CONDITION_LOADING) postpone(chore);
+        else chore->run(chore);
     }
 }
 

@@ -5,9 +5,13 @@
 #include "event/mailbox.h"
 #include "module/context.h"
 
+/* How often whatever waits for a load looks whether it is over. */
+enum { AGENDA_RETRY_MS = 1 };
+
 /* The caller owns it, and leaves it alone until it runs. */
 typedef struct Chore {
     void (*run)(struct Chore *chore); /* may free it */
+    bool awaits_data;                 /* it does not run during a load */
 
     /* Private. */
     Link link;

@@ -201,6 +201,8 @@ static bool is_for_proxy(const Blocked *blocked, const Call *call) {
 
 void blocked_begin(Blocked *blocked, Call *call, Wait wait) {
     wait.delegate = &blocked->delegate;
+    blocked->unblocking.awaits_data = blocked->disconnecting.awaits_data =
+        !blocked->resume && !(call->client->mode & MODE_REPLAY);
     blocked->delegate.is_steadfast = !blocked->on_timeout;
     if (wait.timeout_ms > INT64_MAX - clock_now_ms())
         refuse(blocked, call->reply, "timeout is out of range");

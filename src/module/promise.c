@@ -79,7 +79,7 @@ Promise *promise_begin(Call *call, Module *module, Readers withheld) {
                    .slot = call->client->slot},
         .capture.max_bytes = SIZE_MAX,
         .module = module,
-        .keeping.run = keep,
+        .keeping = {.run = keep, .awaits_data = true},
         .references = 1,
     };
     crowding_exempt(&promise->client, true);

@@ -36,8 +36,7 @@ static void discard(Timer *timer) {
 
 /* A full sync runs the loop's timers from within its load, and so from within modules' rdb_load. */
 static int64_t fire(UNUSED Loop *loop, void *context) {
-    enum { RETRY_MS = 1 };
-    if (checks_conditions() & CONDITION_LOADING) return RETRY_MS;
+    if (checks_conditions() & CONDITION_LOADING) return AGENDA_RETRY_MS;
     Timer fired = *(Timer *)context;
     discard(context);
     RedisModuleCtx ctx;

@@ -146,6 +146,26 @@ static void note_turn(void) {
 
 COMMAND(amid_loads) { return RedisModule_ReplyWithLongLong(ctx, turns_amid_loads); }
 
+static RedisModuleBlockedClient *sleeper;
+
+static void on_loading(UNUSED RedisModuleCtx *ctx, UNUSED RedisModuleEvent event,
+                       UNUSED uint64_t subevent, UNUSED void *data) {
+    if (sleeper) RedisModule_UnblockClient(sleeper, NULL);
+    sleeper = NULL;
+}
+
+COMMAND(wake) {
+    note_turn();
+    return reply_ok(ctx);
+}
+
+/* Is unblocked as a load begins. */
+COMMAND(await_load) {
+    RedisModule_SubscribeToServerEvent(ctx, RedisModuleEvent_Loading, on_loading);
+    sleeper = RedisModule_BlockClient(ctx, wake, NULL, NULL, 0);
+    return REDISMODULE_OK;
+}
+
 static void *spin_forever(UNUSED void *argument) {
     for (;;) {
         RedisModule_ThreadSafeContextLock(NULL);
@@ -319,7 +339,7 @@ ON_LOAD {
         {"threads.misuse_loop", misuse_loop, "", 0}, {"threads.shoot", shoot, "", 0},
         {"threads.append", append, "write", 1},      {"threads.nap", nap, "write", 1},
         {"threads.breathe", breathe, "", 0},         {"threads.amid_loads", amid_loads, "", 0},
-        {"threads.journal", take_journal, "", 0},
+        {"threads.journal", take_journal, "", 0},    {"threads.await_load", await_load, "", 0},
     };
     if (set_up(ctx, "threads", commands, COUNT_OF(commands)) || pipe(ends)) return REDISMODULE_ERR;
     if (argc > 0) return leave_a_mess(ctx);

@@ -118,11 +118,19 @@ test "threads get turns while a full sync is being received" {
     resume_snapshots $leader
 }
 
-test "neither threads nor timers run while a full sync is being loaded" {
+test "no thread, timer or reply callback runs while a full sync is being loaded" {
     shrike_only
     set primary [replication_server]
+    set leader [$primary connect]
+    $leader call SET k 1
+    pause_snapshots $leader
     start_with_modules threads {*}$REPLICATION_OPTIONS
     $client pipeline [list {SET old 1} threads.spin [list REPLICAOF 127.0.0.1 [$primary port]]]
+    set waiter [$server connect]
+    $waiter send threads.await_load
+    wait_for_blocked $client 1
+    resume_snapshots $leader
+    expect [$waiter read] is OK
     wait_for_link $client
     expect [$client call threads.amid_loads] is 0
 }
