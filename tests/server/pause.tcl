@@ -223,3 +223,15 @@ test "bad arguments begin no pause" {
     }
     expect [call SET k 1] is OK
 }
+
+# It is the first write that finds the pause over, since serverCron is slow to.
+test "a pipeline that meets the end of a pause loses no request" {
+    set client [[new_server -options {--hz 1}] connect]
+    foreach first {{INCR first} {EVAL {return redis.call('INCR', 'script')} 0}} {
+        $client call CLIENT PAUSE 20 WRITE
+        after 40
+        $client write [encode {*}$first][encode ECHO second]
+        expect [$client read] is 1
+        expect [$client read] is second
+    }
+}
