@@ -20,12 +20,17 @@ static int add_effect(RedisModuleCtx *ctx, const Str *argv, size_t argc, unsigne
     return REDISMODULE_OK;
 }
 
-/* A command that a replay refuses would make the log unfit to load. */
+/* A command that a replay refuses would make the log unfit to load. One that selects or begins a
+ * transaction would mislead it about the effects that follow. */
 static bool can_be_replayed(const RedisModuleCtx *ctx, const Formatted *request) {
     if (!command_find(request->argv[0])) return false;
     const Command *command = command_resolve(request->argv, request->argc);
     Buf cause = {0};
-    if (replay_judge(command, request->argv, request->argc, &cause) != REPLAY_REFUSE) return true;
+    Str name = request->argv[0];
+    if (str_is(name, "select") || str_is(name, "multi") || str_is(name, "exec"))
+        buf_printf(&cause, "only the server adds %.*s to the effects", STR_ARG(name));
+    else if (replay_judge(command, request->argv, request->argc, &cause) != REPLAY_REFUSE)
+        return true;
     log_warning("Refused an effect of module %s: %s", ctx->module ? ctx->module->name : "?",
                 buf_cstr(&cause));
     buf_free(&cause);

@@ -190,7 +190,8 @@ def snapshots_amid_indexing(bench: Bench):
 
 
 def restart(bench: Bench):
-    server, connection = bench.filled(bench.shrike, "--appendonly", "yes")
+    patience = ("--busy-reply-threshold", "600000")  # or a slow indexer is not waited for
+    server, connection = bench.filled(bench.shrike, "--appendonly", "yes", *patience)
     with writers(server):
         rewrite(connection, range(10))
         run(connection, "BGREWRITEAOF")

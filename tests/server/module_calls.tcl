@@ -387,7 +387,9 @@ test "a command that is replayed may call scripts, and commands that fail" {
 test "an effect that would make the log unfit to load is refused" {
     shrike_only
     start
-    expect [run {replicate {} SET k} {replicate {} SHUTDOWN}] is {ERR ERR}
+    foreach effect {{SET k} SHUTDOWN {SELECT 3} MULTI EXEC} {
+        expect [run "replicate {} $effect"] is ERR
+    }
     expect [$server log] contains "Refused an effect of module calls"
 }
 
