@@ -90,7 +90,7 @@ test "REPLICAOF NO ONE that comes too late accepts no write until the new data i
     $client call REPLICAOF NO ONE
     expect [$client refusal SET both mine] matches LOADING*
     $disk heal
-    wait_until {![$client info loading] && ![$client info async_loading]}
+    wait_until {![regexp {loading:1} [$client call INFO persistence]]}
     expect [holdings $client] is $NEW
     expect [$client info role] is master
     $client call SET both mine
