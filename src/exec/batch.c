@@ -234,10 +234,11 @@ ALWAYS_INLINE uint64_t finish(const Batch *batch, const Request *request, uint64
     return UNLIKELY(dispatch_run_sequels()) ? clock_ticks() : end;
 }
 
+/* A sequel may lift the client's halt, yet its later requests must not overtake this one. */
 static COLD uint64_t put_off(const Request *request, uint64_t start) {
-    if (!request->client->halt) request->client->halt = HALT_YIELDED;
     timing_book_attempt(request->command, clock_ticks() - start);
     dispatch_run_sequels();
+    if (!request->client->halt) request->client->halt = HALT_YIELDED;
     return clock_ticks();
 }
 

@@ -81,19 +81,11 @@ void traffic_pause(Client *client) {
     chain_append(&traffic.paused, &client->stalled);
 }
 
-static bool is_gathered(const Client *client) {
-    for (size_t i = 0; i < gathered.count; i++)
-        if (gathered.clients[i] == client) return true;
-    return false;
-}
-
-/* One whose request has just been put off stays halted, or its batch would go on with the next. */
 static void release_all(Chain *waiting, ClientHalt reason) {
     CHAIN_EACH (Client, client, waiting, stalled) {
         chain_remove(waiting, &client->stalled);
         client->active_ms = clock_now_ms();
         traffic_wake(client, reason);
-        if (is_gathered(client)) client->halt |= HALT_YIELDED;
     }
 }
 

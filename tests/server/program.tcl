@@ -13,7 +13,7 @@ test "--help and -h give the usage" {
 
 test "--manual names its pages" {
     foreach arguments {--manual {--manual nothing} {--manual commands more}} {
-        expect [failed_start -args $arguments] contains "commands or configuration"
+        expect [failed_start -args $arguments] contains "commands, configuration or modules"
     }
 }
 
