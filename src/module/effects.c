@@ -7,6 +7,7 @@
 #include "module/debts.h"
 #include "module/format.h"
 #include "module/parts.h"
+#include "replication/apply.h"
 
 /* It counts as a change even if nobody reads the stream, since the save rules have no other way to
  * know of a change to a module's value. */
@@ -29,6 +30,8 @@ static bool can_be_replayed(const RedisModuleCtx *ctx, const Formatted *request)
     Str name = request->argv[0];
     if (str_is(name, "select") || str_is(name, "multi") || str_is(name, "exec"))
         buf_printf(&cause, "only the server adds %.*s to the effects", STR_ARG(name));
+    else if (command && apply_is_barred(command))
+        buf_printf(&cause, "a replica takes only the effects of %s", command->row.name);
     else if (replay_judge(command, request->argv, request->argc, &cause) != REPLAY_REFUSE)
         return true;
     log_warning("Refused an effect of module %s: %s", ctx->module ? ctx->module->name : "?",

@@ -88,6 +88,10 @@ static bool is_heard(const Command *command) {
 
 /* A script or a MIGRATE would hold the loop for as long as it liked. A primary sends their effects
  * instead. */
+bool apply_is_barred(const Command *command) {
+    return command->row.flags & CMD_RUNS_SCRIPT || strcmp(command->row.name, "migrate") == 0;
+}
+
 static NOINLINE Order judge_other(const Call *call) {
     Str name = call->argv[0], word = call->argc > 1 ? call->argv[1] : STR("");
     if (str_is(name, "multi")) return ORDER_BEGIN;
@@ -96,7 +100,7 @@ static NOINLINE Order judge_other(const Call *call) {
     if (str_is(name, "cluster") && str_is(word, "setslot")) return ORDER_SKIP; /* Valkey's */
 
     const Command *command = call->command;
-    if (command && (command->row.flags & CMD_RUNS_SCRIPT || command == stream.migrate)) {
+    if (command && apply_is_barred(command)) {
         buf_printf(&stream.cause, "%s has no place in a primary's stream", command->row.name);
         return ORDER_REFUSE;
     }

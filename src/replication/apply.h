@@ -22,6 +22,9 @@ typedef struct {
 /* Declares the settings of what a replica does about errors. */
 void apply_register(void);
 
+/* Whether a replica stops following at this command, though the log would take it. */
+bool apply_is_barred(const Command *command);
+
 /* One stream is applied at a time. It arrives in the client's input. */
 void apply_begin(Client *primary);
 void apply_end(void);

@@ -384,10 +384,11 @@ test "a command that is replayed may call scripts, and commands that fail" {
     expect [[[$server restart] connect] call MGET k n] is {v 1}
 }
 
-test "an effect that would make the log unfit to load is refused" {
+test "an effect that would make the log unfit to load, or stop a replica, is refused" {
     shrike_only
     start
-    foreach effect {{SET k} SHUTDOWN {SELECT 3} MULTI EXEC} {
+    foreach effect {{SET k} SHUTDOWN {SELECT 3} MULTI EXEC {EVAL return 0}
+        {MIGRATE 127.0.0.1 1 k 0 1}} {
         expect [run "replicate {} $effect"] is ERR
     }
     expect [$server log] contains "Refused an effect of module calls"
