@@ -39,6 +39,12 @@ void target_free(Target *target);
  */
 void target_add_flags(Target *target, Flags *flags);
 
+/* What a message may show of a word that could be a misplaced URI. */
+static inline const char *target_without_login(const char *word) {
+    const char *at = strrchr(word, '@');
+    return at ? at : word;
+}
+
 /* After the flags: takes the password from the terminal or REDISCLI_AUTH, warns of one on the
  * command line, and reads the TLS files. Complains if it fails. */
 MUST_USE bool target_prepare(Target *target);

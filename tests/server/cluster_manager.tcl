@@ -48,6 +48,8 @@ test "bad command lines are refused, and help lists the actions" {
         {reshard a:1 --cluster-slots 16385} --cluster-slots
         {fix a:1 --cluster-simulate} "only reshard and rebalance"
         {check nowhere} "Invalid address 'nowhere'"
+        {check redis://ada:secret@a:1} "Invalid address '@a:1'"
+        {redis://ada:secret@a:1} "no action '@a:1'"
         {create a:1 b:1 c:1 --cluster-replicas 1} "At least 6 nodes"
     } {
         expect [failed_manage {*}$words]$::stderr contains $complaint

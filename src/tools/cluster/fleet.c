@@ -133,7 +133,7 @@ static Member *connect_to(Fleet *fleet, const Target *target) {
 Member *fleet_add(Fleet *fleet, const char *address) {
     Target target = *fleet->target;
     if (target_move_to(&target, str_from(address))) return connect_to(fleet, &target);
-    dialog_say("[ERR] Invalid address '%s': it must be host:port.", address);
+    dialog_say("[ERR] Invalid address '%s': it must be host:port.", target_without_login(address));
     return NULL;
 }
 

@@ -163,7 +163,8 @@ static bool run(Invocation *invocation, const Flags *flags) {
     const Action *action = actions;
     while (!str_is(name, action->name))
         if (++action == actions + COUNT_OF(actions))
-            return tool_complain("--cluster has no action '%s'. Try --cluster help", name.ptr);
+            return tool_complain("--cluster has no action '%s'. Try --cluster help",
+                                 target_without_login(name.ptr));
 
     Request request = invocation->request;
     if (request.word_count < action->loads + action->fewest_words ||
