@@ -29,11 +29,14 @@ proc fill {client keys {value v} args} {
 
 # Has a stopped server find the bytes of every client waiting, in the order given, as it goes on.
 proc at_once {server args} {
-    # Connections have an order only within one poller.
+    # Connections have an order only within one poller. Going by way of the executor leaves no
+    # socket on the right thread that is about to be recalled from it.
     if {$::harness::io_threads ne ""} {
-        [lindex $args 0] call CONFIG SET io-threads 2
-        foreach {client _} $args {
-            wait_until {[string match "* io-thread=1 *" [$client call CLIENT INFO]]}
+        foreach thread {0 1} {
+            [lindex $args 0] call CONFIG SET io-threads [expr {$thread + 1}]
+            foreach {client _} $args {
+                wait_until {[string match "* io-thread=$thread *" [$client call CLIENT INFO]]}
+            }
         }
     }
     # The poller looks first at the socket that it reported last.
