@@ -133,7 +133,7 @@ static int count_up_to_nil(lua_State *lua, int table) {
 static void write_table(Writer *writer, int table) {
     lua_State *lua = writer->lua;
     if (!lua_checkstack(lua, SLOTS_NEEDED)) { /* CVE-2021-32626 */
-        reply_error(writer->reply, "ERR reached lua stack limit");
+        reply_error_text(writer->reply, STR("ERR reached lua stack limit"));
         return;
     }
     int count;

@@ -26,9 +26,10 @@ static pthread_t executor;
 
 static void hook(lua_State *lua, lua_Debug *frame);
 
-static void set_hook(lua_State *lua, bool ticks) {
-    lua_sethook(lua, hook, (ticks ? LUA_MASKCOUNT : 0) | (watcher.on_line ? LUA_MASKLINE : 0),
-                HAS_TIMER || insists ? 1 : UNTIMED_HOOK_COUNT);
+/* It is called after every `count` instructions, or with 0, for none. */
+static void set_hook(lua_State *lua, int count) {
+    lua_sethook(lua, hook, (count ? LUA_MASKCOUNT : 0) | (watcher.on_line ? LUA_MASKLINE : 0),
+                count);
 }
 
 /* Runs on the executor, so the thread that it hooks cannot be freed meanwhile. */
@@ -38,7 +39,7 @@ static void on_timer(int number) {
         return;
     }
     is_timing = false;
-    if (running) set_hook(running, true);
+    if (running) set_hook(running, 1);
 }
 
 static NOINLINE void start_timer(void) {
@@ -65,13 +66,13 @@ static void hook(lua_State *lua, lua_Debug *frame) {
         watcher.on_line(lua, frame);
         return;
     }
-    set_hook(lua, insists || !HAS_TIMER);
+    set_hook(lua, insists ? 1 : HAS_TIMER ? 0 : UNTIMED_HOOK_COUNT);
     watchdog_poll(lua);
 }
 
 void watchdog_follow(lua_State *lua) {
     running = lua;
-    if (UNLIKELY(!is_timing || insists || watcher.on_line)) set_hook(lua, true);
+    if (UNLIKELY(!is_timing || insists || watcher.on_line)) set_hook(lua, 1);
 }
 
 void watchdog_begin(lua_State *lua, Watcher new_watcher) {
@@ -85,5 +86,5 @@ void watchdog_end(void) { running = NULL; }
 
 void watchdog_insist(void) {
     insists = true;
-    set_hook(running, true);
+    set_hook(running, 1);
 }

@@ -241,7 +241,8 @@ test "a transfer that is refused, cut short or interrupted leaves the old file" 
 test "so does one that meets a full disk, or a later fetch to the same file" {
     set path [scratch_folder]/dump.rdb
     write_file $path old
-    set job [start_job [list sh -c {ulimit -f 0; exec "$@"} sh \
+    # ThreadSanitizer begins by writing a file in TMPDIR, if it can.
+    set job [start_job [list sh -c {ulimit -f 0; TMPDIR=/dev/null exec "$@"} sh \
         {*}[cli_command [list -p [start_impostor] --rdb $path]]]]
     impersonate REPLCONF +OK\r\n REPLCONF +OK\r\n SYNC "\$5\r\nREDIS"
     expect [$job finish] matches "1 *File too large*"
