@@ -48,10 +48,21 @@ def fill(connection: Connection, count=DOCUMENTS):
     yield from connection.pipeline(*(("FT.SUGADD", "hints", w, i + 1) for i, w in enumerate(WORDS)))
 
 
+def search(connection: Connection, query: str):
+    """A search by tags that the module interrupts can miss documents, on Redis too. So a reply
+    counts once it has come twice running."""
+    last = None
+    for _ in range(20):
+        reply = connection.call("FT.SEARCH", "books", query, "SORTBY", "n", "LIMIT", 0, 30)
+        if reply == last:
+            return reply
+        last = reply
+    raise Mismatch(f"The replies to {query} never settle")
+
+
 def answers(connection: Connection):
     """All that does not depend on how far the module's garbage collector has got."""
-    for query in SEARCHES:
-        yield connection.call("FT.SEARCH", "books", query, "SORTBY", "n", "LIMIT", 0, 30)
+    yield from (search(connection, query) for query in SEARCHES)
     yield connection.call(*GROUPING.split(), "SORTBY", 2, "@tags", "ASC")
     yield connection.call("FT.SUGGET", "hints", "kar", "FUZZY", "WITHSCORES")
     yield connection.call("FT.SYNDUMP", "books")
