@@ -277,10 +277,8 @@ bool heap_plan_round(Slice slice) {
             MIN(average_bytes + ARENA_CHUNK_BYTES / 8, (size_t)ARENA_CHUNK_BYTES / 8 * 7);
         /* A picked chunk is freed only when the round ends, so this bounds the rise before that. */
         compaction.budget_bytes = MAX(heap_slab_footprint() / 8, (size_t)2 * ARENA_CHUNK_BYTES);
-        /* Full chunks can use up a round's budget, so every other round is left to real waste. */
-        static bool moves_any;
-        if (DEBUG_BUILD && (moves_any = !moves_any)) compaction.sparse_bytes = ARENA_CHUNK_BYTES;
-}
+        if (DEBUG_BUILD) compaction.sparse_bytes = ARENA_CHUNK_BYTES;
+    }
     return each_chunk(slice, pick_if_sparse);
 }
 
