@@ -75,8 +75,6 @@ bool session_has_news(const Session *session) { return session->arrived.len > 0 
 
 static bool has_news(void *session) { return session_has_news(session); }
 
-static bool is_drained(void *session) { return session_unsent_bytes(session) == 0; }
-
 static bool has_dialled(void *context) {
     const Session *session = context;
     return session->was_open || !session->wire;
@@ -169,8 +167,6 @@ void session_flush(Session *session) {
 size_t session_unsent_bytes(const Session *session) {
     return session->wire ? output_size(&session->wire->output) : 0;
 }
-
-bool session_drain(Session *session) { return await(session, is_drained) && session->wire; }
 
 /* What has been used is dropped once it outweighs the rest, so each byte moves about once. */
 Str *session_input(Session *session) {

@@ -60,8 +60,6 @@ bool session_has_news(const Session *session);
 
 void session_write(Session *session, Str bytes);
 size_t session_unsent_bytes(const Session *session);
-/* Waits until all has been sent. What arrives meanwhile is kept. */
-MUST_USE bool session_drain(Session *session);
 
 /* What has been received and not yet used. The caller takes bytes off its front. */
 Str *session_input(Session *session);
