@@ -4,7 +4,7 @@
 
 #include "cluster/moving.h"
 #include "event/cron.h"
-#include "exec/pubsub.h"
+#include "exec/pubsub/pubsub.h"
 #include "store/slots.h"
 #include "store/store.h"
 

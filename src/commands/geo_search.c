@@ -6,7 +6,7 @@
 #include "commands/families.h"
 #include "commands/geo_text.h"
 #include "commands/restate.h"
-#include "exec/acl.h"
+#include "exec/acl/acl.h"
 
 /* The options that a command takes, beyond those that all do. */
 typedef enum {

@@ -7,7 +7,7 @@
 #include "commands/restate.h"
 #include "commands/sort_pattern.h"
 #include "commands/span.h"
-#include "exec/acl.h"
+#include "exec/acl/acl.h"
 #include "exec/call.h"
 #include "types/list.h"
 #include "types/set.h"

@@ -6,7 +6,7 @@
 #include "base/number.h"
 #include "commands/families.h"
 #include "commands/stream_restate.h"
-#include "exec/acl.h"
+#include "exec/acl/acl.h"
 #include "exec/blocking.h"
 #include "exec/draft.h"
 

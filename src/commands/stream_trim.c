@@ -2,7 +2,7 @@
 #include "commands/stream_trim.h"
 
 #include "exec/client.h"
-#include "exec/timing.h"
+#include "exec/observe/timing.h"
 #include "types/forms.h"
 
 static bool take_threshold(Trim *trim, Call *call, size_t *at, bool is_length) {

@@ -9,7 +9,7 @@
 #include "base/stats.h"
 #include "config/config.h"
 #include "event/news.h"
-#include "exec/acl.h"
+#include "exec/acl/acl.h"
 #include "exec/client.h"
 #include "exec/threads.h"
 #include "net/relay.h"

@@ -7,9 +7,9 @@
 #include "base/stats.h"
 #include "exec/dispatch.h"
 #include "exec/limits.h"
+#include "exec/observe/timing.h"
 #include "exec/preparse.h"
-#include "exec/timing.h"
-#include "exec/tracking_table.h"
+#include "exec/tracking/table.h"
 #include "persist/aof_entry.h"
 
 enum {

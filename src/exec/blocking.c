@@ -9,14 +9,14 @@
 #include "base/decimal.h"
 #include "base/mem.h"
 #include "base/stats.h"
-#include "exec/acl.h"
+#include "exec/acl/acl.h"
 #include "exec/checks.h"
 #include "exec/dispatch.h"
+#include "exec/observe/timing.h"
 #include "exec/pause.h"
 #include "exec/roster.h"
 #include "exec/routing.h"
 #include "exec/saved.h"
-#include "exec/timing.h"
 
 typedef struct {
     Parking parking;

@@ -2,8 +2,8 @@
 #include "exec/checks.h"
 
 #include "base/log.h"
-#include "exec/acl.h"
-#include "exec/monitor.h"
+#include "exec/acl/acl.h"
+#include "exec/observe/monitor.h"
 #include "exec/pause.h"
 #include "exec/routing.h"
 #include "exec/traffic.h"

@@ -25,7 +25,7 @@ typedef enum {
     CONDITION_DETAINING = 1 << 10, /* see checks_set_detainer */
     CONDITION_WRAPPED = 1 << 11,   /* see dispatch_set_wrapper */
     CONDITION_FILTERED = 1 << 12,  /* see exec/filter.h */
-    CONDITION_HEAT = 1 << 28,      /* refuses nothing: see exec/heat.h */
+    CONDITION_HEAT = 1 << 28,      /* refuses nothing: see exec/observe/heat.h */
     CONDITION_METERED = 1 << 29,   /* these two: see exec/routing.h. No ClientMode has their bits */
     CONDITION_CLUSTER = 1 << 30,
 } Condition;

@@ -9,15 +9,15 @@
 #include "config/config.h"
 #include "event/cron.h"
 #include "event/news.h"
-#include "exec/acl.h"
+#include "exec/acl/acl.h"
 #include "exec/batch.h"
 #include "exec/client_stats.h"
 #include "exec/crowding.h"
 #include "exec/dispatch.h"
 #include "exec/limits.h"
 #include "exec/line.h"
+#include "exec/observe/timing.h"
 #include "exec/threads.h"
-#include "exec/timing.h"
 #include "exec/traffic.h"
 
 enum { REVIEW_PERIOD_MS = 900, TRIM_IDLE_MS = 2000, MAX_RESET_HOOKS = 12 };

@@ -88,7 +88,7 @@ struct Client {
     char *name, *library_name, *library_version; /* owned, or NULL */
     struct Transaction *transaction;             /* these three are NULL until they are needed */
     struct Subscriptions *subscriptions;
-    struct User *user; /* see exec/acl.h */
+    struct User *user; /* see exec/acl/acl.h */
     Link of_user;
     struct Tracker *tracker;
     struct Replica *replica; /* see replication/replicas.h */

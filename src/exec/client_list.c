@@ -5,11 +5,11 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
-#include "exec/acl.h"
+#include "exec/acl/acl.h"
 #include "exec/client_command.h"
 #include "exec/crowding.h"
-#include "exec/pubsub.h"
-#include "exec/tracker.h"
+#include "exec/pubsub/pubsub.h"
+#include "exec/tracking/tracker.h"
 #include "exec/traffic.h"
 #include "exec/transaction.h"
 #include "net/address.h"

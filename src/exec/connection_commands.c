@@ -3,7 +3,7 @@
 
 #include "base/number.h"
 #include "base/version.h"
-#include "exec/acl.h"
+#include "exec/acl/acl.h"
 #include "exec/checks.h"
 #include "exec/client.h"
 #include "exec/client_command.h"

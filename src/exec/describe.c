@@ -3,7 +3,7 @@
 
 #include <ctype.h>
 
-#include "exec/acl_command_set.h"
+#include "exec/acl/command_set.h"
 #include "exec/command_walk.h"
 #include "exec/syntax.h"
 #include "resp/fields.h"

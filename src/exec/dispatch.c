@@ -5,10 +5,10 @@
 #include "exec/checks.h"
 #include "exec/client.h"
 #include "exec/filter.h"
-#include "exec/heat.h"
+#include "exec/observe/heat.h"
+#include "exec/observe/timing.h"
 #include "exec/routing.h"
-#include "exec/timing.h"
-#include "exec/tracking.h"
+#include "exec/tracking/tracking.h"
 #include "store/access.h"
 #include "store/expire.h"
 

@@ -34,7 +34,8 @@ typedef struct Sequel {
 
 /* Outside a command, it runs before the loop sleeps. Asking twice runs it once. */
 void dispatch_add_sequel(Sequel *sequel);
-/* Call after each command whose time is read: see exec/timing.h. Returns whether there were any. */
+/* Call after each command whose time is read: see exec/observe/timing.h. Returns whether there were
+ * any. */
 bool dispatch_run_sequels(void);
 bool dispatch_has_sequels(void);
 

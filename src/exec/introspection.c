@@ -3,7 +3,7 @@
 
 #include "base/glob.h"
 #include "base/mem.h"
-#include "exec/acl_command_set.h"
+#include "exec/acl/command_set.h"
 #include "exec/command_walk.h"
 #include "exec/describe.h"
 #include "exec/extension.h"

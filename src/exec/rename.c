@@ -5,7 +5,7 @@
 
 #include "config/directive.h"
 #include "config/value.h"
-#include "exec/acl_absent.h"
+#include "exec/acl/absent.h"
 #include "exec/command.h"
 
 static bool accept_line(const Str *words, UNUSED size_t count, UNUSED DirectiveOrigin origin,

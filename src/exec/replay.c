@@ -7,7 +7,7 @@
 #include "exec/batch.h"
 #include "exec/dispatch.h"
 #include "exec/limits.h"
-#include "exec/notify.h"
+#include "exec/pubsub/notify.h"
 #include "store/evict.h"
 #include "store/flush.h"
 

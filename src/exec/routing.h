@@ -4,7 +4,7 @@
 #pragma once
 
 #include "exec/client.h"
-#include "exec/meter.h"
+#include "exec/observe/meter.h"
 
 /* Each function that returns false has written the error. */
 typedef struct {

@@ -15,12 +15,12 @@
 #include "event/news.h"
 #include "event/task.h"
 #include "exec/batch.h"
-#include "exec/broadcast.h"
 #include "exec/checks.h"
 #include "exec/dispatch.h"
 #include "exec/limits.h"
 #include "exec/line.h"
 #include "exec/threads.h"
+#include "exec/tracking/broadcast.h"
 #include "store/durable.h"
 #include "store/evict.h"
 

@@ -2,7 +2,7 @@
 #include "exec/transaction.h"
 
 #include "base/mem.h"
-#include "exec/acl.h"
+#include "exec/acl/acl.h"
 #include "exec/dispatch.h"
 #include "exec/saved.h"
 #include "exec/watch.h"

@@ -6,7 +6,7 @@
 #include <errno.h>
 
 #include "base/mem.h"
-#include "exec/acl_users.h"
+#include "exec/acl/users.h"
 #include "exec/checks.h"
 #include "exec/dispatch.h"
 #include "exec/filter.h"

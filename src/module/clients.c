@@ -5,7 +5,7 @@
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
 
-#include "exec/acl.h"
+#include "exec/acl/acl.h"
 #include "exec/client_command.h"
 #include "module/blocked.h"
 #include "module/parts.h"

@@ -7,8 +7,8 @@
 
 #include "base/mem.h"
 #include "cluster/cluster.h"
-#include "exec/acl.h"
-#include "exec/acl_command_set.h"
+#include "exec/acl/acl.h"
+#include "exec/acl/command_set.h"
 #include "module/parts.h"
 #include "module/string.h"
 

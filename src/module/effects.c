@@ -2,7 +2,7 @@
  * context has opened the unit that the effects join. */
 #include "base/log.h"
 #include "cluster/bus.h"
-#include "exec/pubsub.h"
+#include "exec/pubsub/pubsub.h"
 #include "exec/replay.h"
 #include "module/debts.h"
 #include "module/format.h"

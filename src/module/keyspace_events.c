@@ -9,7 +9,7 @@
 #include "exec/checks.h"
 #include "exec/client.h"
 #include "exec/dispatch.h"
-#include "exec/notify.h"
+#include "exec/pubsub/notify.h"
 #include "module/agenda.h"
 #include "module/parts.h"
 #include "module/string.h"

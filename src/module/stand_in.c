@@ -2,7 +2,7 @@
 #include "module/stand_in.h"
 
 #include "base/mem.h"
-#include "exec/acl_users.h"
+#include "exec/acl/users.h"
 
 enum { KEPT_CAPTURE_BYTES = 64 * KIB };
 

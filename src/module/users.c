@@ -7,8 +7,8 @@
 #include "base/words.h"
 #include "config/grammar.h"
 #include "config/value.h"
-#include "exec/acl_check.h"
-#include "exec/acl_log.h"
+#include "exec/acl/check.h"
+#include "exec/acl/log.h"
 #include "module/parts.h"
 #include "module/string.h"
 

@@ -12,7 +12,7 @@
 #include "base/mem.h"
 #include "base/number.h"
 #include "base/stats.h"
-#include "exec/acl.h"
+#include "exec/acl/acl.h"
 #include "exec/checks.h"
 #include "exec/crowding.h"
 #include "exec/replay.h"

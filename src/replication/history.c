@@ -14,7 +14,7 @@
 #include "config/config.h"
 #include "exec/checks.h"
 #include "exec/dispatch.h"
-#include "exec/pubsub_commands.h"
+#include "exec/pubsub/commands.h"
 #include "replication/history_private.h"
 #include "replication/replicas_private.h"
 #include "resp/encode.h"

@@ -2,7 +2,7 @@
  * memory or disk, since it could not be undone. */
 #include "script/invoke.h"
 
-#include "exec/acl.h"
+#include "exec/acl/acl.h"
 #include "exec/checks.h"
 #include "exec/client.h"
 #include "exec/dispatch.h"

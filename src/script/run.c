@@ -7,7 +7,7 @@
 #include "config/config.h"
 #include "exec/checks.h"
 #include "exec/dispatch.h"
-#include "exec/monitor.h"
+#include "exec/observe/monitor.h"
 #include "exec/routing.h"
 #include "exec/traffic.h"
 #include "script/convert.h"

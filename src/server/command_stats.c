@@ -1,4 +1,4 @@
-/* Reports on the commands that have run. exec/timing.c keeps the figures, in ticks. */
+/* Reports on the commands that have run. exec/observe/timing.c keeps the figures, in ticks. */
 #include "server/command_stats.h"
 
 #include <inttypes.h>
@@ -10,7 +10,7 @@
 #include "config/config.h"
 #include "config/value.h"
 #include "exec/command_walk.h"
-#include "exec/timing.h"
+#include "exec/observe/timing.h"
 #include "resp/fields.h"
 
 static struct {

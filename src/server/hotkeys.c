@@ -11,8 +11,8 @@
 #include "base/stats.h"
 #include "cluster/cluster.h"
 #include "event/cron.h"
-#include "exec/heat.h"
 #include "exec/help.h"
+#include "exec/observe/heat.h"
 #include "resp/fields.h"
 
 enum { COUNTERS = 1024, DEFAULT_COUNT = 10, MAX_COUNT = 64, MAX_DURATION_S = 1000000 };

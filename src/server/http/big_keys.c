@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 #include "base/mem.h"
-#include "exec/acl_users.h"
+#include "exec/acl/users.h"
 #include "exec/checks.h"
 #include "server/http/attention.h"
 #include "server/http/jot.h"

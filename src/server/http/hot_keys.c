@@ -4,7 +4,7 @@
 
 #include "base/mem.h"
 #include "event/cron.h"
-#include "exec/heat.h"
+#include "exec/observe/heat.h"
 #include "server/http/attention.h"
 #include "server/http/jot.h"
 #include "server/http/viewer.h"

@@ -1,7 +1,7 @@
 /* The HTTP port's paths, and the wiring of its parts. */
 #include "server/http/http.h"
 
-#include "exec/acl.h"
+#include "exec/acl/acl.h"
 #include "exec/admission.h"
 #include "net/listener.h"
 #include "server/http/assets.h"

@@ -12,7 +12,7 @@
 #include "event/latency.h"
 #include "exec/checks.h"
 #include "exec/command_walk.h"
-#include "exec/slowlog.h"
+#include "exec/observe/slowlog.h"
 #include "sentinel/role.h"
 #include "server/command_stats.h"
 #include "server/http/exposition.h"

@@ -2,8 +2,8 @@
 #include "server/http/page_data.h"
 
 #include "base/number.h"
-#include "exec/acl.h"
-#include "exec/slowlog.h"
+#include "exec/acl/acl.h"
+#include "exec/observe/slowlog.h"
 #include "server/http/big_keys.h"
 #include "server/http/hot_keys.h"
 #include "server/http/jot.h"

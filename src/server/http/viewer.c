@@ -3,7 +3,7 @@
 
 #include "base/glob.h"
 #include "config/config.h"
-#include "exec/acl_users.h"
+#include "exec/acl/users.h"
 #include "net/tls_user.h"
 
 static Buf hostnames;
