@@ -18,7 +18,7 @@
 #include "exec/client.h"
 #include "exec/dispatch.h"
 #include "exec/pause.h"
-#include "persist/rdb_write.h"
+#include "persist/rdb/write.h"
 #include "replication/replication.h"
 
 enum { TICK_MS = 10, MAX_ROUNDS = 32, ERROR_ECHO_MAX = 512 };

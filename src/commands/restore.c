@@ -2,8 +2,8 @@
 #include "commands/families.h"
 #include "exec/call.h"
 #include "exec/client.h"
-#include "persist/rdb_payload.h"
-#include "persist/rdb_write.h"
+#include "persist/rdb/payload.h"
+#include "persist/rdb/write.h"
 
 enum { KEY_ARG = 1, TTL_ARG, PAYLOAD_ARG, FIRST_OPTION };
 

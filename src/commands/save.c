@@ -2,10 +2,10 @@
 #include "base/mem.h"
 #include "commands/families.h"
 #include "exec/client.h"
-#include "persist/aof.h"
+#include "persist/aof/aof.h"
 #include "persist/dump.h"
-#include "persist/rdb_write.h"
-#include "persist/snapshot.h"
+#include "persist/rdb/write.h"
+#include "persist/snapshot/snapshot.h"
 
 #define BUSY_ERROR "ERR Background save already in progress"
 

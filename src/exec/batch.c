@@ -10,7 +10,7 @@
 #include "exec/observe/timing.h"
 #include "exec/preparse.h"
 #include "exec/tracking/table.h"
-#include "persist/aof_entry.h"
+#include "persist/aof/entry.h"
 
 enum {
     MAX_REQUESTS = 32,

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "exec/call.h"
-#include "persist/aof_read.h"
+#include "persist/aof/read.h"
 
 /* aof_read, with the commands run here. Meanwhile nothing expires, and nothing has effects or is
  * notified. The store must have been started. It may be called from a command, and progress_advance

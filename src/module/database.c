@@ -3,7 +3,7 @@
 #include "module/keyspace_events.h"
 #include "module/parts.h"
 #include "module/string.h"
-#include "persist/aof.h"
+#include "persist/aof/aof.h"
 #include "persist/dump.h"
 #include "store/flush.h"
 

@@ -3,7 +3,7 @@
 
 #include "base/log.h"
 #include "exec/pause.h"
-#include "persist/snapshot.h"
+#include "persist/snapshot/snapshot.h"
 #include "script/run.h"
 
 enum { SHARE_OF_THRESHOLD = 10, LEAST_PAUSE_MS = 100, ASKING_PERIOD_MAX_MS = 2000 };

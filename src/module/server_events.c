@@ -13,7 +13,7 @@
 #include "module/key.h"
 #include "module/keyspace_events.h"
 #include "module/parts.h"
-#include "persist/snapshot.h"
+#include "persist/snapshot/snapshot.h"
 #include "replication/history.h"
 #include "replication/intake.h"
 

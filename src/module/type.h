@@ -2,7 +2,7 @@
 #pragma once
 
 #include "module/string.h"
-#include "persist/rdb_custom.h"
+#include "persist/rdb/custom.h"
 #include "store/store.h"
 
 struct RedisModuleType {

@@ -12,7 +12,7 @@
 #include "module/memory.h"
 #include "module/parts.h"
 #include "module/type.h"
-#include "persist/rdb_put.h"
+#include "persist/rdb/put.h"
 
 struct RedisModuleIO {
     const RedisModuleType *type;

@@ -12,10 +12,10 @@
 #include "base/log.h"
 #include "base/mem.h"
 #include "event/task.h"
-#include "persist/aof.h"
-#include "persist/aof_folder.h"
+#include "persist/aof/aof.h"
+#include "persist/aof/folder.h"
 #include "persist/dump.h"
-#include "persist/ledger.h"
+#include "persist/ledger/ledger.h"
 #include "persist/staged.h"
 
 enum { MAX_WAITING_BYTES = 8 * MIB };

@@ -1,7 +1,7 @@
 /* Bookmarks. The aux fields are Redis's. */
 #include "persist/bookmark.h"
 
-#include "persist/rdb_needs.h"
+#include "persist/rdb/needs.h"
 #include "store/db.h"
 
 static Bookmark (*ask)(void);

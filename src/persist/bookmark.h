@@ -2,8 +2,8 @@
  * dump holds one in its aux fields, and the ledger holds one for a log that was closed cleanly. */
 #pragma once
 
-#include "persist/rdb_read.h"
-#include "persist/rdb_write.h"
+#include "persist/rdb/read.h"
+#include "persist/rdb/write.h"
 
 /* A zeroed one stands for none. */
 typedef struct {

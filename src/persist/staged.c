@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/mem.h"
-#include "persist/rdb.h"
+#include "persist/rdb/format.h"
 
 enum { WRITE_BACK_BYTES = 4 * MIB, COPY_BYTES = 256 * KIB };
 

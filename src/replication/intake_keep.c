@@ -16,7 +16,7 @@
 #include "base/stats.h"
 #include "base/words.h"
 #include "persist/dump.h"
-#include "persist/snapshot.h"
+#include "persist/snapshot/snapshot.h"
 #include "persist/staged.h"
 #include "replication/intake_wait.h"
 #include "store/gate.h"

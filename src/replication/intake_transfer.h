@@ -4,7 +4,7 @@
 
 #include "net/connection.h"
 #include "persist/arrival.h"
-#include "persist/rdb_read.h"
+#include "persist/rdb/read.h"
 
 enum { TRANSFER_MARK_LEN = 40 };
 

@@ -5,8 +5,8 @@
 #include "base/mem.h"
 #include "exec/blocking.h"
 #include "exec/pause.h"
-#include "persist/aof.h"
-#include "persist/aof_journal.h"
+#include "persist/aof/aof.h"
+#include "persist/aof/journal.h"
 #include "replication/replicas.h"
 #include "replication/replication.h"
 

@@ -8,7 +8,7 @@
 #include "exec/checks.h"
 #include "exec/client.h"
 #include "exec/help.h"
-#include "persist/rdb_library.h"
+#include "persist/rdb/library.h"
 #include "script/cache.h"
 #include "script/loader.h"
 #include "script/run.h"

@@ -2,7 +2,7 @@
 #include "server/aof_commands.h"
 
 #include "exec/call.h"
-#include "persist/aof.h"
+#include "persist/aof/aof.h"
 
 /* BGREWRITEAOF */
 static void bgrewriteaof(Call *call) {

@@ -15,7 +15,7 @@
 #include "exec/client.h"
 #include "net/address.h"
 #include "persist/dump.h"
-#include "persist/rdb_write.h"
+#include "persist/rdb/write.h"
 #include "replication/replication.h"
 #include "server/debug_digest.h"
 #include "server/debug_protocol.h"

@@ -9,7 +9,7 @@
 
 #include "base/clock.h"
 #include "base/number.h"
-#include "persist/aof.h"
+#include "persist/aof/aof.h"
 #include "persist/lock.h"
 #include "tools/check_census.h"
 

@@ -1,7 +1,7 @@
 /* A player of logs that runs nothing, and sums up what it is given on standard output. */
 #pragma once
 
-#include "persist/aof_parts.h"
+#include "persist/aof/parts.h"
 
 typedef struct Census Census;
 

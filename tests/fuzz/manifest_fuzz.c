@@ -1,6 +1,6 @@
 /* The input is a manifest. One that is accepted must stay so through a rewrite's changes. */
 #include "fuzz.h"
-#include "persist/manifest.h"
+#include "persist/aof/manifest.h"
 
 static void check_round_trip(const Manifest *manifest) {
     Buf text = {0}, again = {0};

@@ -1,6 +1,6 @@
 /* The input is an RDB file. It is read at once and in drips, which must agree, and verified. */
 #include "fuzz.h"
-#include "persist/rdb_read.h"
+#include "persist/rdb/read.h"
 
 typedef struct {
     RdbSource source;

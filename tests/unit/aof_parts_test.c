@@ -2,7 +2,7 @@
 #include <fcntl.h>
 
 #include "base/file.h"
-#include "persist/aof_parts.h"
+#include "persist/aof/parts.h"
 #include "scratch.h"
 #include "unit.h"
 

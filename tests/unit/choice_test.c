@@ -1,5 +1,5 @@
 /* What a start loads: the table in docs/persistence.md, and the rules that hold in every state. */
-#include "persist/choice.h"
+#include "persist/ledger/choice.h"
 
 #include "unit.h"
 

@@ -1,5 +1,5 @@
 /* The ledger's entries and their text. */
-#include "persist/ledger_page.h"
+#include "persist/ledger/page.h"
 
 #include "unit.h"
 

@@ -1,5 +1,5 @@
 /* The log's manifest: reading what servers and people write, and naming new files. */
-#include "persist/manifest.h"
+#include "persist/aof/manifest.h"
 #include "unit.h"
 
 static Manifest parsed(Str text) {

@@ -1,5 +1,5 @@
 /* What the reader of dumps tells its caller. The Tcl tests cover what it puts in the store. */
-#include "persist/rdb_read.h"
+#include "persist/rdb/read.h"
 
 #include <errno.h>
 

@@ -1,5 +1,5 @@
 /* The search for a repeated key. */
-#include "persist/repeats.h"
+#include "persist/rdb/repeats.h"
 
 #include "base/number.h"
 #include "unit.h"

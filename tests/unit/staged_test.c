@@ -7,8 +7,8 @@
 
 #include "base/file.h"
 #include "base/random.h"
-#include "persist/long_string.h"
-#include "persist/rdb.h"
+#include "persist/rdb/format.h"
+#include "persist/snapshot/long_string.h"
 #include "scratch.h"
 #include "unit.h"
 
