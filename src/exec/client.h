@@ -37,7 +37,7 @@ typedef enum {
     MODE_MODULE = 1 << 13,       /* it stands in for a module that calls a command */
     MODE_UNLOGGED = 1 << 14,     /* such a one whose command's effects are kept from the log */
     MODE_UNREPLICATED = 1 << 15, /* or from the replicas */
-    MODE_DEBUG_FORKED = 1 << 16, /* these two: see script/debugger.h */
+    MODE_DEBUG_FORKED = 1 << 16, /* these two: see script/debugger/debugger.h */
     MODE_DEBUG_SYNC = 1 << 17,
     MODE_ASKING = 1 << 20,   /* for one command, or a transaction: it has said ASKING */
     MODE_READONLY = 1 << 21, /* it may read from a cluster's replica */

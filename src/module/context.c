@@ -5,8 +5,8 @@
 
 #include "base/mem.h"
 #include "exec/client.h"
-#include "module/key.h"
-#include "module/reply.h"
+#include "module/command/reply.h"
+#include "module/key/key.h"
 
 enum { POOL_BLOCK_BYTES = 8 * KIB };
 

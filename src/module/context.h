@@ -45,13 +45,13 @@ struct RedisModuleCtx {
     unsigned flags;
     RedisModuleCtx *outer;   /* the one that was current when it was entered */
     uint64_t entered_at;     /* the effect stream's offset, if it has opened a unit */
-    struct Inquiry *inquiry; /* see module/command_keys.c */
+    struct Inquiry *inquiry; /* see module/command/keys.c */
     struct PoolBlock *pool;
     RedisModuleBlockedClient *blocked; /* for which it is called or was made, or NULL */
     RedisModuleString *ready_key;
     const RedisModuleUser *user; /* as whom Call may run commands, if not the client's */
-    Link *debt; /* that of the client whom its command has blocked: see module/debts.h */
-    struct Postponed *postponed; /* see module/reply.c */
+    Link *debt; /* that of the client whom its command has blocked: see module/call/debts.h */
+    struct Postponed *postponed; /* see module/command/reply.c */
 
     Belonging *belongings;
     size_t gone_count, belonging_count, belonging_capacity; /* the first `gone_count` are void */

@@ -6,9 +6,9 @@
 #include "exec/audience.h"
 #include "exec/help.h"
 #include "exec/identity.h"
-#include "module/filter.h"
+#include "module/command/filter.h"
 #include "module/parts.h"
-#include "module/shared.h"
+#include "module/services/shared.h"
 #include "module/string.h"
 #include "resp/fields.h"
 

@@ -6,7 +6,7 @@
 #include "module/string.h"
 
 #include "base/mem.h"
-#include "module/memory.h"
+#include "module/services/memory.h"
 
 enum {
     HEADER_BYTES = offsetof(RedisModuleString, room),

@@ -37,7 +37,7 @@
 #include "replication/intake_keep.h"
 #include "replication/intake_transfer.h"
 #include "replication/intake_wait.h"
-#include "script/function.h"
+#include "script/functions/function.h"
 #include "store/aside.h"
 #include "store/evict.h"
 #include "store/flush.h"

@@ -5,7 +5,7 @@
 #include "config/config.h"
 #include "event/cron.h"
 #include "script/interning.h"
-#include "script/libraries.h"
+#include "script/libraries/libraries.h"
 #include "script/pool.h"
 #include "script/sandbox.h"
 #include "script/shortcut.h"

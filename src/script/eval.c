@@ -3,8 +3,8 @@
 
 #include "exec/help.h"
 #include "script/cache.h"
-#include "script/debugger.h"
-#include "script/fork.h"
+#include "script/debugger/debugger.h"
+#include "script/debugger/fork.h"
 #include "script/run.h"
 
 #define NO_SCRIPT_ERROR "NOSCRIPT No matching script. Please use EVAL."

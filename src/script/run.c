@@ -11,7 +11,7 @@
 #include "exec/routing.h"
 #include "exec/traffic.h"
 #include "script/convert.h"
-#include "script/libraries.h"
+#include "script/libraries/libraries.h"
 #include "script/watchdog.h"
 #include "store/durable.h"
 

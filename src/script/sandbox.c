@@ -4,7 +4,7 @@
 #include <lua-bitop.h>
 #include <lualib.h>
 
-#include "script/libraries.h"
+#include "script/libraries/libraries.h"
 
 /* A view's metatable has these items. No script can make the mark, or get hold of the metatable. */
 enum { ITEM_MARK = 1, ITEM_ORIGINAL };

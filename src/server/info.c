@@ -3,7 +3,7 @@
 
 #include "base/stats.h"
 #include "exec/call.h"
-#include "module/info.h"
+#include "module/services/info.h"
 #include "sentinel/role.h"
 
 typedef struct {

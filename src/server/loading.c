@@ -23,7 +23,7 @@
 #include "persist/progress.h"
 #include "persist/rdb/read.h"
 #include "persist/snapshot/snapshot.h"
-#include "script/function.h"
+#include "script/functions/function.h"
 #include "store/flush.h"
 
 static int64_t began_us, key_delay_us;
