@@ -34,8 +34,7 @@ bool members_admit(Agent *agent, const Packet *packet, const ClusterNode *sender
     if (!is_foreign(brought) || !is_foreign(agent->company) || brought == agent->company ||
         !is_foreign(find_company(agent, sender)))
         return true;
-    if (agent->now_ms - agent->refused_ms < REFUSAL_LOG_PERIOD_MS) return false;
-    agent->refused_ms = agent->now_ms;
+    if (!throttle_allows(&agent->refusals, agent->now_ms, REFUSAL_LOG_PERIOD_MS)) return false;
     agent_log(agent, LEVEL_WARNING,
               "Refusing node %s: it would bring %s into a cluster that has %s nodes, and the two "
               "misread each other's packets. Remove every node of one kind before adding the other",

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 #include "base/chain.h"
+#include "base/throttle.h"
 #include "cluster/agent.h"
 #include "cluster/packet.h"
 #include "cluster/view_edit.h"
@@ -83,7 +84,7 @@ struct Agent {
     bool has_alarms; /* there may be nodes that every heartbeat must tell of */
 
     Family company; /* Redis or Valkey, if the cluster has such a node */
-    int64_t refused_ms;
+    Throttle refusals;
     Banned *banned;
     size_t banned_count;
 

@@ -2,6 +2,7 @@
 #include "exec/checks.h"
 
 #include "base/log.h"
+#include "base/throttle.h"
 #include "exec/acl/acl.h"
 #include "exec/observe/monitor.h"
 #include "exec/pause.h"
@@ -42,17 +43,15 @@ void checks_set_detainer(bool (*detains)(const Call *call)) {
 /* A web page can make a browser send lines of its choosing to a local port, in the body of an HTTP
  * request. The head comes first, and gives it away. */
 static COLD void refuse_unknown(Call *call) {
-    static int64_t warned_ms;
+    static Throttle warnings;
     if (!str_is(call->argv[0], "post") && !str_is(call->argv[0], "host:")) {
         call_unknown_error(call);
         if (call->client->mode & MODE_MULTI) transaction_spoil(call->client);
         return;
     }
-    if (clock_now_ms() - warned_ms > WEB_WARNING_PERIOD_MS) {
-        warned_ms = clock_now_ms();
+    if (throttle_allows(&warnings, clock_steady_ms(), WEB_WARNING_PERIOD_MS))
         log_warning(
             "Closed a connection that spoke HTTP: a web page may be trying to send commands");
-    }
     client_close(call->client);
 }
 

@@ -15,6 +15,7 @@
 #include "base/log.h"
 #include "base/mem.h"
 #include "base/stats.h"
+#include "base/throttle.h"
 #include "base/words.h"
 #include "config/config.h"
 #include "net/dial.h"
@@ -23,7 +24,7 @@
 #include "net/tls_handshake.h"
 #include "net/tls_user.h"
 
-enum { MAX_HOSTS = 16, REST_MS = 100, COMPLAINT_INTERVAL_US = 10 * 1000 * 1000 };
+enum { MAX_HOSTS = 16, REST_MS = 100, WARNING_PERIOD_MS = 10 * 1000 };
 enum { BUS_ACCEPTS_PER_EVENT = 10, HTTP_ACCEPTS_PER_EVENT = 4 };
 enum { HTTP_TLS_AUTO, HTTP_TLS_NO, HTTP_TLS_YES };
 
@@ -82,11 +83,9 @@ static int64_t end_rest(UNUSED Loop *loop, void *context) {
 }
 
 static void rest(Listener *listener, int cause) {
-    static int64_t next_complaint_us;
-    if (clock_monotonic_us() >= next_complaint_us) {
+    static Throttle warnings;
+    if (throttle_allows(&warnings, clock_monotonic_us() / 1000, WARNING_PERIOD_MS))
         log_warning("Cannot accept connections for now: %s", strerror(cause));
-        next_complaint_us = clock_monotonic_us() + COMPLAINT_INTERVAL_US;
-    }
     loop_unwatch(event_loop, listener->fd, LOOP_READABLE);
     listener->resting = loop_add_timer(event_loop, REST_MS, end_rest, listener, NULL);
 }

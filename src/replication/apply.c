@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/mem.h"
 #include "base/stats.h"
+#include "base/throttle.h"
 #include "config/config.h"
 #include "exec/batch.h"
 #include "exec/dispatch.h"
@@ -63,12 +64,6 @@ void apply_end(void) {
     mem_free(stream.vetted.items);
     buf_free(&stream.cause);
     stream = (struct Stream){0};
-}
-
-static bool is_time_to_warn(int64_t *warned_ms) {
-    if (*warned_ms && clock_steady_ms() - *warned_ms < WARNING_PERIOD_MS) return false;
-    *warned_ms = clock_steady_ms();
-    return true;
 }
 
 static COLD ApplyResult broken(const char *cause) {
@@ -149,8 +144,8 @@ static ApplyResult vet_transaction(void) {
 /* ---- Running them ---- */
 
 static COLD bool overrides_refusal(void) {
-    static int64_t warned_ms;
-    if (is_time_to_warn(&warned_ms))
+    static Throttle warnings;
+    if (throttle_allows(&warnings, clock_steady_ms(), WARNING_PERIOD_MS))
         log_warning("The primary's writes %s: %s",
                     ignores_disk_errors ? "are applied in memory only" : "wait for the disk",
                     durable_refusal());
@@ -164,11 +159,11 @@ ALWAYS_INLINE bool has_room(size_t bytes) {
 }
 
 static COLD ApplyResult weigh_failure(void) {
-    static int64_t warned_ms;
+    static Throttle warnings;
     if (!drift_is_allowed() || error_behaviour == ERRORS_PANIC) return APPLY_DEFEATED;
     drift_note();
     failure_count++;
-    if (is_time_to_warn(&warned_ms))
+    if (throttle_allows(&warnings, clock_steady_ms(), WARNING_PERIOD_MS))
         log_warning("Passed over a command of the primary, whose data differs from this replica's: "
                     "%s",
                     buf_cstr(&stream.cause));

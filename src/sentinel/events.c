@@ -82,8 +82,7 @@ void service_announce_monitoring(const Service *service) {
 }
 
 void sentinel_complain(Sentinel *sentinel, const char *format, ...) {
-    if (sentinel_since(sentinel, sentinel->complained_ms) < COMPLAINT_PERIOD_MS) return;
-    sentinel->complained_ms = sentinel->now_ms;
+    if (!throttle_allows(&sentinel->complaints, sentinel->now_ms, COMPLAINT_PERIOD_MS)) return;
     Buf text = {0};
     APPEND_FORMATTED(&text, format);
     tell(sentinel, (SentinelEvent){.level = LEVEL_WARNING}, &text);

@@ -10,6 +10,7 @@
 #include "base/buf.h"
 #include "base/chain.h"
 #include "base/log.h"
+#include "base/throttle.h"
 
 enum {
     SENTINEL_ID_LEN = 40,
@@ -215,7 +216,8 @@ struct Sentinel {
     uint64_t version, saved_version;
     bool cannot_save;
 
-    int64_t round_began_ms, complained_ms;
+    int64_t round_began_ms;
+    Throttle complaints;
     int64_t tilted_since_ms; /* or 0 */
     uint64_t tilt_count;
 

@@ -173,13 +173,6 @@ void state_text_write_line(Buf *out, const Str *words, size_t count) {
     (state_text_write_line(out, (Str[]){__VA_ARGS__}, COUNT_OF(((Str[]){__VA_ARGS__}))),           \
      buf_append_char(out, '\n'))
 
-static Str number_text(char digits[NUMBER_MAX_LEN], int64_t number) {
-    return (Str){digits, number_format(digits, number)};
-}
-
-/* It lasts to the end of the block. */
-#define NUMBER(number) number_text((char[NUMBER_MAX_LEN]){0}, number)
-
 /* A name is kept while names are resolved, so that it is looked up again after a restart. */
 static Str host_of(const Instance *instance) {
     const Place *place = &instance->place;
@@ -204,19 +197,19 @@ static void write_options(Buf *out, const SentinelOption *rows, const void *owne
 static void write_service(Buf *out, const Service *service) {
     Str name = service->name;
     const Instance *primary = service_current_primary(service);
-    WRITE_LINE(out, STR("monitor"), name, host_of(primary), NUMBER(primary->place.port),
-               NUMBER(service->quorum));
+    WRITE_LINE(out, STR("monitor"), name, host_of(primary), NUMBER_TEXT(primary->place.port),
+               NUMBER_TEXT(service->quorum));
     write_options(out, service_options, service, service);
     CHAIN_EACH (CommandAlias, alias, &service->aliases, listed)
         WRITE_LINE(out, STR("rename-command"), name, buf_str(&alias->from), buf_str(&alias->to));
-    WRITE_LINE(out, STR("config-epoch"), name, NUMBER(service->config_epoch));
-    WRITE_LINE(out, STR("leader-epoch"), name, NUMBER(service->vote.epoch));
+    WRITE_LINE(out, STR("config-epoch"), name, NUMBER_TEXT(service->config_epoch));
+    WRITE_LINE(out, STR("leader-epoch"), name, NUMBER_TEXT(service->vote.epoch));
     REPLICA_EACH (replica, service) {
         const Instance *other = replica == primary ? service->primary : replica;
-        WRITE_LINE(out, STR("known-replica"), name, host_of(other), NUMBER(other->place.port));
+        WRITE_LINE(out, STR("known-replica"), name, host_of(other), NUMBER_TEXT(other->place.port));
     }
     PEER_EACH (peer, service)
-        WRITE_LINE(out, STR("known-sentinel"), name, host_of(peer), NUMBER(peer->place.port),
+        WRITE_LINE(out, STR("known-sentinel"), name, host_of(peer), NUMBER_TEXT(peer->place.port),
                    str_from(peer->id.text));
 }
 
@@ -224,5 +217,5 @@ void state_text_write(Buf *out, const Sentinel *sentinel) {
     WRITE_LINE(out, STR("myid"), str_from(sentinel->id.text));
     write_options(out, sentinel_options, sentinel, NULL);
     SERVICE_EACH (service, sentinel) write_service(out, service);
-    WRITE_LINE(out, STR("current-epoch"), NUMBER(sentinel->epoch));
+    WRITE_LINE(out, STR("current-epoch"), NUMBER_TEXT(sentinel->epoch));
 }

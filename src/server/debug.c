@@ -79,7 +79,7 @@ static bool check_may_write(Call *call) {
            call_refuse(call, "LOADING Redis is loading the dataset in memory");
 }
 
-static void number_text(Buf *text, Str prefix, uint64_t number) {
+static void write_numbered(Buf *text, Str prefix, uint64_t number) {
     text->len = 0;
     buf_append(text, prefix);
     buf_printf(text, ":%llu", (unsigned long long)number);
@@ -94,10 +94,10 @@ static void cut_or_pad(Buf *text, size_t len) {
 static void create_keys(Call *call, uint64_t count, Str prefix, size_t value_len) {
     Buf name = {0}, value = {0};
     for (uint64_t i = 0; i < count; i++) {
-        number_text(&name, prefix, i);
+        write_numbered(&name, prefix, i);
         Entry entry = entry_open(call->db, db_key(buf_str(&name)));
         if (entry.record) continue;
-        number_text(&value, STR("value"), i);
+        write_numbered(&value, STR("value"), i);
         if (value_len) cut_or_pad(&value, value_len);
         entry_set_string(&entry, buf_str(&value), NO_DEADLINE);
         entry_announce(&entry, EVENT_STRING, NULL);

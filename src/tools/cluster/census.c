@@ -7,7 +7,7 @@
 #include "base/fields.h"
 
 static void send_count(Member *member, int slot) {
-    SESSION_SEND(member->session, STR("CLUSTER"), STR("COUNTKEYSINSLOT"), NUMBER_WORD(slot));
+    SESSION_SEND(member->session, STR("CLUSTER"), STR("COUNTKEYSINSLOT"), NUMBER_TEXT(slot));
 }
 
 /* Ends a transaction of this many commands, and returns the first one's reply. The rest follow it.
@@ -43,10 +43,10 @@ static bool count_by_importing(Member *member, const SlotBits *slots, int64_t *c
     size_t sent = 0;
     SESSION_SEND(member->session, STR("MULTI"));
     SLOT_BITS_EACH (slot, slots) {
-        SESSION_SEND(member->session, STR("CLUSTER"), STR("SETSLOT"), NUMBER_WORD(slot),
+        SESSION_SEND(member->session, STR("CLUSTER"), STR("SETSLOT"), NUMBER_TEXT(slot),
                      STR("IMPORTING"), fleet_id(member));
         send_count(member, slot);
-        SESSION_SEND(member->session, STR("CLUSTER"), STR("SETSLOT"), NUMBER_WORD(slot),
+        SESSION_SEND(member->session, STR("CLUSTER"), STR("SETSLOT"), NUMBER_TEXT(slot),
                      STR("STABLE"));
         sent += STEPS;
     }

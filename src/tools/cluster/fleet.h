@@ -62,12 +62,6 @@ bool fleet_is_refusal(const Response *response, const char *words);
 #define MEMBER_CALL(member, ...) fleet_accept(member, SESSION_CALL((member)->session, __VA_ARGS__))
 #define MEMBER_NEXT(member) fleet_accept(member, session_next((member)->session))
 
-/* A number as an argument. It lasts to the end of the block. */
-#define NUMBER_WORD(value) fleet_number_word((char[NUMBER_MAX_LEN]){0}, value)
-static inline Str fleet_number_word(char *room, int64_t value) {
-    return (Str){room, number_format(room, value)};
-}
-
 static inline Str fleet_id(const Member *member) { return str_from(member->id.text); }
 
 /* ---- Waiting */

@@ -29,7 +29,7 @@ static bool introduce(Member *newcomer, const Member *host) {
     char ip[ADDRESS_HOST_BYTES];
     address_format_host(&found.items[chosen], ip);
     return MEMBER_CALL(newcomer, STR("CLUSTER"), STR("MEET"), str_from(ip),
-                       NUMBER_WORD(target->port), NUMBER_WORD(host->bus_port));
+                       NUMBER_TEXT(target->port), NUMBER_TEXT(host->bus_port));
 }
 
 static bool follow(Member *replica, const NodeId *primary) {
@@ -65,12 +65,12 @@ static bool check_size(const Request *request, size_t primaries) {
 /* A node that was reset softly still has an epoch. Nodes settle equal ones among themselves. */
 static bool take_place(Member *member, int64_t epoch) {
     if (member->epoch == 0 &&
-        !MEMBER_CALL(member, STR("CLUSTER"), STR("SET-CONFIG-EPOCH"), NUMBER_WORD(epoch)))
+        !MEMBER_CALL(member, STR("CLUSTER"), STR("SET-CONFIG-EPOCH"), NUMBER_TEXT(epoch)))
         return false;
     SlotRun run = SLOT_RUNS;
     return !slot_bits_next_run(&member->slots, &run) ||
-           MEMBER_CALL(member, STR("CLUSTER"), STR("ADDSLOTSRANGE"), NUMBER_WORD(run.first),
-                       NUMBER_WORD(run.last));
+           MEMBER_CALL(member, STR("CLUSTER"), STR("ADDSLOTSRANGE"), NUMBER_TEXT(run.first),
+                       NUMBER_TEXT(run.last));
 }
 
 static bool form(Fleet *fleet) {

@@ -42,7 +42,7 @@ static bool check_setslot(const Member *member, const Response *reply, bool may_
 static void send_setslots(Member *member, const SlotBits *slots, Str state, const Member *other) {
     if (member->family == FAMILY_SHRIKE) SESSION_SEND(member->session, STR("MULTI"));
     SLOT_BITS_EACH (slot, slots) {
-        Str argv[] = {STR("CLUSTER"), STR("SETSLOT"), NUMBER_WORD(slot), state,
+        Str argv[] = {STR("CLUSTER"), STR("SETSLOT"), NUMBER_TEXT(slot), state,
                       other ? fleet_id(other) : STR("")};
         session_send(member->session, argv, COUNT_OF(argv) - !other);
     }
@@ -104,10 +104,10 @@ static void send_migrate(const Route *route, const Response *keys, bool replaces
     Str *argv = mem_resize_array(NULL, keys->count + MOST_OTHER_WORDS, sizeof *argv), *end = argv;
     *end++ = STR("MIGRATE");
     *end++ = str_from(route->address.ip);
-    *end++ = NUMBER_WORD(route->address.tcp_port);
+    *end++ = NUMBER_TEXT(route->address.tcp_port);
     *end++ = STR("");
     *end++ = STR("0");
-    *end++ = NUMBER_WORD(fleet->timeout_ms);
+    *end++ = NUMBER_TEXT(fleet->timeout_ms);
     if (replaces) *end++ = STR("REPLACE");
     if (password) *end++ = user ? STR("AUTH2") : STR("AUTH");
     if (password && user) *end++ = str_from(user);
@@ -119,8 +119,8 @@ static void send_migrate(const Route *route, const Response *keys, bool replaces
 }
 
 static void send_getkeys(const Route *route, int slot, int64_t count) {
-    SESSION_SEND(route->source->session, STR("CLUSTER"), STR("GETKEYSINSLOT"), NUMBER_WORD(slot),
-                 NUMBER_WORD(count));
+    SESSION_SEND(route->source->session, STR("CLUSTER"), STR("GETKEYSINSLOT"), NUMBER_TEXT(slot),
+                 NUMBER_TEXT(count));
 }
 
 /* A key that has just gone gives an empty text, as does a redirection for it. */

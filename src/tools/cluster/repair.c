@@ -77,8 +77,8 @@ static bool withdraw_claims(Member *member, const SlotBits *slots, const Holding
         slot_bits_put(&lost, slot,
                       slot_bits_has(&member->slots, slot) && holdings[slot].richest != member);
     for (SlotRun run = SLOT_RUNS; slot_bits_next_run(&lost, &run);)
-        if (!MEMBER_CALL(member, STR("CLUSTER"), STR("DELSLOTSRANGE"), NUMBER_WORD(run.first),
-                         NUMBER_WORD(run.last)))
+        if (!MEMBER_CALL(member, STR("CLUSTER"), STR("DELSLOTSRANGE"), NUMBER_TEXT(run.first),
+                         NUMBER_TEXT(run.last)))
             return false;
     return true;
 }
