@@ -8,7 +8,7 @@
 #include "exec/client.h"
 #include "store/durable.h"
 #include "types/forms.h"
-#include "types/hll.h"
+#include "types/hll/hll.h"
 
 /* ---- Checks. Each has replied with an error when it returns false. ---- */
 

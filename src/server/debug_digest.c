@@ -12,7 +12,7 @@
 #include "types/hash.h"
 #include "types/list.h"
 #include "types/set.h"
-#include "types/stream_group.h"
+#include "types/stream/group.h"
 #include "types/zset.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 #include "types/forms.h"
 
 #include "config/config.h"
-#include "types/stream_producers.h"
+#include "types/stream/producers.h"
 
 static Forms values;
 

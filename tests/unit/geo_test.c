@@ -6,7 +6,7 @@
 #include "base/number.h"
 #include "base/random.h"
 #include "types/forms.h"
-#include "types/geo_search.h"
+#include "types/geo/search.h"
 #include "unit.h"
 
 enum { SETS = 150, SEARCHES = 40, MAX_POINTS = 1500 };

@@ -1,7 +1,7 @@
 /* HyperLogLog strings against a plain array of registers, on the portable code and on the best that
  * this processor has. Untrusted bytes get blocks of their exact size, so that the address sanitizer
  * sees any access past an end. */
-#include "types/hll.h"
+#include "types/hll/hll.h"
 
 #include "base/mem.h"
 #include "base/random.h"

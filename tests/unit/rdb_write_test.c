@@ -7,7 +7,7 @@
 #include "persist/rdb/put.h"
 #include "persist/rdb/write_stream.h"
 #include "types/forms.h"
-#include "types/stream_group.h"
+#include "types/stream/group.h"
 #include "unit.h"
 
 enum { TEXT_MAX = 300, ENTRIES = 20000 };

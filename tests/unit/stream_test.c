@@ -3,7 +3,7 @@
 #include "base/heap.h"
 #include "base/random.h"
 #include "types/forms.h"
-#include "types/stream_group.h"
+#include "types/stream/group.h"
 #include "unit.h"
 
 enum {

@@ -13,7 +13,7 @@
 #include "types/hash.h"
 #include "types/list.h"
 #include "types/set.h"
-#include "types/stream.h"
+#include "types/stream/stream.h"
 #include "types/zset.h"
 
 enum {

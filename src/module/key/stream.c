@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "base/mem.h"
-#include "commands/stream_trim.h"
+#include "commands/stream/trim.h"
 #include "module/key/key.h"
 #include "module/parts.h"
 

@@ -5,7 +5,7 @@
 #include "base/double.h"
 #include "base/log.h"
 #include "base/number.h"
-#include "commands/stream_call.h"
+#include "commands/stream/call.h"
 #include "module/parts.h"
 #include "module/string.h"
 

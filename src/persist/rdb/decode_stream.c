@@ -8,7 +8,7 @@
  * and the entries. Each of those is flags, its id less the base, its fields, and how many items all
  * that took. The fields are values for the node's names, or else a count and pairs. */
 #include "persist/rdb/decode.h"
-#include "types/stream_group.h"
+#include "types/stream/group.h"
 
 /* Entries may share names that Shrike has to repeat, so they could ask for any amount of memory.
  * Shrike's own nodes stay below 365: an entry takes at least 10 bytes there, and 5 in a block,

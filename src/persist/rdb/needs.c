@@ -3,7 +3,7 @@
 
 #include "store/db.h"
 #include "types/forms.h"
-#include "types/stream.h"
+#include "types/stream/stream.h"
 
 RdbNeeds rdb_needs_of_streams(void) {
     StreamCensus streams = stream_census();

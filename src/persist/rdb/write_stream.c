@@ -18,7 +18,7 @@
 #include "persist/rdb/listpack_write.h"
 #include "persist/rdb/put.h"
 #include "types/forms.h"
-#include "types/stream_group.h"
+#include "types/stream/group.h"
 
 enum {
     STAGE_ITEMS = 64,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "persist/rdb/write.h"
-#include "types/stream.h"
+#include "types/stream/stream.h"
 
 bool rdb_stream_fits(const Stream *stream, RdbDialect dialect);
 /* The oldest type that holds the stream, or the nearest that the dialect has, which is counted as
