@@ -3,8 +3,8 @@
 
 #include "base/double.h"
 #include "base/number.h"
-#include "types/list.h"
-#include "types/zset.h"
+#include "types/list/list.h"
+#include "types/zset/zset.h"
 
 enum { SPREAD_WORDS = 1024 };
 

@@ -9,10 +9,10 @@
 #include "commands/span.h"
 #include "exec/acl/acl.h"
 #include "exec/call.h"
-#include "types/list.h"
-#include "types/set.h"
+#include "types/list/list.h"
+#include "types/set/set.h"
 #include "types/sorting.h"
-#include "types/zset.h"
+#include "types/zset/zset.h"
 
 enum { OUTPUT_BATCH = 64 };
 

@@ -2,7 +2,7 @@
  * misses overlap. */
 #include "commands/sort_pattern.h"
 
-#include "types/hash.h"
+#include "types/hash/hash.h"
 
 enum { BATCH_KEYS = 32, BATCH_NAME_BYTES = 64 * KIB };
 

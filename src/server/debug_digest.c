@@ -9,11 +9,11 @@
 
 #include "base/double.h"
 #include "store/customs.h"
-#include "types/hash.h"
-#include "types/list.h"
-#include "types/set.h"
+#include "types/hash/hash.h"
+#include "types/list/list.h"
+#include "types/set/set.h"
 #include "types/stream/group.h"
-#include "types/zset.h"
+#include "types/zset/zset.h"
 
 typedef struct {
     DataDigest digest;

@@ -8,7 +8,7 @@
 #include "base/hash.h"
 #include "base/slot.h"
 #include "store/record.h"
-#include "types/table.h"
+#include "types/table/table.h"
 
 typedef struct Db Db;
 

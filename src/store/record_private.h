@@ -2,7 +2,7 @@
 #pragma once
 
 #include "store/record.h"
-#include "types/table.h"
+#include "types/table/table.h"
 
 extern const TableKind record_table_kind;
 

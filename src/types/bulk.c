@@ -7,9 +7,9 @@
 
 #include "base/mem.h"
 #include "types/forms.h"
-#include "types/hash_packed.h"
-#include "types/set_private.h"
-#include "types/zset_private.h"
+#include "types/hash/packed.h"
+#include "types/set/private.h"
+#include "types/zset/private.h"
 
 /* The names in an array of structures that each begin with one. */
 typedef struct {

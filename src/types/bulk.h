@@ -6,8 +6,8 @@
  * repeated, and the value is then fit only to be freed. */
 #pragma once
 
-#include "types/hash.h"
-#include "types/zset.h"
+#include "types/hash/hash.h"
+#include "types/zset/zset.h"
 
 enum { BULK_BATCH = 1024 }; /* the most members in one */
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/hash.h"
-#include "types/table.h"
+#include "types/table/table.h"
 #include "types/value.h"
 
 /* It stays where it is until it is updated or removed, or between commands, compacted. */

@@ -4,7 +4,7 @@
 #include "base/heap.h"
 #include "base/random.h"
 #include "types/forms.h"
-#include "types/hash.h"
+#include "types/hash/hash.h"
 #include "unit.h"
 
 enum { NAMES_MAX = 3000, TEXT_MAX = 70000, HOUR_MS = 3600 * 1000 };

@@ -1,7 +1,7 @@
 /* Lists, against an array. */
 #include "base/heap.h"
 #include "base/random.h"
-#include "types/list_large.h"
+#include "types/list/large.h"
 #include "unit.h"
 
 enum { MAX_ITEMS = 60000, MAX_PUSH = 600, SOURCE_BYTES = 40 * KIB };

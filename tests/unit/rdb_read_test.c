@@ -9,8 +9,8 @@
 #include "store/flush.h"
 #include "store/gate.h"
 #include "store/store.h"
-#include "types/hash.h"
-#include "types/list.h"
+#include "types/hash/hash.h"
+#include "types/list/list.h"
 #include "unit.h"
 
 #define LONG_AGO "\x05\0\0\0\0\0\0\0"

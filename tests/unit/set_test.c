@@ -6,7 +6,7 @@
 #include "base/number.h"
 #include "base/random.h"
 #include "types/forms.h"
-#include "types/set_algebra.h"
+#include "types/set/algebra.h"
 #include "unit.h"
 
 /* The members there are: rising integers of every width, and then other strings. */

@@ -3,7 +3,7 @@
 
 #include "base/hash.h"
 #include "base/random.h"
-#include "types/table_private.h"
+#include "types/table/private.h"
 #include "unit.h"
 
 enum { KEYS = 60000 };

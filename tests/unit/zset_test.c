@@ -1,5 +1,5 @@
 /* Sorted sets against a plain model: an array of scores by name, which is sorted to check it. */
-#include "types/zset.h"
+#include "types/zset/zset.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,10 +7,10 @@
 #include "base/heap.h"
 #include "base/random.h"
 #include "types/forms.h"
-#include "types/ranking_private.h"
-#include "types/set.h"
-#include "types/zset_algebra.h"
-#include "types/zset_private.h"
+#include "types/set/set.h"
+#include "types/zset/algebra.h"
+#include "types/zset/private.h"
+#include "types/zset/ranking_private.h"
 #include "unit.h"
 
 enum { NAMES = 12000, LONG_NAME = 70 };

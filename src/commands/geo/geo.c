@@ -4,7 +4,7 @@
 #include "commands/families.h"
 #include "commands/geo/text.h"
 #include "commands/restate.h"
-#include "types/zset.h"
+#include "types/zset/zset.h"
 
 enum { PLACE_ARGUMENTS = 3, FEW_PLACES = 64 };
 

@@ -3,7 +3,7 @@
 
 #include "module/key/key.h"
 #include "module/parts.h"
-#include "types/hash.h"
+#include "types/hash/hash.h"
 
 enum {
     SET_FLAGS = REDISMODULE_HASH_NX | REDISMODULE_HASH_XX | REDISMODULE_HASH_CFIELDS |

@@ -10,11 +10,11 @@
 #include "store/access.h"
 #include "store/customs.h"
 #include "store/evict.h"
-#include "types/hash.h"
-#include "types/list.h"
-#include "types/set.h"
+#include "types/hash/hash.h"
+#include "types/list/list.h"
+#include "types/set/set.h"
 #include "types/stream/stream.h"
-#include "types/zset.h"
+#include "types/zset/zset.h"
 
 enum {
     WITHOUT_EFFECTS = REDISMODULE_OPEN_KEY_NOTOUCH | REDISMODULE_OPEN_KEY_NONOTIFY |

@@ -4,7 +4,7 @@
 
 #include "module/key/key.h"
 #include "module/parts.h"
-#include "types/list.h"
+#include "types/list/list.h"
 
 static ListEnd end_of(int where) { return where == REDISMODULE_LIST_HEAD ? LIST_HEAD : LIST_TAIL; }
 

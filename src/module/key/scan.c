@@ -6,10 +6,10 @@
 #include "base/mem.h"
 #include "module/key/key.h"
 #include "module/parts.h"
-#include "types/hash.h"
+#include "types/hash/hash.h"
 #include "types/packed.h"
-#include "types/set.h"
-#include "types/zset.h"
+#include "types/set/set.h"
+#include "types/zset/zset.h"
 
 enum { STEP_COUNT = 16 };
 

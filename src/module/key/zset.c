@@ -4,10 +4,10 @@
  * changed. It then goes on from where the current member is, or would be. */
 #include <math.h>
 
-#include "commands/zset_bound.h"
+#include "commands/zset/bound.h"
 #include "module/key/key.h"
 #include "module/parts.h"
-#include "types/zset.h"
+#include "types/zset/zset.h"
 
 /* ---- Members ---- */
 

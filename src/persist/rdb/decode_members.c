@@ -5,8 +5,8 @@
 #include "base/mem.h"
 #include "persist/rdb/decode.h"
 #include "types/bulk.h"
-#include "types/integers.h"
-#include "types/list.h"
+#include "types/list/list.h"
+#include "types/set/integers.h"
 
 enum { BATCH_MAX_BYTES = 2 * MIB };
 

@@ -14,10 +14,10 @@
 #include "store/access.h"
 #include "store/customs.h"
 #include "store/evict.h"
-#include "types/hash.h"
-#include "types/list.h"
-#include "types/set.h"
-#include "types/zset.h"
+#include "types/hash/hash.h"
+#include "types/list/list.h"
+#include "types/set/set.h"
+#include "types/zset/zset.h"
 
 enum { CHEAP_STRING_BYTES = 128 * KIB, CHEAP_LARGE_BYTES = 32 * KIB, LIST_BATCH = 64 };
 

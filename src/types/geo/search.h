@@ -2,7 +2,7 @@
 #pragma once
 
 #include "types/geo/area.h"
-#include "types/zset.h"
+#include "types/zset/zset.h"
 
 typedef enum { GEO_UNSORTED, GEO_NEAREST_FIRST, GEO_FARTHEST_FIRST } GeoOrder;
 
