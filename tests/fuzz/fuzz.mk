@@ -27,3 +27,5 @@ run-fuzz-%: $(OUT)/tests/fuzz/%_fuzz
 ifneq ($(findstring fuzzer,$(CFLAGS)),)
 $(OUT)/src/cluster/slot_bits.o: private EXTRA_CFLAGS = -fno-sanitize=fuzzer-no-link
 endif
+
+$(OUT)/tests/fuzz/packing_fuzz.o: tests/fuzz/packing_fuzz.lua
