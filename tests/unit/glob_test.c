@@ -1,10 +1,9 @@
-/* Glob matching: known answers, random patterns against a backtracking model, and the limits. */
+/* Glob matching: known answers, random patterns against a model, and the limits. */
 #include "base/glob.h"
-
-#include <ctype.h>
 
 #include "base/buf.h"
 #include "base/random.h"
+#include "glob_model.h"
 #include "unit.h"
 
 static Buf pattern, text;
@@ -65,41 +64,15 @@ static void answers_are_those_of_redis(UNUSED void **state) {
     assert_true(glob_match_nocase(STR("MAX*[L-N]?MORY*"), STR("maxmemory-Policy")));
 }
 
-/* ---- The model, which takes terminated strings */
+/* ---- Against the model */
 
 static bool nocase;
 
-static int folded(int byte) { return nocase && byte > 0 ? tolower(byte) : byte; }
-
-static bool within(signed char a, signed char b, signed char byte) {
-    return folded(MIN(a, b)) <= folded(byte) && folded(byte) <= folded(MAX(a, b));
-}
-
-/* Steps over one member of a class, or one literal, and says whether it accepts the byte. */
-static bool model_member(const signed char **cursor, signed char byte, bool in_class) {
-    const signed char *first = *cursor, *last = first;
-    if (*first == '\\' && first[1]) last = ++first;
-    else if (in_class && first[1] == '-' && first[2]) last += 2;
-    *cursor = last + 1;
-    return within(*first, *last, byte);
-}
-
-// NOLINTNEXTLINE(misc-no-recursion): the model is the obvious algorithm
-static bool model(const signed char *glob, const signed char *bytes) {
-    if (*glob == '*') return model(glob + 1, bytes) || (*bytes && model(glob, bytes + 1));
-    if (!*glob || !*bytes) return !*glob && !*bytes;
-    if (*glob == '?') return model(glob + 1, bytes + 1);
-    if (*glob != '[') return model_member(&glob, *bytes, false) && model(glob, bytes + 1);
-
-    bool negated = *++glob == '^', listed = false;
-    for (glob += negated; *glob && *glob != ']';) listed |= model_member(&glob, *bytes, true);
-    return listed != negated && model(glob + (*glob == ']'), bytes + 1);
-}
-
 static bool compare_with_model(void) {
-    bool expected = model((const void *)buf_cstr(&pattern), (const void *)buf_cstr(&text));
+    bool expected = glob_model_match(buf_str(&pattern), buf_str(&text), nocase);
     if ((nocase ? glob_match_nocase : glob_match)(buf_str(&pattern), buf_str(&text)) != expected)
-        fail_msg("'%s' on '%s', nocase %d: expected %d", pattern.ptr, text.ptr, nocase, expected);
+        fail_msg("'%s' on '%s', nocase %d: expected %d", buf_cstr(&pattern), buf_cstr(&text),
+                 nocase, expected);
     return expected;
 }
 
