@@ -5,7 +5,7 @@
 
 enum { CALIBRATION_US = 200 };
 
-static int64_t frozen_ms, steady_ms, expiry_ms;
+static int64_t frozen_ms, steady_ms, steady_lead_ms, expiry_ms;
 static bool expiry_is_suspended, is_held;
 
 static int64_t read_us(clockid_t clock) {
@@ -33,11 +33,15 @@ void clock_suspend_expiry(bool suspended) {
 
 void clock_hold(bool held) { is_held = held; }
 
+/* The monotonic clock is read at most once a millisecond. */
 void clock_advance(void) {
     if (UNLIKELY(is_held)) return;
     int64_t now_ms = clock_wall_us() / 1000;
-    steady_ms += MAX(now_ms - frozen_ms, 0);
+    if (LIKELY(now_ms == frozen_ms)) return;
     frozen_ms = now_ms;
+    int64_t monotonic_ms = clock_monotonic_us() / 1000;
+    if (!steady_ms) steady_lead_ms = now_ms - monotonic_ms;
+    steady_ms = monotonic_ms + steady_lead_ms;
     if (!expiry_is_suspended) expiry_ms = now_ms;
 }
 

@@ -14,7 +14,7 @@ int64_t clock_now_ms(void);
 void clock_advance(void);
 /* Meanwhile clock_advance does nothing. */
 void clock_hold(bool held);
-/* The same, less any steps that the wall clock has taken backwards. For ages, not for dates. */
+/* Frozen likewise, and begins at the date, but follows no step of the wall clock. For ages. */
 int64_t clock_steady_ms(void);
 
 /* The time that deadlines are judged by: clock_now_ms, or 0 while expiry is suspended. Replaying
