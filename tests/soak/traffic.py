@@ -115,7 +115,7 @@ class Traffic:
 
     def lists(self) -> list:
         key, size, members = self.pick("list")
-        return self.some(
+        commands = self.some(
             ("RPUSH", key, *(self.value() for _ in members)),
             ("LPUSH", key, *members),
             ("LPOP", key, 2),
@@ -124,7 +124,8 @@ class Traffic:
             ("LREM", key, 1, members[0]),
             ("LMOVE", key, key, "LEFT", "RIGHT"),
             ("LRANGE", key, -10, -1),
-        ) + [("LTRIM", key, -size, -1)]
+        )
+        return [*commands, ("LTRIM", key, -size, -1)]
 
     def sets(self) -> list:
         key, _, members = self.pick("set")
