@@ -12,6 +12,7 @@
 #include "types/list/list.h"
 #include "types/set/set.h"
 #include "types/sorting.h"
+#include "types/zset/ranking.h"
 #include "types/zset/zset.h"
 
 enum { OUTPUT_BATCH = 64 };
@@ -164,46 +165,56 @@ static void reverse(Items *items) {
 
 /* ---- Ordering ---- */
 
-/* A missing weight is zero. Returns false if one is not a number. */
-static bool rank_numbers(Sorting *sorting, const Str *weights, bool *has_hexadecimal) {
-    for (size_t i = 0; i < sorting->count; i++) {
+/* A missing weight is zero. Equal ones are decided by the items. Returns false if one is not a
+ * number. */
+static bool key_by_numbers(Keyed *keyed, const Str *weights, Items *items) {
+    for (size_t i = 0; i < items->count; i++) {
         double number = 0;
         if (weights[i].ptr && !double_parse(weights[i], &number)) return false;
-        *has_hexadecimal |= weights[i].ptr && double_is_hexadecimal(weights[i]);
-        sorting->entries[i] = (SortEntry){sorting_rank_of(number), i};
+        items->has_hexadecimal |= weights[i].ptr && double_is_hexadecimal(weights[i]);
+        keyed[i] = (Keyed){ranking_key(number), &items->all[i]};
     }
     return true;
 }
 
+/* A missing weight comes before any text. */
+static void key_by_texts(Keyed *keyed, Str *weights, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        keyed[i] = (Keyed){weights[i].ptr != NULL, &weights[i]};
+        if (!weights[i].ptr) weights[i] = STR("");
+    }
+}
+
+static Str text_at(const void *item) { return *(const Str *)item; }
+
 /* Leaves the items that LIMIT asks for, in order. Returns false if a weight is not a number. */
 static bool order(Db *db, const Options *options, Items *items) {
     size_t count = items->count;
-    SortEntry *entries = mem_resize_array(NULL, count + 1, 2 * sizeof(SortEntry) + sizeof(Str));
-    Str *weights = (Str *)(entries + 2 * count);
+    Keyed *keyed = mem_resize_array(NULL, count + 1, 2 * sizeof(Keyed) + sizeof(Str));
+    Str *weights = (Str *)(keyed + 2 * count);
     if (options->by.kind == PATTERN_KEY)
         sort_pattern_follow(db, &options->by, 1, items->all, count, weights);
     else memcpy(weights, items->all, count * sizeof(Str));
 
-    Sorting sorting = {entries, count, options->is_alphabetical ? weights : items->all,
-                       options->is_descending};
     Buf collated = {0};
-    bool is_valid =
-        options->is_alphabetical || rank_numbers(&sorting, weights, &items->has_hexadecimal);
+    bool is_valid = options->is_alphabetical || key_by_numbers(keyed, weights, items);
     if (options->is_alphabetical) {
         /* What is stored must come out the same on a replica, whatever its locale. */
         if (!options->store) collation_transform(weights, count, &collated);
-        sorting_rank_texts(&sorting);
+        key_by_texts(keyed, weights, count);
     }
     if (is_valid) {
         Span span = limited(options, count);
-        sorting_run(&sorting, span.end);
+        sorting_run(keyed, keyed + count, count,
+                    (Sorting){text_at, span.end, options->is_descending});
+        const Str *texts = options->is_alphabetical ? weights : items->all;
         items->count = span_len(span);
         for (size_t i = 0; i < items->count; i++)
-            weights[i] = items->all[entries[span.start + i].index];
+            weights[i] = items->all[(const Str *)keyed[span.start + i].item - texts];
         memcpy(items->all, weights, items->count * sizeof(Str));
     }
     buf_free(&collated);
-    mem_free(entries);
+    mem_free(keyed);
     return is_valid;
 }
 

@@ -1,25 +1,20 @@
-/* A stable sort of items by a number or a text, which stops at the part that is wanted. */
+/* A stable sort of items by a 64-bit key and then by name, which stops at the part that is wanted.
+ */
 #pragma once
 
 #include "base/str.h"
 
-typedef struct {
-    uint64_t rank; /* decides wherever two differ */
-    size_t index;  /* of the item */
-} SortEntry;
+typedef struct Keyed {
+    uint64_t key;
+    const void *item;
+} Keyed;
 
 typedef struct {
-    SortEntry *entries; /* `count` of them, and as many again to work in */
-    size_t count;
-    const Str *texts; /* by index: they decide between equal ranks, byte by byte */
-    bool is_descending;
+    Str (*name_of)(const void *item);
+    size_t wanted;      /* only so many at the front need be in order */
+    bool is_descending; /* it leaves the keys inverted */
 } Sorting;
 
-/* The rank of a number that is not NaN. */
-uint64_t sorting_rank_of(double number);
-
-/* Fills the entries so that the texts decide. One whose `ptr` is NULL is less than any other. */
-void sorting_rank_texts(Sorting *sorting);
-
-/* Puts the first `wanted` entries of the order at the front. The rest are left undefined. */
-void sorting_run(Sorting *sorting, size_t wanted);
+/* `spare` has room for as many. Items that may be equal in key and name must lie at rising
+ * addresses. */
+void sorting_run(Keyed *keyed, Keyed *spare, size_t count, Sorting sorting);

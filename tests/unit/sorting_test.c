@@ -1,58 +1,53 @@
-/* SORT's sort, against an insertion sort. */
+/* The sort by key and name, against an insertion sort. */
 #include "types/sorting.h"
-
-#include <math.h>
 
 #include "base/random.h"
 #include "unit.h"
 
-enum { MAX_COUNT = 150, MAX_LEN = 24 };
+enum { MAX_COUNT = 150, MAX_SHARED = 90, MAX_LEN = MAX_SHARED + 12 };
 
 static char bytes[MAX_COUNT][MAX_LEN];
-static Str texts[MAX_COUNT];
-static double numbers[MAX_COUNT];
+static Str names[MAX_COUNT];
 
-static int compare(size_t a, size_t b) {
-    if (numbers[a] != numbers[b]) return numbers[a] < numbers[b] ? -1 : 1;
-    if (!texts[a].ptr || !texts[b].ptr) return (texts[a].ptr != NULL) - (texts[b].ptr != NULL);
-    return str_compare(texts[a], texts[b]);
+static Str name_of(const void *item) { return *(const Str *)item; }
+
+static int compare(Keyed a, Keyed b) {
+    if (a.key != b.key) return a.key < b.key ? -1 : 1;
+    return str_compare(name_of(a.item), name_of(b.item));
 }
 
-static void make_items(size_t count, bool by_number) {
-    static const double choices[] = {-INFINITY, -2.5, -1e-320, -0.0, 0, 1e-320, 1, 3, INFINITY};
-    size_t shared = random_below(12);
+/* Keys and names are often equal, and names may agree for a long way. */
+static void make_items(Keyed *keyed, size_t count) {
+    size_t shared = random_below(2) ? random_below(12) : random_below(MAX_SHARED);
+    uint64_t key_mask = random_below(2) ? 0x8000000100000001 >> random_below(64) : random_next();
     for (size_t i = 0; i < count; i++) {
-        for (size_t at = 0; at < MAX_LEN; at++)
+        names[i] = (Str){bytes[i], shared + random_below(MAX_LEN - MAX_SHARED)};
+        for (size_t at = 0; at < names[i].len; at++)
             bytes[i][at] = (char)(at < shared || random_below(4) ? 0 : 0xff);
-        texts[i] = (Str){bytes[i], shared + random_below(MAX_LEN - shared)};
-        if (!by_number && random_below(10) == 0) texts[i] = (Str){0};
-        numbers[i] = by_number ? choices[random_below(COUNT_OF(choices))] : 0;
+        keyed[i] = (Keyed){random_next() & key_mask, &names[i]};
     }
 }
 
-static void play(bool by_number) {
-    size_t count = random_below(MAX_COUNT), wanted = random_below(count + 1), order[MAX_COUNT];
-    make_items(count, by_number);
-    SortEntry entries[2 * MAX_COUNT];
-    Sorting sorting = {entries, count, texts, random_below(2)};
-    int sign = sorting.is_descending ? -1 : 1;
+static void play(bool is_descending) {
+    size_t count = random_below(MAX_COUNT), wanted = random_below(count + 1);
+    Keyed keyed[MAX_COUNT], spare[MAX_COUNT], order[MAX_COUNT];
+    make_items(keyed, count);
+    int sign = is_descending ? -1 : 1;
     for (size_t i = 0, at; i < count; i++) {
-        for (at = i; at > 0 && sign * compare(order[at - 1], i) > 0; at--)
+        for (at = i; at > 0 && sign * compare(order[at - 1], keyed[i]) > 0; at--)
             order[at] = order[at - 1];
-        order[at] = i;
-        entries[i] = (SortEntry){sorting_rank_of(numbers[i]), i};
+        order[at] = keyed[i];
     }
-    if (!by_number) sorting_rank_texts(&sorting);
-    sorting_run(&sorting, wanted);
-    for (size_t i = 0; i < wanted && i < count; i++) assert_int_equal(entries[i].index, order[i]);
+    sorting_run(keyed, spare, count, (Sorting){name_of, wanted, is_descending});
+    for (size_t i = 0; i < wanted && i < count; i++) assert_ptr_equal(keyed[i].item, order[i].item);
 }
 
-static void orders_numbers_and_texts_stably(UNUSED void **state) {
+static void orders_by_key_and_name_stably(UNUSED void **state) {
     random_seed(1);
     for (size_t round = 0; round < 2000; round++) play(round % 2);
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(orders_numbers_and_texts_stably)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(orders_by_key_and_name_stably)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

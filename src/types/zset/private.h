@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "types/sorting.h"
 #include "types/zset/ranking.h"
 #include "types/zset/zset.h"
 
@@ -22,13 +23,7 @@ static inline bool zset_is_before(ZsetItem a, ZsetItem b) {
     return a.score < b.score || (a.score == b.score && str_compare(a.name, b.name) < 0);
 }
 
-/* Something to sort, and at first the ranking_key of its score. */
-typedef struct Keyed {
-    uint64_t key;
-    const void *item;
-} Keyed;
-
-/* As zset_sort, for items that are Members. */
+/* As zset_sort, for Members with the ranking_key of their scores. */
 void zset_sort_members(Keyed *keyed, size_t count);
 
 /* ---- Packed ---- */
