@@ -102,16 +102,6 @@ static bool read_sources(Call *call, Str *sources, size_t count, size_t *longest
     return true;
 }
 
-/* Makes the key a string of exactly `len` bytes with no deadline. A string that is no longer than
- * that keeps its bytes: it saves an allocation, and it may be one of the sources. */
-static char *prepare_destination(Entry *entry, size_t len) {
-    const Record *old = entry->record;
-    if (old && (record_type(old) != TYPE_STRING || record_string(old).len > len))
-        entry_set_string(entry, STR(""), NO_DEADLINE);
-    else if (entry_deadline(entry) != NO_DEADLINE) entry_set_deadline(entry, NO_DEADLINE);
-    return entry_edit_string(entry, len);
-}
-
 /* Redis before 8.2 and Valkey lack these. */
 static bool is_recent(BitsOperation operation) {
     return operation == BITS_ONE || operation == BITS_DIFF || operation == BITS_DIFF1 ||
@@ -130,7 +120,9 @@ static void bitop(Call *call) {
         if (len > 0) {
             if (destination.record) news_tell_fate(&destination, FATE_OVERWRITTEN);
             entry_announce_overwrite(&destination, TYPE_STRING);
-            char *out = prepare_destination(&destination, len);
+            if (entry_deadline(&destination) != NO_DEADLINE)
+                entry_set_deadline(&destination, NO_DEADLINE);
+            char *out = entry_fill_string(&destination, len); /* which may be a source */
             for (size_t i = 0; i < count; i++)
                 if (str_equal(call->argv[FIRST_SOURCE + i], call->argv[2])) sources[i].ptr = out;
             bits_combine(operation, out, len, sources, count);

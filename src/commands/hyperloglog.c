@@ -47,16 +47,9 @@ static void open_draft(HllDraft *draft, Str hll) {
     hll_draft_open(draft, hll, (size_t)forms()->hll_sparse_max_bytes);
 }
 
-/* Makes the string exactly `len` bytes long, for the caller to fill. Keeps the deadline. */
-static char *resize(Entry *entry, size_t len) {
-    if (string_or_empty(entry->record).len > len)
-        entry_set_string(entry, STR(""), entry_deadline(entry));
-    return entry_edit_string(entry, len);
-}
-
 static char *store_draft(Entry *entry, const HllDraft *draft) {
     Str hll = hll_draft_string(draft);
-    return memcpy(resize(entry, hll.len), hll.ptr, hll.len);
+    return memcpy(entry_fill_string(entry, hll.len), hll.ptr, hll.len);
 }
 
 /* When a string turns dense depends on a setting, so that is not left to a replay. */
@@ -139,7 +132,7 @@ static void pfcount(Call *call) {
 static char *store_dense(Entry *entry, Str old, const HllRegisters *registers) {
     char header[HLL_HEADER_SIZE];
     memcpy(header, old.ptr, sizeof header);
-    char *hll = memcpy(resize(entry, HLL_DENSE_SIZE), header, sizeof header);
+    char *hll = memcpy(entry_fill_string(entry, HLL_DENSE_SIZE), header, sizeof header);
     hll_pack(hll, registers);
     return hll;
 }

@@ -97,15 +97,32 @@ void entry_set_string(Entry *entry, Str value, Deadline deadline) {
     else replace_value(entry, record_create_string(entry->key.name, value, deadline));
 }
 
-char *entry_edit_string(Entry *entry, size_t len) { return entry_edit_range(entry, 0, len); }
+static size_t string_len(const Entry *entry) {
+    return entry->record ? record_string(entry->record).len : 0;
+}
 
-char *entry_edit_range(Entry *entry, size_t start, size_t end) {
+static char *extend_string(Entry *entry, size_t start, size_t end) {
     Deadline deadline = begin_write(entry);
     if (entry->record) hold_before_edit(entry->record, start, end);
     Record *record = record_extend_string(entry->record, entry->key.name, end);
     if (record == entry->record) finish_update(entry, deadline);
     else entry_install(entry, record, record_free_shell);
     return (char *)record_string(record).ptr;
+}
+
+char *entry_edit_string(Entry *entry, size_t len) { return entry_edit_range(entry, 0, len); }
+
+char *entry_edit_range(Entry *entry, size_t start, size_t end) {
+    size_t old_len = string_len(entry);
+    char *bytes = extend_string(entry, start, end);
+    if (end > old_len) memset(bytes + old_len, 0, end - old_len);
+    return bytes;
+}
+
+char *entry_fill_string(Entry *entry, size_t len) {
+    if (entry->record && (record_type(entry->record) != TYPE_STRING || string_len(entry) > len))
+        entry_set_string(entry, STR(""), entry_deadline(entry));
+    return extend_string(entry, 0, len);
 }
 
 char *entry_lend_string(Entry *entry, bool will_write) {

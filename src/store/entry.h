@@ -36,6 +36,9 @@ char *entry_edit_string(Entry *entry, size_t len);
 /* The same with a length of `end`, for a caller that changes no byte before `start`. A snapshot
  * then has less to copy. */
 char *entry_edit_range(Entry *entry, size_t start, size_t end);
+/* Makes the key, of any type, a string of exactly `len` bytes, all of which the caller must write.
+ * A string that was no longer than that has its old bytes at the front. Keeps the deadline. */
+char *entry_fill_string(Entry *entry, size_t len);
 
 /* For these the key, or `from`, must exist. */
 void entry_set_deadline(Entry *entry, Deadline deadline);

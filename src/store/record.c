@@ -343,7 +343,6 @@ Record *record_extend_string(Record *record, Str key, size_t len) {
         if (record && fits(record, layout)) write_layout(record, layout, deadline, kind);
         else record = create(key, deadline, kind, old, len);
     }
-    if (len > old.len) memset((char *)record_string(record).ptr + old.len, 0, len - old.len);
     return record;
 }
 

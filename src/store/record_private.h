@@ -26,8 +26,8 @@ bool record_try_set_deadline(Record *record, Deadline deadline);
 Record *record_take_value(Record *record, Str key, Deadline deadline);
 void record_free_shell(Record *record);
 
-/* Returns a string of at least `len` bytes, padded with zeros, that may be edited: `record` itself,
- * or a new one that has taken over its value. `record` may be NULL. */
+/* Returns a string of at least `len` bytes, with any new ones undefined, that may be edited:
+ * `record` itself, or a new one that has taken over its value. `record` may be NULL. */
 Record *record_extend_string(Record *record, Str key, size_t len);
 
 /* Likewise a string whose bytes lie in a block of their own, and have a terminator. */
