@@ -11,6 +11,7 @@
 #include "base/mem.h"
 
 enum {
+    FIRST_READ = 4,
     MISSES_BEFORE_SEEKING = 32,
     SPARE_HITS = 16, /* at least this many are gathered between two prunings */
     SHORT_SORT = 8,
@@ -109,32 +110,47 @@ ALWAYS_INLINE GeoHit *consider(Search *search, double score) {
     return &found->hits[found->count++];
 }
 
-static void read_from(ZsetReader *reader, const Value *zset, uint64_t code) {
+/* Most tiles of a small area hold next to nothing, so a reader is first asked for only a few. */
+typedef struct {
+    ZsetReader reader;
+    size_t end; /* the rank at which it will run out */
+} Scores;
+
+static void read_from(Scores *scores, const Value *zset, uint64_t code) {
     size_t rank = zset_count_below(zset, (double)code, false);
-    zset_read(reader, zset, rank, zset_count(zset) - rank, ZSET_FEW_NAMES);
+    scores->end = MIN(rank + FIRST_READ, zset_count(zset));
+    zset_read(&scores->reader, zset, rank, scores->end - rank, ZSET_FEW_NAMES);
+}
+
+ALWAYS_INLINE bool next_score(Scores *scores, const Value *zset, double *score) {
+    if (LIKELY(zset_next_score(&scores->reader, score))) return true;
+    size_t rank = scores->end;
+    scores->end = zset_count(zset);
+    zset_read(&scores->reader, zset, rank, scores->end - rank, ZSET_FEW_NAMES);
+    return zset_next_score(&scores->reader, score);
 }
 
 /* Returns false if the search has all that it needs. */
 static bool scan(Search *search, GeoTile tile) {
     if (!geo_tile_clip(&tile, search->window)) return true;
-    ZsetReader reader;
-    read_from(&reader, search->zset, tile.low);
+    Scores scores;
+    read_from(&scores, search->zset, tile.low);
     double score;
-    for (size_t misses = 0; zset_next_score(&reader, &score) && score < 0x1p63;) {
+    for (size_t misses = 0; next_score(&scores, search->zset, &score) && score < 0x1p63;) {
         uint64_t code = (uint64_t)(int64_t)score;
         if (code > tile.high) break;
         if (!geo_tile_holds(tile, code)) {
             if (++misses < MISSES_BEFORE_SEEKING) continue;
             if (!geo_tile_next(tile, &code)) break;
             /* Above 2^53 a code may be rounded back to this very score. */
-            if ((double)code > score) read_from(&reader, search->zset, code);
+            if ((double)code > score) read_from(&scores, search->zset, code);
             misses = 0;
             continue;
         }
         misses = 0;
         GeoHit *hit = consider(search, score);
         if (!hit) continue;
-        hit->item.name = zset_current_name(&reader);
+        hit->item.name = zset_current_name(&scores.reader);
         if (search->found->count < search->capacity) continue;
         if (search->query->takes_any) return false;
         prune(search);
