@@ -67,6 +67,10 @@ $(OUT)/%.o: %.c $(OUT)/flags.stamp
 	@mkdir -p $(@D)
 	$(call show,CC) $(COMPILE) $(POLLER_FLAG) $(EXTRA_CFLAGS) -c $< -o $@
 
+# It is called only on processors that have these instructions.
+$(OUT)/src/types/digest_avx2.o: private EXTRA_CFLAGS = \
+    $(if $(findstring x86_64,$(shell $(CC) -dumpmachine)),-mavx2)
+
 include src/server/http/http.mk
 
 # A stamp is rewritten only when its text changes, so what depends on it is rebuilt only then.

@@ -1,8 +1,7 @@
 /* Compares a string with a value or a digest that the client has seen before. */
 #include "commands/comparison.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+#include "types/digest.h"
 
 ComparisonKind comparison_named(Str word) {
     if (str_is(word, "ifeq")) return COMPARISON_IFEQ;
@@ -20,7 +19,7 @@ bool comparison_is_among(const Str *words, size_t count) {
 
 Digest comparison_digest(Str value) {
     Digest digest;
-    uint64_t hash = XXH3_64bits(value.ptr, value.len);
+    uint64_t hash = digest_of(value);
     for (size_t i = sizeof digest.hex; i-- > 0; hash >>= 4)
         digest.hex[i] = "0123456789abcdef"[hash & 0xf];
     return digest;

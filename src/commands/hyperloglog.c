@@ -9,6 +9,7 @@
 #include "store/durable.h"
 #include "types/forms.h"
 #include "types/hll/hll.h"
+#include "types/simd.h"
 
 /* ---- Checks. Each has replied with an error when it returns false. ---- */
 
@@ -165,8 +166,8 @@ static void debug_simd(Call *call) {
         reply_error(call->reply, "ERR Argument must be ON or OFF");
         return;
     }
-    hll_dense_accelerate(on);
-    reply_status(call->reply, hll_dense_is_accelerated() ? "enabled" : "disabled");
+    simd_limit(on ? SIMD_BEST : SIMD_PORTABLE);
+    reply_status(call->reply, simd_level() > SIMD_PORTABLE ? "enabled" : "disabled");
 }
 
 static void debug_decode(Call *call, Str hll) {

@@ -2,15 +2,14 @@
  * generic vectors, and compiled twice: for any processor, and on x86-64 for one with AVX2. */
 #include "types/bits.h"
 
+#include "types/simd.h"
+
 /* A vector that is wider than the registers works, but the compiler keeps it in memory. */
 #ifdef __x86_64__
+#include <immintrin.h>
 #define VECTOR_SIZE 32
-#define FOR_AVX2 __attribute__((target("avx2,popcnt")))
-#define HAS_AVX2 __builtin_cpu_supports("avx2")
 #else
 #define VECTOR_SIZE 16
-#define FOR_AVX2
-#define HAS_AVX2 false
 #endif
 
 /* ---- Fields */
@@ -178,11 +177,17 @@ ALWAYS_INLINE void combine_bytes(BitsOperation operation, char *out, size_t len,
 
 /* ---- The choice of instructions */
 
-static bool forced_portable;
-
-void bits_force_portable(bool portable) { forced_portable = portable; }
-
-static bool use_avx2(void) { return HAS_AVX2 && !forced_portable; }
+#ifdef FOR_AVX2
+/* It counts a whole cache line in one instruction. */
+FOR_AVX512 static uint64_t count_avx512(const char *at, size_t len) {
+    size_t head = MIN(len, -(uintptr_t)at % CACHE_LINE), lines = (len - head) / CACHE_LINE / 4 * 4;
+    const __m512i *line = (const __m512i *)(at + head);
+    __m512i sums[4] = {0};
+    for (const __m512i *end = line + lines; line < end; line += 4)
+        UNROLLED(i, 4) sums[i] += _mm512_popcnt_epi64(line[i]);
+    return count_bytes(at, head) + _mm512_reduce_add_epi64(sums[0] + sums[1] + sums[2] + sums[3]) +
+           count_bytes((const char *)line, len - head - lines * CACHE_LINE);
+}
 
 FOR_AVX2 static uint64_t count_avx2(const char *bytes, size_t len) {
     return count_bytes(bytes, len);
@@ -196,6 +201,7 @@ FOR_AVX2 static void combine_avx2(BitsOperation operation, char *out, size_t len
                                   size_t count) {
     combine_bytes(operation, out, len, sources, count);
 }
+#endif
 
 /* ---- Ranges of bits */
 
@@ -205,7 +211,9 @@ static unsigned mask_from(uint64_t offset) { return 0xffu >> offset % 8; }
 uint64_t bits_count(const char *bytes, uint64_t start, uint64_t end) {
     if (start >= end) return 0;
     size_t first = start / 8, len = end / 8 - first;
-    uint64_t count = use_avx2() ? count_avx2(bytes + first, len) : count_bytes(bytes + first, len);
+    uint64_t count = SIMD_CHOOSE(
+        SIMD_AVX512, count_avx512(bytes + first, len),
+        SIMD_CHOOSE(SIMD_AVX2, count_avx2(bytes + first, len), count_bytes(bytes + first, len)));
     if (end % 8) count += __builtin_popcount((uint8_t)bytes[end / 8] & ~mask_from(end));
     if (start % 8) count -= __builtin_popcount((uint8_t)bytes[first] & ~mask_from(start));
     return count;
@@ -218,7 +226,8 @@ uint64_t bits_find(const char *bytes, uint64_t start, uint64_t end, bool bit) {
     uint8_t found = ((uint8_t)bytes[at] ^ filler) & mask_from(start);
     if (!found) {
         size_t len = (end + 7) / 8 - ++at;
-        at += use_avx2() ? span_avx2(bytes + at, len, filler) : span_bytes(bytes + at, len, filler);
+        at += SIMD_CHOOSE(SIMD_AVX2, span_avx2(bytes + at, len, filler),
+                          span_bytes(bytes + at, len, filler));
         if (at * 8 >= end) return end;
         found = (uint8_t)bytes[at] ^ filler;
     }
@@ -232,7 +241,7 @@ void bits_combine(BitsOperation operation, char *out, size_t len, Str *sources, 
     if (operation == BITS_AND)
         for (size_t i = 0; i < count; i++) live = MIN(live, sources[i].len);
 
-    if (use_avx2()) combine_avx2(operation, out, live, sources, count);
-    else combine_bytes(operation, out, live, sources, count);
+    SIMD_CHOOSE(SIMD_AVX2, combine_avx2(operation, out, live, sources, count),
+                combine_bytes(operation, out, live, sources, count));
     memset(out + live, 0, len - live);
 }

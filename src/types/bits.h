@@ -28,6 +28,3 @@ typedef enum {
 /* Fills `len` bytes, which is the length of the longest source: the others are padded with zeros.
  * A source may begin at `out`. The array of sources, at least one, is left in disorder. */
 void bits_combine(BitsOperation operation, char *out, size_t len, Str *sources, size_t count);
-
-/* Keeps to the instructions that every processor has, so that tests can reach that code. */
-void bits_force_portable(bool portable);

@@ -1,10 +1,11 @@
-/* The bit algorithms, against models that take one bit at a time. Every test runs on the portable
- * code and on the best that this processor has. Strings have blocks of their exact size, so that
+/* The bit algorithms, against models that take one bit at a time. Every test runs with each level
+ * of vector instructions that this processor has. Strings have blocks of their exact size, so that
  * the address sanitizer sees any access past an end. */
 #include "types/bits.h"
 
 #include "base/mem.h"
 #include "base/random.h"
+#include "types/simd.h"
 #include "unit.h"
 
 enum { ROUNDS = 1500, MAX_LEN = 900, MAX_SOURCES = 5 };
@@ -125,7 +126,10 @@ int main(void) {
         cmocka_unit_test(combines_sources_of_any_lengths),
     };
     random_seed(1);
-    int failures = cmocka_run_group_tests_name("native", tests, NULL, NULL);
-    bits_force_portable(true);
-    return failures + cmocka_run_group_tests_name("portable", tests, NULL, NULL);
+    int failures = 0;
+    for (SimdLevel level = SIMD_PORTABLE, best = simd_level(); level <= best; level++) {
+        simd_limit(level);
+        failures += cmocka_run_group_tests(tests, NULL, NULL);
+    }
+    return failures;
 }

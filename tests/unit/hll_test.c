@@ -1,10 +1,11 @@
-/* HyperLogLog strings against a plain array of registers, on the portable code and on the best that
- * this processor has. Untrusted bytes get blocks of their exact size, so that the address sanitizer
- * sees any access past an end. */
+/* HyperLogLog strings against a plain array of registers, with each level of vector instructions
+ * that this processor has. Untrusted bytes get blocks of their exact size, so that the address
+ * sanitizer sees any access past an end. */
 #include "types/hll/hll.h"
 
 #include "base/mem.h"
 #include "base/random.h"
+#include "types/simd.h"
 #include "unit.h"
 
 static void assert_holds(Str hll, const HllRegisters *model) {
@@ -66,7 +67,7 @@ static void dense_loops_take_every_value(UNUSED void **state) {
 
         HllWeight weight;
         bool is_weighed = hll_dense_weigh(&merged, &weight);
-        assert_int_equal(is_weighed, hll_dense_is_accelerated() && values <= HLL_LOW_MAX + 1);
+        assert_int_equal(is_weighed, simd_level() > SIMD_PORTABLE && values <= HLL_LOW_MAX + 1);
         if (!is_weighed) continue;
         assert_int_equal(weight.zeros, histogram.counts[0]);
         for (unsigned value = 1; value <= HLL_LOW_MAX; value++)
@@ -119,7 +120,10 @@ int main(void) {
         cmocka_unit_test(passes_its_self_test),
     };
     random_seed(1);
-    int failures = cmocka_run_group_tests_name("accelerated", tests, NULL, NULL);
-    hll_dense_accelerate(false);
-    return failures + cmocka_run_group_tests_name("portable", tests, NULL, NULL);
+    int failures = 0;
+    for (SimdLevel level = SIMD_PORTABLE, best = simd_level(); level <= best; level++) {
+        simd_limit(level);
+        failures += cmocka_run_group_tests(tests, NULL, NULL);
+    }
+    return failures;
 }

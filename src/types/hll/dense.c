@@ -3,10 +3,10 @@
 #include "types/hll/dense.h"
 
 #include "base/str.h"
+#include "types/simd.h"
 
-#ifdef __x86_64__
+#ifdef FOR_AVX2
 #include <immintrin.h>
-#define FOR_AVX2 __attribute__((target("avx2")))
 #endif
 
 enum { VALUE_MASK = HLL_VALUES - 1, GROUPS = HLL_REGISTERS / 4, BLOCK_GROUPS = 8 };
@@ -74,13 +74,7 @@ HllHistogram hll_dense_histogram(const HllRegisters *registers) {
 
 /* ---- For AVX2 ---- */
 
-static bool is_held_back;
-
-void hll_dense_accelerate(bool wanted) { is_held_back = !wanted; }
-
 #ifdef FOR_AVX2
-
-bool hll_dense_is_accelerated(void) { return __builtin_cpu_supports("avx2") && !is_held_back; }
 
 /* A block is loaded with four bytes to spare at each end, so that each half of the vector gets four
  * groups. The first and last blocks have no such bytes. */
@@ -165,22 +159,58 @@ FOR_AVX2 static bool weigh_avx2(const uint8_t *values, HllWeight *weight) {
     return true;
 }
 
-#define CHOOSE(avx2, portable) (hll_dense_is_accelerated() ? (avx2) : (portable))
-#else
-bool hll_dense_is_accelerated(void) { return false; }
-#define CHOOSE(avx2, portable) (portable)
+/* ---- For AVX-512, where a block is sixteen groups ---- */
+
+enum { WIDE_GROUPS = 2 * BLOCK_GROUPS };
+#define WIDE_BYTES_MASK ((UINT64_C(1) << 3 * WIDE_GROUPS) - 1)
+
+typedef uint8_t WideBytes __attribute__((vector_size(4 * WIDE_GROUPS)));
+
+/* Byte i of the result is i / `per` * `step` + i % `per`. */
+FOR_AVX512 static __m512i places_by(unsigned per, unsigned step) {
+    WideBytes places;
+#pragma GCC unroll 64
+    for (unsigned i = 0; i < sizeof places; i++) places[i] = (uint8_t)(i / per * step + i % per);
+    return (__m512i)places;
+}
+
+FOR_AVX512 static void merge_avx512(uint8_t *values, const char *packed) {
+    const __m512i spread = places_by(8, 6), shifts = _mm512_set1_epi64(0x2a241e18120c0600);
+    for (size_t group = 0; group < GROUPS; group += WIDE_GROUPS) {
+        __m512i bits = _mm512_maskz_loadu_epi8(WIDE_BYTES_MASK, packed + 3 * group);
+        bits = _mm512_multishift_epi64_epi8(shifts, _mm512_permutexvar_epi8(spread, bits));
+        __m512i *block = (__m512i *)(values + 4 * group);
+        *block = _mm512_max_epu8(*block, bits & _mm512_set1_epi8(VALUE_MASK));
+    }
+}
+
+FOR_AVX512 static void pack_avx512(char *packed, const uint8_t *values) {
+    const __m512i squeeze = places_by(3, 4);
+    for (size_t group = 0; group < GROUPS; group += WIDE_GROUPS) {
+        __m512i bits = *(const __m512i *)(values + 4 * group);
+        bits = _mm512_maddubs_epi16(bits, _mm512_set1_epi16(1 | 1 << (8 + 6)));
+        bits = _mm512_madd_epi16(bits, _mm512_set1_epi32(1 | 1 << (16 + 12)));
+        _mm512_mask_storeu_epi8(packed + 3 * group, WIDE_BYTES_MASK,
+                                _mm512_permutexvar_epi8(squeeze, bits));
+    }
+}
+
 #endif
 
 void hll_dense_merge(HllRegisters *registers, const char *packed) {
     uint8_t *values = registers->values;
-    CHOOSE(merge_avx2(values, packed), merge_groups(values, packed, 0, GROUPS));
+    SIMD_CHOOSE(SIMD_AVX512, merge_avx512(values, packed),
+                SIMD_CHOOSE(SIMD_AVX2, merge_avx2(values, packed),
+                            merge_groups(values, packed, 0, GROUPS)));
 }
 
 void hll_dense_pack(char *packed, const HllRegisters *registers) {
     const uint8_t *values = registers->values;
-    CHOOSE(pack_avx2(packed, values), pack_groups(packed, values, 0, GROUPS));
+    SIMD_CHOOSE(
+        SIMD_AVX512, pack_avx512(packed, values),
+        SIMD_CHOOSE(SIMD_AVX2, pack_avx2(packed, values), pack_groups(packed, values, 0, GROUPS)));
 }
 
 bool hll_dense_weigh(UNUSED const HllRegisters *registers, UNUSED HllWeight *weight) {
-    return CHOOSE(weigh_avx2(registers->values, weight), false);
+    return SIMD_CHOOSE(SIMD_AVX2, weigh_avx2(registers->values, weight), false);
 }

@@ -43,8 +43,3 @@ HllHistogram hll_dense_histogram(const HllRegisters *registers);
 /* Much faster than the histogram. Returns false if it takes that: for a register above HLL_LOW_MAX,
  * or without acceleration. */
 bool hll_dense_weigh(const HllRegisters *registers, HllWeight *weight);
-
-/* Whether the loops over registers and runs use AVX2. Where the processor has it they do, unless
- * told not to. */
-bool hll_dense_is_accelerated(void);
-void hll_dense_accelerate(bool wanted);

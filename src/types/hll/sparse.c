@@ -2,9 +2,10 @@
  * and hash these strings, so a change splits and joins runs exactly where Redis does. */
 #include "types/hll/sparse.h"
 
-#ifdef __x86_64__
+#include "types/simd.h"
+
+#ifdef FOR_AVX2
 #include <immintrin.h>
-#define FOR_AVX2 __attribute__((target("avx2")))
 #endif
 
 enum {
@@ -200,11 +201,10 @@ FOR_AVX2 static HllPlace merge_blocks(HllRegisters *registers, Str runs) {
     return (HllPlace){block.next_offset, index};
 }
 
-#define BY_BLOCKS(len, loop, otherwise)                                                            \
-    ((len) > BLOCK_SIZE && hll_dense_is_accelerated() ? (loop) : (otherwise))
-#else
-#define BY_BLOCKS(len, loop, otherwise) (otherwise)
 #endif
+
+#define BY_BLOCKS(len, loop, otherwise)                                                            \
+    ((len) > BLOCK_SIZE ? SIMD_CHOOSE(SIMD_AVX2, loop, otherwise) : (otherwise))
 
 /* ---- Reading ---- */
 
