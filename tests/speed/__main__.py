@@ -19,7 +19,8 @@ from stocks import SIZES, Stock
 from trial import INTERFACES, Refused, Trial, make
 from workloads import EXEMPT, WORKLOADS
 
-DATA_GROUPS = ["string", "bitmap", "list", "set", "hash", "sorted-set", "stream", "hyperloglog", "geo", "generic"]
+DATA_GROUPS = {"string", "bitmap", "list", "set", "hash", "sorted-set", "stream", "hyperloglog"}
+DATA_GROUPS |= {"geo", "generic"}
 STOCK_ITEMS, REQUESTS = 600_000, 6400
 
 

@@ -19,7 +19,7 @@ QUIET_NS = 100_000  # CPU time in a millisecond, below which a server has nothin
 
 class Runner(Server):
     def __init__(self, program: Path, core: int):
-        super().__init__(program)
+        super().__init__(program, "--proto-max-bulk-len", "512mb")
         self.twin = Server(program)
         self.client = self.connect()
         self.twin.start()

@@ -1,4 +1,4 @@
-"""The data that workloads run on: many keys of one kind and size, and words that name their parts."""
+"""The data that workloads run on: many keys of one kind and size, and names for their parts."""
 
 from __future__ import annotations
 
@@ -83,7 +83,9 @@ class Stock:
         blank = self.size.bytes // 4
         return {
             "string": lambda: [["SET", KEY, self.text]],
-            "bitmap": lambda: [["SET", KEY, bytes(blank) + self.text[blank:]]],
+            "bitmap": lambda: [
+                ["SET", KEY, bytes(blank) + bytes(255 - b for b in self.text[blank:])]
+            ],
             "counter": lambda: [["SET", KEY, 48213]],
             "list": lambda: [adding("RPUSH", name, order=places)],
             "set": lambda: [adding("SADD", name)],
