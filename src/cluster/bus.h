@@ -1,7 +1,7 @@
 /* The sockets of the cluster's bus. What travels on them is the agent's business. */
 #pragma once
 
-#include "cluster/agent.h"
+#include "cluster/agent/agent.h"
 #include "event/loop.h"
 #include "exec/call.h"
 

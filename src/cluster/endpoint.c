@@ -1,7 +1,6 @@
 /* Choosing among the addresses, names and ports that a node has announced. */
 #include "cluster/endpoint.h"
 
-#include "cluster/cluster.h"
 #include "cluster/settings.h"
 
 static bool has_socket(const Client *client) { return client && client->connection.fd >= 0; }
@@ -30,9 +29,4 @@ NodeEndpoint endpoint_of(const ClusterNode *node, const Client *client) {
     if (kind == ENDPOINT_IP) endpoint.host = endpoint.ip;
     else if (kind == ENDPOINT_HOSTNAME) endpoint.host = *node->hostname ? node->hostname : "?";
     return endpoint;
-}
-
-void cluster_write_endpoint(Buf *out, const ClusterNode *node, const Client *client) {
-    NodeEndpoint endpoint = endpoint_of(node, client);
-    buf_printf(out, "%s:%d", endpoint.host, endpoint.port);
 }

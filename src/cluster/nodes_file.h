@@ -3,7 +3,7 @@
 
 #include "base/buf.h"
 #include "base/chain.h"
-#include "cluster/agent.h"
+#include "cluster/agent/agent.h"
 
 /* Locks the file, and appends its text, if it exists. Logs the cause of a failure. */
 MUST_USE bool nodes_file_open(const char *name, Buf *text);

@@ -10,6 +10,7 @@
 #include "cluster/cluster.h"
 #include "cluster/host.h"
 #include "cluster/nodes_file.h"
+#include "exec/client.h"
 #include "store/flush.h"
 
 /* ---- Answering */
@@ -205,11 +206,6 @@ static const char *set_slot_as_asked(const Call *call, int slot) {
     return "Invalid CLUSTER SETSLOT action or number of arguments. Try CLUSTER HELP";
 }
 
-/* A Valkey primary passes SETSLOT on to its replicas. This one learns the outcome from the bus. */
-static bool is_primarys_setslot(const Call *call) {
-    return call->client->mode & MODE_REPLAY && str_is(call->argv[1], "setslot");
-}
-
 static bool owns(int slot) { return cluster_view()->owner[slot] == cluster_view()->myself; }
 
 /* A reshard tells every primary of every slot, in turn, so only the slot's owner keeps it waiting
@@ -229,8 +225,7 @@ static void move_slot(Call *call, int slot) {
 /* CLUSTER SETSLOT slot <IMPORTING node-id | MIGRATING node-id | NODE node-id | STABLE> */
 static void setslot(Call *call) {
     int slot;
-    if (is_primarys_setslot(call)) reply_ok(call->reply);
-    else if (is_replica()) conclude(call, "Please use SETSLOT only with masters.");
+    if (is_replica()) conclude(call, "Please use SETSLOT only with masters.");
     else if (parse_slot(call, 2, &slot)) move_slot(call, slot);
 }
 
@@ -300,8 +295,7 @@ static const CommandRow rows[] = {
 void orders_register(void) { command_register("cluster", rows, COUNT_OF(rows)); }
 
 static void refuse(Call *call) {
-    if (is_primarys_setslot(call)) reply_ok(call->reply);
-    else reply_error(call->reply, "ERR This instance has cluster support disabled");
+    reply_error(call->reply, "ERR This instance has cluster support disabled");
 }
 
 void orders_refuse_all(void) {

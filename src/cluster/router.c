@@ -5,7 +5,10 @@
 
 #include "base/mem.h"
 #include "cluster/cluster.h"
+#include "cluster/endpoint.h"
+#include "cluster/host.h"
 #include "cluster/moving.h"
+#include "cluster/settings.h"
 #include "cluster/slot_commands.h"
 #include "cluster/slot_stats.h"
 #include "exec/blocking.h"
@@ -118,9 +121,10 @@ static bool serves_as_replica(const Survey *survey, const Client *client) {
 
 static Ruling rule_on_health(const Survey *survey) {
     if (cluster_view()->is_up) return RULED_HERE;
+    const ClusterSettings *settings = settings_of_cluster();
     if (survey->has_channels && !(survey->flags & CMD_WRITE))
-        return cluster_allows_shard_channels_when_down() ? RULED_HERE : RULED_DOWN;
-    if (!cluster_allows_reads_when_down()) return RULED_DOWN;
+        return settings->allows_shard_channels_when_down ? RULED_HERE : RULED_DOWN;
+    if (!settings->allows_reads_when_down) return RULED_DOWN;
     return survey->flags & CMD_WRITE ? RULED_DOWN_FOR_WRITES : RULED_HERE;
 }
 
@@ -161,9 +165,9 @@ static bool tell_client(Ruling ruling, unsigned slot, const Client *client, Buf 
     buf_append(error, str_from(errors[ruling]));
     if (ruling == RULED_MOVED || ruling == RULED_ASK) {
         const ClusterView *view = cluster_view();
-        buf_printf(error, " %u ", slot);
-        cluster_write_endpoint(
-            error, ruling == RULED_ASK ? view->migrating_to[slot] : view->owner[slot], client);
+        NodeEndpoint endpoint =
+            endpoint_of(ruling == RULED_ASK ? view->migrating_to[slot] : view->owner[slot], client);
+        buf_printf(error, " %u %s:%d", slot, endpoint.host, endpoint.port);
     }
     return false;
 }
@@ -295,6 +299,6 @@ void router_start(void) {
     static const Router router = {admits, admits_in_script, slot_stats_charge};
     routing_start(&router);
     slot_stats_start();
-    cluster_on_change(follow_view);
+    host_on_change(follow_view);
     follow_view();
 }

@@ -1,7 +1,7 @@
 /* The cluster's settings. */
 #pragma once
 
-#include "cluster/agent.h"
+#include "cluster/agent/agent.h"
 
 typedef enum { ENDPOINT_IP, ENDPOINT_HOSTNAME, ENDPOINT_UNKNOWN } EndpointKind;
 

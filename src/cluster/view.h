@@ -1,7 +1,7 @@
 /* What this node knows of the cluster: its members, and who serves each slot.
  *
- * Anyone may read it. Only the agent (cluster/agent.h) changes it, and any call on the agent may
- * free a node. Times are Unix milliseconds, and 0 is never. */
+ * Anyone may read it. Only the agent (cluster/agent/agent.h) changes it, and any call on the agent
+ * may free a node. Times are Unix milliseconds, and 0 is never. */
 #pragma once
 
 #include "cluster/slot_bits.h"

@@ -7,6 +7,7 @@
 #include "sentinel/contact.h"
 #include "sentinel/events.h"
 #include "sentinel/place.h"
+#include "sentinel/services.h"
 
 enum { OPINION_LIFE_PERIODS = 5, MAX_JITTER_MS = 300 };
 

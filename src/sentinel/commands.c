@@ -15,6 +15,7 @@
 #include "sentinel/machine.h"
 #include "sentinel/names.h"
 #include "sentinel/place.h"
+#include "sentinel/services.h"
 #include "sentinel/state_file.h"
 #include "sentinel/status.h"
 #include "sentinel/succession.h"

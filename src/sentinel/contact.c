@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/mem.h"
+#include "sentinel/aliases.h"
 #include "sentinel/events.h"
 #include "sentinel/place.h"
 
@@ -96,7 +97,7 @@ static void send_on(Contact *contact, const Instance *asker, Question question, 
                     size_t argc) {
     Sentinel *sentinel = instance_sentinel(asker);
     ASSERT(contact->is_open);
-    argv[0] = service_command_name(asker->service, argv[0]);
+    argv[0] = aliases_apply(asker->service, argv[0]);
     contact->unanswered++;
     sentinel->host->send(sentinel, contact->socket, asker->serial << QUESTION_BITS | question, argv,
                          argc);

@@ -8,7 +8,7 @@
 #include "sentinel/contact.h"
 #include "sentinel/events.h"
 #include "sentinel/place.h"
-#include "sentinel/succession.h"
+#include "sentinel/services.h"
 
 typedef struct {
     Place sender, primary;
@@ -101,7 +101,7 @@ static void adopt_configuration(Service *service, const Instance *peer, const He
     service->config_epoch = hello->config_epoch;
     sentinel_changed(sentinel);
     if (place_equal(&hello->primary, &service->primary->place)) {
-        if (hello->config_epoch >= service->failover.epoch) succession_end(service);
+        if (hello->config_epoch >= service->failover.epoch) service_end_failover(service);
     } else {
         instance_announce(peer, LEVEL_WARNING, "+config-update-from");
         service_switch(service, hello->primary);

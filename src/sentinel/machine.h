@@ -1,9 +1,15 @@
 /* The state machine's inputs: time passing, sockets' news, and the outcome of a save.
  *
- *   contact      dials and pings              survey       reads INFO, and corrects servers
- *   hello        finds peers and newer news   ballot       agrees on a failure, and elects
- *   succession   runs the failover            state_text   is what gets saved
- */
+ * Each of its parts calls only those above it:
+ *
+ *   place, events, aliases
+ *   contact      dials and pings
+ *   services     makes and frees what the model holds
+ *   survey       reads INFO, and corrects servers
+ *   ballot       agrees on a failure, and elects
+ *   hello        finds peers and newer news
+ *   succession   runs the failover
+ *   state_text   is what gets saved */
 #pragma once
 
 #include "resp/response.h"

@@ -18,6 +18,7 @@
 #include "exec/client.h"
 #include "sentinel/hooks.h"
 #include "sentinel/machine.h"
+#include "sentinel/services.h"
 #include "sentinel/state_text.h"
 
 enum { RETRY_MS = 1000 };

@@ -6,8 +6,10 @@
 #include "base/number.h"
 #include "base/words.h"
 #include "config/value.h"
+#include "sentinel/aliases.h"
 #include "sentinel/options.h"
 #include "sentinel/place.h"
+#include "sentinel/services.h"
 
 /* ---- Reading ---- */
 
@@ -84,7 +86,7 @@ static bool read_nothing(UNUSED Service *service, UNUSED const Str *words, UNUSE
 }
 
 static bool read_alias(Service *service, const Str *words, UNUSED Buf *error) {
-    service_set_alias(service, words[0], words[1]);
+    aliases_set(service, words[0], words[1]);
     return true;
 }
 

@@ -5,6 +5,7 @@
 #include "sentinel/ballot.h"
 #include "sentinel/events.h"
 #include "sentinel/hello.h"
+#include "sentinel/services.h"
 #include "sentinel/survey.h"
 
 enum {
@@ -29,14 +30,9 @@ void succession_begin(Service *service, bool is_forced) {
     instance_announce(service->primary, LEVEL_WARNING, "+try-failover");
 }
 
-void succession_end(Service *service) {
-    service->failover = (ServiceFailover){0};
-    REPLICA_EACH (replica, service) replica->repointing = REPOINT_NOT_YET;
-}
-
 static void give_up(Service *service, const char *event) {
     instance_announce(service->primary, LEVEL_WARNING, event);
-    succession_end(service);
+    service_end_failover(service);
 }
 
 /* ---- The choice ---- */

@@ -9,8 +9,6 @@ void succession_tend(Service *service);
 
 /* A forced one needs no agreement. There must be none running. */
 void succession_begin(Service *service, bool is_forced);
-/* Drops it where it stands. */
-void succession_end(Service *service);
 
 /* The replica that would be promoted now, or NULL. */
 Instance *succession_choose(const Service *service);

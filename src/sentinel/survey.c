@@ -8,6 +8,7 @@
 #include "sentinel/contact.h"
 #include "sentinel/events.h"
 #include "sentinel/place.h"
+#include "sentinel/services.h"
 
 /* A replica that claims to be a primary may be right: hellos get this many periods to say so. */
 enum { HELLO_PERIODS_OF_DOUBT = 4 };

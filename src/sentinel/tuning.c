@@ -5,6 +5,7 @@
 #include "base/glob.h"
 #include "config/access.h"
 #include "exec/client.h"
+#include "sentinel/aliases.h"
 #include "sentinel/contact.h"
 #include "sentinel/events.h"
 #include "sentinel/hooks.h"
@@ -78,7 +79,7 @@ static void set_service_option(Service *service, Str name, Str value) {
 }
 
 static void set_alias(Service *service, const Str *words) {
-    service_set_alias(service, words[1], words[2]);
+    aliases_set(service, words[1], words[2]);
     instance_announce_with(service->primary, LEVEL_WARNING, "+set", "%.*s %.*s %.*s",
                            STR_ARG(words[0]), STR_ARG(words[1]), STR_ARG(words[2]));
 }

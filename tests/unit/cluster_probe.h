@@ -1,7 +1,7 @@
 /* One agent whose peers are played by the caller, for tests and fuzzers of its readers. */
 #pragma once
 
-#include "cluster/agent.h"
+#include "cluster/agent/agent.h"
 #include "cluster/packet.h"
 
 #define PROBE_ID(digits) digits digits digits digits digits digits digits digits digits digits

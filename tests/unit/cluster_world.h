@@ -14,7 +14,7 @@
 #include "base/chain.h"
 #include "base/mem.h"
 #include "base/random.h"
-#include "cluster/agent.h"
+#include "cluster/agent/agent.h"
 #include "cluster/packet_layout.h"
 #include "cluster/view_edit.h"
 #include "unit.h"

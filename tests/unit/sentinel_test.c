@@ -16,6 +16,7 @@
 #include "sentinel/contact.h"
 #include "sentinel/hello.h"
 #include "sentinel/machine.h"
+#include "sentinel/services.h"
 #include "sentinel/state_text.h"
 #include "unit.h"
 

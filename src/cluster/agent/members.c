@@ -1,6 +1,6 @@
 /* Who belongs to the cluster, and where and under what names each is found. */
 #include "base/mem.h"
-#include "cluster/agent_private.h"
+#include "cluster/agent/private.h"
 
 enum { REFUSAL_LOG_PERIOD_MS = 10000 };
 
@@ -58,7 +58,7 @@ void members_begin_handshake(Agent *agent, const NodeAddress *address, unsigned 
         return;
     }
     if (agent->view.nodes.count >= VIEW_MAX_NODES) return;
-    links_tend(agent, add(agent, agent_random_id(agent), address, NODE_HANDSHAKE | flags));
+    pings_tend(agent, add(agent, agent_random_id(agent), address, NODE_HANDSHAKE | flags));
 }
 
 void members_remove(Agent *agent, ClusterNode *node) {

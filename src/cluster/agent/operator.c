@@ -1,5 +1,5 @@
 /* The operator's acts, and Redis's reasons for refusing them. */
-#include "cluster/agent_private.h"
+#include "cluster/agent/private.h"
 
 enum { MAX_QUOTED_LEN = 128 };
 

@@ -1,5 +1,5 @@
 /* A primary's votes. Each is saved before it is cast, so a restart cannot bring a second. */
-#include "cluster/agent_private.h"
+#include "cluster/agent/private.h"
 
 enum { HEIR_TIMEOUTS = 2 };
 

@@ -4,7 +4,7 @@
  * most one replica wins a majority in it. Turns keep bids apart: the replica with the most data
  * goes first in its shard, and shards that fail together go in the order of their primaries' ids.
  */
-#include "cluster/agent_private.h"
+#include "cluster/agent/private.h"
 
 enum {
     /* Lets the news of the failure reach the voters, and the replicas compare their offsets. */

@@ -1,5 +1,5 @@
 /* What the agent says: its header, its gossip, and published messages. */
-#include "cluster/agent_private.h"
+#include "cluster/agent/private.h"
 
 enum { MIN_RUMOURS = 3, MAX_KEPT_PACKET_BYTES = 256 * KIB };
 

@@ -2,7 +2,7 @@
  *
  * A node that leaves a ping unanswered for the node timeout is suspected. Suspicions spread as
  * gossip, and a node that finds its own shared by most voters declares the failure to all. */
-#include "cluster/agent_private.h"
+#include "cluster/agent/private.h"
 
 enum {
     REPORT_LIFE_TIMEOUTS = 2,

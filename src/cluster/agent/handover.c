@@ -1,6 +1,6 @@
 /* Manual failover. The primary pauses its writes and tells its final offset, and once the replica
  * has reached that, it stands for election although nothing has failed. No write is lost. */
-#include "cluster/agent_private.h"
+#include "cluster/agent/private.h"
 
 /* The primary waits longer than the replica, whose win at the last moment must still reach it. */
 enum { PRIMARY_GRACE_MS = 1000 };

@@ -1,39 +1,14 @@
 /* The agent's life, its tick, and the saving of its state. */
-#include <stdio.h>
-
 #include "base/mem.h"
-#include "cluster/agent_private.h"
+#include "cluster/agent/private.h"
 #include "cluster/nodes_text.h"
 
 enum { TICKS_A_SECOND = 1000 / AGENT_TICK_MS, MAX_SAVE_WAIT_MS = 800 };
-
-void agent_log(Agent *agent, LogLevel level, const char *format, ...) {
-    char message[LOG_MAX_MESSAGE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    HOST(agent, log, level, message);
-}
-
-NodeId agent_random_id(Agent *agent) {
-    NodeId id;
-    for (size_t at = 0; at < NODE_ID_LEN; at += 8)
-        snprintf(id.text + at, 9, "%08" PRIx32, (uint32_t)HOST(agent, random));
-    return id;
-}
 
 const ClusterView *agent_view(const Agent *agent) { return &agent->view; }
 const AgentStats *agent_stats(const Agent *agent) { return &agent->stats; }
 
 /* ---- Saving */
-
-void agent_changed(Agent *agent) { agent->saving.is_due = agent->needs_verdict = true; }
-
-void agent_claims_changed(Agent *agent) {
-    agent_changed(agent);
-    agent->saving.has_claims_unwritten = agent->has_news = true;
-}
 
 static void request_save(Agent *agent) {
     if (!agent->saving.is_due) return;
@@ -76,13 +51,6 @@ static void watch_save(Agent *agent) {
 }
 
 /* ---- Around each input */
-
-/* A clock that is set back would put off every ping and every timeout, so the agent's goes on. */
-void agent_enter(Agent *agent) {
-    int64_t host_ms = HOST(agent, now_ms);
-    agent->clock_lead_ms = MAX(agent->clock_lead_ms, agent->now_ms - host_ms);
-    agent->now_ms = host_ms + agent->clock_lead_ms;
-}
 
 void agent_leave(Agent *agent) {
     election_advance(agent);
@@ -212,12 +180,12 @@ void agent_tick(Agent *agent) {
     bool has_stalled = agent->now_ms - agent->ticked_ms > agent_patience_ms(agent) / 2;
     if (!has_stalled || agent->had_stalled) {
         health_tick(agent);
-        NODES_EACH (node, &agent->view.nodes) links_tend(agent, node);
+        NODES_EACH (node, &agent->view.nodes) pings_tend(agent, node);
     }
     agent->had_stalled = has_stalled;
     agent->ticked_ms = agent->now_ms;
     if (++agent->ticks % TICKS_A_SECOND == 0) {
-        links_ping_someone(agent);
+        pings_sample(agent);
         agent->saving.is_due |= agent->saving.has_failed;
     }
     claims_leave_loop(agent);

@@ -1,10 +1,11 @@
-/* Making, finding and freeing services and their instances. */
-#include "sentinel/model.h"
+/* Services are found by name in a tree, and instances by a search of their short lists. */
+#include "sentinel/services.h"
 
 #include <ctype.h>
 #include <search.h>
 
 #include "base/mem.h"
+#include "sentinel/aliases.h"
 #include "sentinel/contact.h"
 #include "sentinel/events.h"
 #include "sentinel/place.h"
@@ -100,36 +101,6 @@ Instance *instance_with_id(const Chain *instances, const RunId *id) {
     return NULL;
 }
 
-/* ---- Aliases ---- */
-
-static CommandAlias *find_alias(const Service *service, Str name) {
-    CHAIN_EACH (CommandAlias, alias, &service->aliases, listed)
-        if (str_is(name, alias->from.ptr)) return alias;
-    return NULL;
-}
-
-static void remove_alias(Service *service, CommandAlias *alias) {
-    chain_remove(&service->aliases, &alias->listed);
-    buf_free(&alias->from);
-    buf_free(&alias->to);
-    mem_free(alias);
-}
-
-void service_set_alias(Service *service, Str from, Str to) {
-    CommandAlias *alias = find_alias(service, from);
-    if (alias) remove_alias(service, alias);
-    alias = mem_zalloc(sizeof *alias);
-    buf_append(&alias->from, from);
-    buf_append(&alias->to, to);
-    chain_append(&service->aliases, &alias->listed);
-    if (str_is(to, buf_cstr(&alias->from))) remove_alias(service, alias);
-}
-
-Str service_command_name(const Service *service, Str name) {
-    const CommandAlias *alias = find_alias(service, name);
-    return alias ? buf_str(&alias->to) : name;
-}
-
 /* ---- Services ---- */
 
 bool service_name_is_valid(Str name) {
@@ -171,7 +142,7 @@ void service_free(Service *service) {
     Sentinel *sentinel = service->sentinel;
     forget_servers(service);
     PEER_EACH (peer, service) instance_remove(peer);
-    CHAIN_EACH (CommandAlias, alias, &service->aliases, listed) remove_alias(service, alias);
+    aliases_clear(service);
 
     if (sentinel->next_to_tend == &service->listed) sentinel->next_to_tend = service->listed.next;
     chain_remove(&sentinel->services, &service->listed);
@@ -188,6 +159,11 @@ void service_free(Service *service) {
 const Instance *service_current_primary(const Service *service) {
     const ServiceFailover *failover = &service->failover;
     return failover->stage == FAILOVER_REPOINTING ? failover->chosen : service->primary;
+}
+
+void service_end_failover(Service *service) {
+    service->failover = (ServiceFailover){0};
+    REPLICA_EACH (replica, service) replica->repointing = REPOINT_NOT_YET;
 }
 
 void service_switch(Service *service, Place place) {

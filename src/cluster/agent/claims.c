@@ -3,7 +3,7 @@
  * A primary claims its slots with its epoch in every header, and of two claims to a slot the one
  * with the later epoch wins. A primary that so loses its last slot follows the winner, and so do
  * its replicas: that is all it takes for a shard to regroup after a failover. */
-#include "cluster/agent_private.h"
+#include "cluster/agent/private.h"
 
 /* ---- This node's own */
 

@@ -2,7 +2,7 @@
  *
  * Anyone's PING is answered, but only a member is believed. A node becomes one when the operator or
  * its own MEET has led to a handshake with it, or when a member tells of it. */
-#include "cluster/agent_private.h"
+#include "cluster/agent/private.h"
 
 /* The address of the sender of a packet on an inbound link. */
 static NodeAddress address_of_sender(const BusLink *link, const Packet *packet) {

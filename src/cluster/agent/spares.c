@@ -1,6 +1,6 @@
 /* Replica migration: a primary that has lost its replicas gets one from a shard that can spare it.
  * Every replica works out the same choice, so no agreement is needed. */
-#include "cluster/agent_private.h"
+#include "cluster/agent/private.h"
 
 /* After a failover, the other replicas need time to follow the winner. */
 enum { ORPHAN_WAIT_MS = 5000 };

@@ -1,4 +1,4 @@
-/* What the agent's files share.
+/* What the agent's files share. Each file calls only those that come before it here.
  *
  * Every input runs between agent_enter, which reads the clock, and agent_leave, which draws the
  * conclusions: whether the cluster is up, the next step of an election, and the request to save. */
@@ -8,7 +8,7 @@
 
 #include "base/chain.h"
 #include "base/throttle.h"
-#include "cluster/agent.h"
+#include "cluster/agent/agent.h"
 #include "cluster/packet.h"
 #include "cluster/view_edit.h"
 
@@ -107,10 +107,9 @@ static inline int64_t agent_patience_ms(const Agent *agent) {
 /* Some 30 years. Longer durations are cut to this. */
 #define AGENT_FOREVER_MS INT64_C(1000000000000)
 
-/* ---- agent.c */
+/* ---- notes.c */
 
 void agent_enter(Agent *agent);
-void agent_leave(Agent *agent);
 PRINTF_LIKE(3) void agent_log(Agent *agent, LogLevel level, const char *format, ...);
 NodeId agent_random_id(Agent *agent);
 /* Something that nodes.conf holds has changed. */
@@ -118,11 +117,9 @@ void agent_changed(Agent *agent);
 /* So has this node's own role, epoch or slots. All nodes are told, once that is saved. */
 void agent_claims_changed(Agent *agent);
 
-/* ---- agent_links.c */
+/* ---- links.c */
 
-/* Dials, redials and pings the node as is due. */
-void links_tend(Agent *agent, ClusterNode *node);
-void links_ping_someone(Agent *agent);
+void links_dial(Agent *agent, ClusterNode *node);
 /* Accepts NULL. */
 void links_close(Agent *agent, BusLink *link);
 void links_attach(Agent *agent, BusLink *inbound, ClusterNode *node);
@@ -133,7 +130,7 @@ void links_send(Agent *agent, BusLink *link, MessageType type);
 void links_note_save(Agent *agent);
 void links_release(Agent *agent);
 
-/* ---- agent_send.c */
+/* ---- send.c */
 
 /* A packet with this node's header. */
 Packet send_draft(Agent *agent, MessageType type);
@@ -145,7 +142,36 @@ void send_ping(Agent *agent, ClusterNode *node);
 void send_news(Agent *agent, const NodeList *nodes);
 void send_update(Agent *agent, BusLink *link, const ClusterNode *owner);
 
-/* ---- agent_members.c */
+/* ---- pings.c */
+
+/* Dials, redials and pings the node as is due. */
+void pings_tend(Agent *agent, ClusterNode *node);
+void pings_sample(Agent *agent);
+
+/* ---- health.c */
+
+/* Whether every heartbeat tells of the node. */
+static inline bool health_is_alarming(const ClusterNode *node) {
+    return node_is(node, NODE_SUSPECTED) || (node_is(node, NODE_FAILED) && node->slot_count);
+}
+
+void health_start(Agent *agent);
+void health_tick(Agent *agent);
+void health_hear_pong(Agent *agent, ClusterNode *node);
+void health_hear_rumour(Agent *agent, ClusterNode *sender, ClusterNode *node, const Rumour *rumour);
+void health_hear_failure(Agent *agent, const ClusterNode *sender, const Packet *packet);
+void health_judge_cluster(Agent *agent);
+int health_quorum(const Agent *agent);
+
+/* ---- handover.c */
+
+void handover_begin(Agent *agent, bool is_forced);
+void handover_hear_request(Agent *agent, ClusterNode *replica);
+void handover_observe(Agent *agent, const ClusterNode *sender, const Packet *packet);
+void handover_tick(Agent *agent);
+void handover_end(Agent *agent);
+
+/* ---- members.c */
 
 void members_begin_handshake(Agent *agent, const NodeAddress *address, unsigned flags);
 void members_remove(Agent *agent, ClusterNode *node);
@@ -161,22 +187,7 @@ bool members_admit(Agent *agent, const Packet *packet, const ClusterNode *sender
 void members_hear_gossip(Agent *agent, ClusterNode *sender, const Packet *packet);
 void members_tick(Agent *agent);
 
-/* ---- agent_health.c */
-
-/* Whether every heartbeat tells of the node. */
-static inline bool health_is_alarming(const ClusterNode *node) {
-    return node_is(node, NODE_SUSPECTED) || (node_is(node, NODE_FAILED) && node->slot_count);
-}
-
-void health_start(Agent *agent);
-void health_tick(Agent *agent);
-void health_hear_pong(Agent *agent, ClusterNode *node);
-void health_hear_rumour(Agent *agent, ClusterNode *sender, ClusterNode *node, const Rumour *rumour);
-void health_hear_failure(Agent *agent, const ClusterNode *sender, const Packet *packet);
-void health_judge_cluster(Agent *agent);
-int health_quorum(const Agent *agent);
-
-/* ---- agent_claims.c */
+/* ---- claims.c */
 
 /* Takes in the role, epoch and slots of the packet's header, and corrects a sender that is behind.
  */
@@ -196,26 +207,22 @@ bool claims_bump_epoch(Agent *agent);
 /* Raises the current epoch past every other, and returns it. */
 uint64_t claims_next_epoch(Agent *agent, bool is_for_election);
 
-/* ---- agent_election.c */
+/* ---- election.c */
 
 void election_advance(Agent *agent);
 void election_observe(Agent *agent, const Packet *packet);
 void election_hear_vote(Agent *agent, ClusterNode *voter, const Packet *packet);
 
-/* ---- agent_votes.c */
+/* ---- votes.c */
 
 void votes_hear_request(Agent *agent, ClusterNode *candidate, const Packet *packet);
 void votes_note_save(Agent *agent);
 void votes_cast(Agent *agent, bool is_durable);
 
-/* ---- agent_handover.c */
-
-void handover_begin(Agent *agent, bool is_forced);
-void handover_hear_request(Agent *agent, ClusterNode *replica);
-void handover_observe(Agent *agent, const ClusterNode *sender, const Packet *packet);
-void handover_tick(Agent *agent);
-void handover_end(Agent *agent);
-
-/* ---- agent_spares.c */
+/* ---- spares.c */
 
 void spares_tick(Agent *agent);
+
+/* ---- agent.c, which receive.c and operator.c follow */
+
+void agent_leave(Agent *agent);
