@@ -84,7 +84,7 @@ class Stock:
         return {
             "string": lambda: [["SET", KEY, self.text]],
             "bitmap": lambda: [
-                ["SET", KEY, bytes(blank) + bytes(255 - b for b in self.text[blank:])]
+                ["SET", KEY, bytes(blank) + self.text[blank:]]
             ],
             "counter": lambda: [["SET", KEY, 48213]],
             "list": lambda: [adding("RPUSH", name, order=places)],
@@ -127,7 +127,7 @@ class Stock:
         of_index = {
             "index": lambda index: b"%d" % index,
             "byte": lambda index: b"%d" % (index * (size.bytes - 8) // size.items),
-            "bit": lambda index: b"%d" % (index * (size.bytes - 8) * 8 // size.items),
+            "bit": lambda index: b"%d" % (index * (size.bytes - 8) // size.items * 8 + 1),
         }
         of_place = {
             "item": self.names.__getitem__,
