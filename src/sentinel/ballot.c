@@ -11,16 +11,20 @@
 
 enum { OPINION_LIFE_PERIODS = 5, MAX_JITTER_MS = 300 };
 
+/* No one message can use the epochs up, and a Sentinel that is further behind still catches up. */
+#define MAX_EPOCH_STEP (INT64_C(1) << 32)
+
 bool ballot_parse_epoch(Str text, int64_t *epoch) {
     return number_parse(text, epoch) && *epoch >= 0 && *epoch <= SENTINEL_MAX_EPOCH;
 }
 
-void ballot_reach_epoch(Service *service, int64_t epoch) {
+bool ballot_reach_epoch(Service *service, int64_t epoch) {
     Sentinel *sentinel = service->sentinel;
-    if (epoch <= sentinel->epoch) return;
-    sentinel->epoch = epoch;
+    if (epoch <= sentinel->epoch) return true;
+    sentinel->epoch += MIN(epoch - sentinel->epoch, MAX_EPOCH_STEP);
     sentinel_changed(sentinel);
-    service_announce(service, LEVEL_WARNING, "+new-epoch", "%" PRId64, epoch);
+    service_announce(service, LEVEL_WARNING, "+new-epoch", "%" PRId64, sentinel->epoch);
+    return sentinel->epoch == epoch;
 }
 
 void ballot_hold_back(Service *service, int64_t wait_ms) {
@@ -43,8 +47,9 @@ Service *ballot_find_service(Sentinel *sentinel, Str host, int64_t port) {
 /* Only the service's own epochs bar a vote, so elections for several services can overlap. */
 void ballot_request(Service *service, const RunId *candidate, int64_t epoch) {
     Sentinel *sentinel = service->sentinel;
-    ballot_reach_epoch(service, epoch);
-    if (epoch <= service->vote.epoch || epoch <= service->config_epoch) return;
+    if (!ballot_reach_epoch(service, epoch) || epoch <= service->vote.epoch ||
+        epoch <= service->config_epoch)
+        return;
     service->vote = (Vote){*candidate, epoch};
     sentinel_changed(sentinel);
     service->vote_version = sentinel->version;

@@ -8,8 +8,8 @@
 #include "sentinel/model.h"
 
 MUST_USE bool ballot_parse_epoch(Str text, int64_t *epoch);
-/* Raises the Sentinel's epoch to at least this. */
-void ballot_reach_epoch(Service *service, int64_t epoch);
+/* Raises the Sentinel's epoch towards this. Returns false if it is too far off for one step. */
+MUST_USE bool ballot_reach_epoch(Service *service, int64_t epoch);
 
 /* The service that a peer means by this address of a primary, or NULL. */
 Service *ballot_find_service(Sentinel *sentinel, Str host, int64_t port);

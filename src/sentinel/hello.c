@@ -138,7 +138,8 @@ static const char *take(Sentinel *sentinel, Str text) {
     Instance *peer = meet(service, &hello);
     if (!peer) return "its service has too many Sentinels";
     peer->hello_heard_ms = sentinel->now_ms;
-    ballot_reach_epoch(service, MAX(hello.epoch, hello.config_epoch));
+    if (!ballot_reach_epoch(service, MAX(hello.epoch, hello.config_epoch)))
+        return "its epoch is too far ahead";
     if (is_news) adopt_configuration(service, peer, &hello);
     return NULL;
 }

@@ -126,6 +126,18 @@ test "an epoch gets one vote, even across a crash, and none while the file canno
     expect [read_file $path] contains "leader-epoch main 7"
 }
 
+test "no message uses the epochs up" {
+    lone_sentinel
+    set last [expr {2 ** 62}]
+    set ask [list SENTINEL IS-MASTER-DOWN-BY-ADDR 127.0.0.1 $port]
+    $client call PUBLISH __sentinel__:hello "127.0.0.1,[free_port],$::ADA,$last,main,127.0.0.1,1,$last"
+    expect [primary_port $client] is $port
+    expect [$client call {*}$ask $last $::ADA] is {0 * 0}
+    set next [expr {2 * 2 ** 32 + 1}]
+    expect [$client call {*}$ask $next $::BOB] is [list 0 $::BOB $next]
+    expect [read_file [$server path redis.conf]] contains "current-epoch $next\n"
+}
+
 test "hellos add and move peers, which services share, and bad ones are dropped" {
     lone_sentinel
     $client call SENTINEL MONITOR more 127.0.0.1 $port 2
