@@ -19,8 +19,6 @@
 #include "exec/pubsub/pubsub.h"
 #include "net/tls_context.h"
 #include "replication/replication.h"
-#include "store/slots.h"
-#include "store/store.h"
 
 enum { MAX_WATCHERS = 4, RANDOM_POOL_WORDS = 32 };
 
@@ -28,7 +26,7 @@ enum { MAX_WATCHERS = 4, RANDOM_POOL_WORDS = 32 };
 #define NOWHERE "0.0.0.0"
 
 static Agent *agent;
-static bool is_started, is_handing_over;
+static bool is_started;
 
 static void (*watchers[MAX_WATCHERS])(void);
 static size_t watcher_count;
@@ -43,7 +41,12 @@ static struct {
 
 /* ---- The agent's table */
 
-static int64_t now_ms(UNUSED void *host) { return clock_wall_us() / 1000; }
+/* A step of the wall clock would time out pings, elections and a manual failover's pause. */
+static int64_t now_ms(UNUSED void *host) {
+    static int64_t lead_us;
+    if (!lead_us) lead_us = clock_wall_us() - clock_monotonic_us();
+    return (clock_monotonic_us() + lead_us) / 1000;
+}
 
 /* From the system, since clients see what the fast generator gives. */
 static uint64_t draw(UNUSED void *host) {
@@ -79,23 +82,29 @@ static void take_role(void) {
 
 static void follow(UNUSED void *host, UNUSED const ClusterNode *primary) { news.role = true; }
 
+static void tell_of_pause(void) {
+    if (agent) agent_paused(agent);
+}
+
+/* A pause begins as a sequel. Until then a slow script may write, and so may an earlier sequel. */
+static Sequel after_pause = {.run = tell_of_pause};
+
 static AgentProgress progress(UNUSED void *host) {
-    /* A script that may still write has no final offset, so none that a replica could reach. */
-    if (is_handing_over && checks_busy_refusal() && !store_is_frozen())
-        return (AgentProgress){.offset = INT64_MAX};
     int64_t silence_ms = replication_is_replica() ? replication_silence_ms() : 0;
     if (news.role && node_is(cluster_view()->myself, NODE_REPLICA)) silence_ms = INT64_MAX;
     if (silence_ms == INT64_MAX) return (AgentProgress){.silence_ms = INT64_MAX};
-    return (AgentProgress){replication_offset(), silence_ms, replication_link_is_up()};
+    return (AgentProgress){replication_offset(), silence_ms, replication_link_is_up(),
+                           .is_pausing = chain_is_linked(&after_pause.link)};
 }
 
 static void pause_writes(void *host, int64_t until_ms) {
-    is_handing_over = until_ms != 0;
-    if (until_ms) pause_begin(&failover_pause, PAUSE_WRITES, MAX(until_ms - now_ms(host), 0));
-    else pause_end(&failover_pause);
+    if (until_ms) {
+        pause_begin(&failover_pause, PAUSE_WRITES, MAX(until_ms - now_ms(host), 0));
+        dispatch_add_sequel(&after_pause);
+    } else {
+        pause_end(&failover_pause);
+    }
 }
-
-static bool has_keys(UNUSED void *host, int slot) { return slots_count_keys((unsigned)slot) > 0; }
 
 static void deliver(UNUSED void *host, Str channel, Str message, bool is_sharded) {
     (is_sharded ? pubsub_publish_shard : pubsub_publish)(channel, message);
@@ -112,7 +121,7 @@ static const AgentHost table = {
     .follow = follow,
     .progress = progress,
     .pause_writes = pause_writes,
-    .has_keys = has_keys,
+    .has_keys = leftovers_has_keys,
     .drop_keys = leftovers_drop_keys,
     .drop_channels = leftovers_drop_channels,
     .deliver = deliver,
@@ -195,10 +204,7 @@ void cluster_start(void) {
     leftovers_start(cluster_view());
     bus_start(agent, settle_between_commands);
     pubsub_commands_on_publish(bus_publish); /* in place of replication: replicas are on the bus */
-    SlotBits with_keys = {0};
-    for (int slot = 0; slot < SLOT_COUNT; slot++)
-        slot_bits_put(&with_keys, slot, has_keys(NULL, slot));
-    agent_start(agent, &with_keys);
+    agent_start(agent);
     host_settle();
     cron_register(&job);
 }

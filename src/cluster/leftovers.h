@@ -5,7 +5,8 @@
 
 void leftovers_start(const ClusterView *view);
 
-/* For the agent's table. They only take note. */
+/* For the agent's table. The last two only take note. */
+bool leftovers_has_keys(void *host, int slot);
 void leftovers_drop_keys(void *host, int slot);
 void leftovers_drop_channels(void *host, int slot);
 

@@ -131,7 +131,7 @@ void node_add_report(ClusterNode *node, ClusterNode *reporter, int64_t now_ms) {
 bool view_has_claims(const ClusterView *view, const ClusterNode *node) {
     if (!peer_of(node)->has_disowned) return node->slot_count > 0;
     SlotBits claims = view_claims_of(view, node);
-    return slot_bits_find(&claims, 0, true) < SLOT_COUNT;
+    return !slot_bits_is_empty(&claims);
 }
 
 void view_assign(ClusterView *view, int slot, ClusterNode *owner) {

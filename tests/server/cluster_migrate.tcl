@@ -88,6 +88,40 @@ test "a slot that comes back has none of its old keys, even in a pause" {
     expect [$first call GET b] is (nil)
 }
 
+test "a replica that takes over deletes the keys of a lost slot, and goes on with an import" {
+    lassign [new_cluster 2 1] first second replica
+    foreach key {b c} { $first call SET $key old }
+    $second call SET a 1
+    open_slot 15495 $second $first
+    $second call {*}[migrate $first a]
+    wait_until {[$replica call DBSIZE] == 3}
+    $first call CLIENT PAUSE 100000 WRITE
+    seize 3300 $first $second
+    wait_until {3300 in [$replica view [$second id] slots]}
+    $first stop KILL
+    $replica call CLUSTER FAILOVER TAKEOVER
+    wait_until {[$replica call CLUSTER COUNTKEYSINSLOT 3300] == 0}
+    wait_until_up $replica
+    wait_until {[$second refusal GET a] eq [redirection ASK 15495 $replica]}
+    expect [[$replica client] pipeline {ASKING {GET a} {GET c}}] is {OK 1 old}
+}
+
+test "a replica that takes over keeps what has been imported into a slot that was lost" {
+    lassign [new_cluster 2 1] first second replica
+    $first call SET b old
+    wait_until {[$replica call DBSIZE] == 1}
+    $first call CLIENT PAUSE 100000 WRITE
+    seize 3300 $first $second
+    foreach node [list $first $replica] { wait_until {3300 in [$node view [$second id] slots]} }
+    $second call SET b new
+    open_slot 3300 $second $first
+    $first call CLIENT UNPAUSE
+    $second call {*}[migrate $first b]
+    $replica call CLUSTER FAILOVER
+    wait_for_replica $first $replica
+    expect [[$replica client] pipeline {ASKING {GET b}}] is {OK new}
+}
+
 test "a failover leaves a moving key with the new primary, and releases its waiters" {
     lassign [new_cluster 1 1] primary replica
     set target [new_server]

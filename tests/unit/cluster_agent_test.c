@@ -49,14 +49,6 @@ static void test_a_restarted_primary_serves_nothing_until_it_hears_most(UNUSED v
     assert_true(follows(M(0), M(3)));
 }
 
-static void test_a_clock_that_is_set_back_delays_no_failover(UNUSED void **state) {
-    form_cluster(6, 3);
-    world.now_ms -= INT64_C(1000) * WHEEL_MS * AGENT_TICK_MS;
-    MACHINES_EACH (machine) machine->replicated_ms = world.now_ms;
-    M(0)->side = 1;
-    RUN_UNTIL(leads(M(3)), INT64_C(3) * TIMEOUT_MS);
-}
-
 static void test_a_minority_goes_down_and_elects_nobody(UNUSED void **state) {
     form_cluster(6, 3);
     M(0)->side = M(3)->side = M(4)->side = 1;
@@ -124,6 +116,17 @@ static void test_a_manual_failover_loses_no_write(UNUSED void **state) {
     assert_true(M(3)->offset >= M(0)->offset);
     settle();
     assert_true(follows(M(0), M(3)) && M(0)->paused_until_ms == 0);
+}
+
+static void test_an_offset_is_final_only_once_the_pause_has_taken_hold(UNUSED void **state) {
+    form_cluster(6, 3);
+    M(0)->is_pausing = true;
+    assert_null(agent_fail_over(M(3)->agent, FAILOVER_AGREED));
+    run_for(1000);
+    assert_int_equal(count_sent(MESSAGE_VOTE_REQUEST), 0);
+    M(0)->is_pausing = false;
+    agent_paused(M(0)->agent);
+    RUN_UNTIL(count_sent(MESSAGE_VOTE_REQUEST), AGENT_TICK_MS / 2);
 }
 
 static void test_a_manual_failover_that_cannot_finish_ends_the_pause(UNUSED void **state) {
@@ -278,6 +281,14 @@ static void test_new_addresses_and_names_spread(UNUSED void **state) {
     RUN_UNTIL(!*seen->hostname, 500);
 }
 
+static void test_no_message_waits_for_a_node_that_is_long_silent(UNUSED void **state) {
+    form_cluster(3, 3);
+    M(2)->side = 1;
+    run_for(INT64_C(3) * TIMEOUT_MS);
+    agent_publish(M(0)->agent, STR("news"), STR("hello"), false);
+    assert_int_equal(count_sent(MESSAGE_PUBLISH), 1);
+}
+
 static void test_messages_reach_the_cluster_or_the_shard(UNUSED void **state) {
     form_cluster(9, 3);
     agent_publish(M(3)->agent, STR("news"), STR("hello"), false);
@@ -294,13 +305,13 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(test_the_replica_with_most_data_wins_and_the_shard_follows),
         TEST(test_a_restarted_primary_serves_nothing_until_it_hears_most),
-        TEST(test_a_clock_that_is_set_back_delays_no_failover),
         TEST(test_a_minority_goes_down_and_elects_nobody),
         TEST(test_shards_that_fail_together_recover_together),
         TEST(test_a_vote_that_is_not_saved_is_not_cast),
         TEST(test_a_hung_disk_does_not_silence_a_node),
         TEST(test_some_replicas_stand_only_when_forced),
         TEST(test_a_manual_failover_loses_no_write),
+        TEST(test_an_offset_is_final_only_once_the_pause_has_taken_hold),
         TEST(test_a_manual_failover_that_cannot_finish_ends_the_pause),
         TEST(test_an_election_outranks_an_epoch_that_the_primary_takes_meanwhile),
         TEST(test_a_takeover_needs_no_majority),
@@ -314,6 +325,7 @@ int main(void) {
         TEST(test_a_node_that_is_reset_stays_out),
         TEST(test_a_meeting_outlasts_a_partition_and_a_vain_one_ends),
         TEST(test_new_addresses_and_names_spread),
+        TEST(test_no_message_waits_for_a_node_that_is_long_silent),
         TEST(test_messages_reach_the_cluster_or_the_shard),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -75,7 +75,7 @@ static inline void probe_start(Probe *probe, Str nodes) {
     };
     *probe = (Probe){.now_ms = INT64_C(1800000000000)};
     probe->agent = agent_create(&settings, &table, probe, nodes, &probe->logged);
-    if (probe->agent) agent_start(probe->agent, &(SlotBits){{1}});
+    if (probe->agent) agent_start(probe->agent);
 }
 
 static inline void probe_connect(Probe *probe) {

@@ -59,6 +59,7 @@ struct Machine {
 
     Machine *source; /* that it replicates */
     int64_t offset, replicated_ms, paused_until_ms;
+    bool is_pausing;
     SlotBits keys, channels;
     int messages, shard_messages;
     Buf warnings;
@@ -257,7 +258,7 @@ static inline AgentProgress host_progress(void *host) {
     const Machine *it = host;
     return (AgentProgress){it->offset,
                            it->replicated_ms ? world.now_ms - it->replicated_ms : INT64_MAX,
-                           is_streaming(it)};
+                           is_streaming(it), it->is_pausing};
 }
 
 static inline void host_pause_writes(void *host, int64_t until_ms) {
@@ -316,7 +317,7 @@ static inline void boot(Machine *machine) {
     machine->disk.len = 0;
     agent_write_state(machine->agent, &machine->disk);
     agent_saved(machine->agent, true);
-    agent_start(machine->agent, &machine->keys);
+    agent_start(machine->agent);
 }
 
 /* A save that is under way may or may not have reached the disk. */

@@ -133,31 +133,12 @@ Agent *agent_create(const AgentSettings *settings, const AgentHost *table, void 
     return agent;
 }
 
-/* Keys must not be out of every client's reach because nodes.conf is older than the data. */
-static void account_for_keys(Agent *agent, const SlotBits *with_keys) {
-    ClusterView *view = &agent->view;
-    int taken = 0, foreign = 0;
-    SLOT_BITS_EACH (slot, with_keys) {
-        ClusterNode *owner = view->owner[slot];
-        if (owner == view->myself || view->importing_from[slot]) continue;
-        if (owner) view_open_slot(view, slot, false, owner);
-        else claims_assign(agent, slot, view->myself);
-        ++*(owner ? &foreign : &taken);
-    }
-    if (!taken && !foreign) return;
-    agent_changed(agent);
-    agent_log(agent, LEVEL_WARNING,
-              "There are keys outside this node's slots. It takes %d slots that had no owner, and "
-              "marks %d of other nodes as importing",
-              taken, foreign);
-}
-
-void agent_start(Agent *agent, const SlotBits *with_keys) {
+void agent_start(Agent *agent) {
     agent_enter(agent);
     const ClusterNode *myself = agent->view.myself;
     agent->ticked_ms = agent->now_ms;
     if (myself->primary) HOST(agent, follow, myself->primary);
-    else if (node_is(myself, NODE_PRIMARY)) account_for_keys(agent, with_keys);
+    else if (node_is(myself, NODE_PRIMARY)) claims_account_for_keys(agent, NULL);
     health_start(agent);
     agent_leave(agent);
 }

@@ -40,11 +40,12 @@ typedef struct {
      * never had that primary's data. */
     int64_t silence_ms;
     bool is_streaming; /* if not, its offset may be of another history than its primary's */
+    bool is_pausing;   /* pause_writes has been called, but the offset may still move */
 } AgentProgress;
 
 /* Each function is given the host's context first. */
 typedef struct {
-    int64_t (*now_ms)(void *host);  /* Unix time */
+    int64_t (*now_ms)(void *host);  /* about Unix time, but it never jumps */
     uint64_t (*random)(void *host); /* ids are made of it, so no two hosts may share a seed */
     void (*log)(void *host, LogLevel level, const char *message);
 
@@ -67,8 +68,8 @@ typedef struct {
     /* For a manual failover: the offset must stand still until this time. 0 ends the pause. */
     void (*pause_writes)(void *host, int64_t until_ms);
 
-    bool (*has_keys)(void *host, int slot);
-    /* This primary has lost the slot to another, and has keys in it. */
+    bool (*has_keys)(void *host, int slot); /* other than those that are being dropped */
+    /* This node's shard has lost the slot to another, and the node has keys in it. */
     void (*drop_keys)(void *host, int slot);
     /* This node's shard no longer serves the slot, so its shard channels end. */
     void (*drop_channels)(void *host, int slot);
@@ -83,7 +84,7 @@ Agent *agent_create(const AgentSettings *settings, const AgentHost *table, void 
                     Buf *error);
 /* Once the data is loaded, and before any tick or link. A replica begins to follow. A primary takes
  * the unowned slots in which it has keys, and marks others' as importing. */
-void agent_start(Agent *agent, const SlotBits *with_keys);
+void agent_start(Agent *agent);
 /* Closes every link. */
 void agent_free(Agent *agent);
 
@@ -93,6 +94,8 @@ const ClusterView *agent_view(const Agent *agent);
 /* Every AGENT_TICK_MS. */
 void agent_tick(Agent *agent);
 void agent_settings_changed(Agent *agent);
+/* The progress has stopped being `is_pausing`. */
+void agent_paused(Agent *agent);
 
 /* ---- Saving
  *

@@ -47,11 +47,35 @@ void claims_lead(Agent *agent) {
     end_failover(agent);
 }
 
+/* nodes.conf may be older than the data, and a replica is not told which slots are being imported.
+ */
+void claims_account_for_keys(Agent *agent, const ClusterNode *former) {
+    ClusterView *view = &agent->view;
+    int taken = 0, foreign = 0;
+    for (int slot = 0; slot < SLOT_COUNT; slot++) {
+        ClusterNode *owner = view->owner[slot];
+        if (owner == view->myself || (former && (!owner || owner == former)) ||
+            view->importing_from[slot] || !HOST(agent, has_keys, slot))
+            continue;
+        if (owner) view_open_slot(view, slot, false, owner);
+        else claims_assign(agent, slot, view->myself);
+        ++*(owner ? &foreign : &taken);
+    }
+    if (!taken && !foreign) return;
+    agent_changed(agent);
+    agent_log(agent, LEVEL_WARNING,
+              "There are keys outside this node's slots. It takes %d slots that had no owner, and "
+              "marks %d of other nodes as importing",
+              taken, foreign);
+}
+
 void claims_succeed_primary(Agent *agent, uint64_t epoch) {
     ClusterNode *myself = agent->view.myself, *former = myself->primary;
     myself->config_epoch = epoch;
     SlotBits inherited = view_claims_of(&agent->view, former);
     SLOT_BITS_EACH (slot, &inherited) claims_assign(agent, slot, myself);
+    bool has_its_data = HOST(agent, progress).silence_ms != INT64_MAX;
+    if (has_its_data) claims_account_for_keys(agent, former);
     claims_lead(agent);
     agent->serve_after_ms = 0;
 }
@@ -121,7 +145,7 @@ static void give_up(Agent *agent, const SlotBits *lost, ClusterNode *winner) {
     if (!view_has_claims(view, node_leader(view->myself)) &&
         (agent->settings.allows_replica_migration || node_shares_shard(winner, view->myself))) {
         follow_winner(agent, winner);
-    } else if (node_is(view->myself, NODE_PRIMARY)) {
+    } else {
         SLOT_BITS_EACH (slot, lost) {
             view->migrating_to[slot] = NULL;
             if (HOST(agent, has_keys, slot)) HOST(agent, drop_keys, slot);

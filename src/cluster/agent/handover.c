@@ -32,6 +32,10 @@ static void tell_offset(Agent *agent) {
     if (link) send_heartbeat(agent, link, MESSAGE_PING);
 }
 
+void agent_paused(Agent *agent) {
+    if (agent->handover.successor) tell_offset(agent);
+}
+
 void handover_hear_request(Agent *agent, ClusterNode *replica) {
     const ClusterNode *myself = agent->view.myself;
     if (replica->primary != myself || !node_is(myself, NODE_PRIMARY)) return;
@@ -39,7 +43,7 @@ void handover_hear_request(Agent *agent, ClusterNode *replica) {
     int64_t deadline_ms =
         agent->now_ms + agent->settings.manual_failover_timeout_ms + PRIMARY_GRACE_MS;
     agent->handover = (Handover){.deadline_ms = deadline_ms, .successor = replica};
-    HOST(agent, pause_writes, deadline_ms - agent->clock_lead_ms);
+    HOST(agent, pause_writes, deadline_ms);
     tell_offset(agent);
 }
 

@@ -26,9 +26,4 @@ void agent_claims_changed(Agent *agent) {
     agent->saving.has_claims_unwritten = agent->has_news = true;
 }
 
-/* A clock that is set back would put off every ping and every timeout, so the agent's goes on. */
-void agent_enter(Agent *agent) {
-    int64_t host_ms = HOST(agent, now_ms);
-    agent->clock_lead_ms = MAX(agent->clock_lead_ms, agent->now_ms - host_ms);
-    agent->now_ms = host_ms + agent->clock_lead_ms;
-}
+void agent_enter(Agent *agent) { agent->now_ms = HOST(agent, now_ms); }

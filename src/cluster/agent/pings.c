@@ -27,8 +27,15 @@ static bool may_ping(const ClusterNode *node) {
     return node_is_connected(node) && !node->ping_sent_ms;
 }
 
+/* Published messages would pile up on it for as long as the node hangs. */
+static bool is_deserted(const Agent *agent, const ClusterNode *node) {
+    return node->inbound && !node_is_healthy(node) &&
+           agent->now_ms - peer_of(node)->heard_ms > agent_patience_ms(agent);
+}
+
 void pings_tend(Agent *agent, ClusterNode *node) {
     if (node == agent->view.myself) return;
+    if (is_deserted(agent, node)) links_close(agent, node->inbound);
     if (node->outbound && seems_broken(agent, node)) links_close(agent, node->outbound);
     if (!node->outbound) dial(agent, node);
     else if (agent->now_ms - node->pong_received_ms > agent->settings.ping_interval_ms &&

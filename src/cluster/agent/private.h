@@ -57,8 +57,7 @@ struct Agent {
     const AgentHost *table;
     void *host;
     int64_t now_ms, ticked_ms;
-    int64_t clock_lead_ms; /* over the host's */
-    int64_t looped_ms;     /* since when this node and its primary have followed each other */
+    int64_t looped_ms; /* since when this node and its primary have followed each other */
     uint64_t ticks;
     bool had_stalled;
     bool announces_ip, has_learned_ip; /* since the start: the saved one may be out of date */
@@ -202,6 +201,9 @@ void claims_assign(Agent *agent, int slot, ClusterNode *owner);
 void claims_follow(Agent *agent, ClusterNode *primary);
 void claims_lead(Agent *agent);
 void claims_leave_loop(Agent *agent);
+/* Keeps a new primary's keys outside its slots within clients' reach. `former` is the one that it
+ * replaces, or NULL at a start. */
+void claims_account_for_keys(Agent *agent, const ClusterNode *former);
 void claims_succeed_primary(Agent *agent, uint64_t epoch);
 bool claims_bump_epoch(Agent *agent);
 /* Raises the current epoch past every other, and returns it. */

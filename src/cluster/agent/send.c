@@ -96,7 +96,8 @@ static void add_extensions(Agent *agent, const BusLink *link) {
 void send_heartbeat(Agent *agent, BusLink *link, MessageType type) {
     const ClusterNode *receiver = link->node;
     Packet packet = send_draft(agent, type);
-    packet.is_paused = receiver && receiver == agent->handover.successor;
+    packet.is_paused =
+        receiver && receiver == agent->handover.successor && !HOST(agent, progress).is_pausing;
     packet_write(&agent->packet, &packet);
     /* It may yet be refused for its family, and Valkey would join the nodes that a MEET names. */
     if (!receiver || !node_is(receiver, NODE_HANDSHAKE)) add_gossip(agent, receiver);
