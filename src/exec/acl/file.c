@@ -54,14 +54,14 @@ static bool read_line(UserTable *table, Line *line, Str text, Buf *error) {
     return acl_config_define(table, line->words + 1, line->count - 1, error);
 }
 
-static bool read_lines(UserTable *table, Str rest, Buf *error) {
+bool acl_file_parse(const char *name, Str rest, UserTable *table, Buf *error) {
     Line line = {0};
     size_t failures = 0;
     Str text, ending;
     for (size_t number = 1; failures < MAX_ERRORS && grammar_next_line(&rest, &text, &ending);
          number++) {
         size_t start = error->len;
-        buf_printf(error, "%s%s:%zu", failures ? ". " : "", path.ptr, number);
+        buf_printf(error, "%s%s:%zu", failures ? ". " : "", name, number);
         if (read_line(table, &line, text, error)) error->len = start;
         else failures++;
     }
@@ -82,7 +82,7 @@ bool acl_file_load(Buf *error) {
     task_drain(&saver);
     Buf text = {0};
     UserTable table = {0};
-    bool ok = read_file(&text, error) && read_lines(&table, buf_str(&text), error);
+    bool ok = read_file(&text, error) && acl_file_parse(path.ptr, buf_str(&text), &table, error);
     bool omits_default = !acl_table_find(&table, STR(ACL_DEFAULT_USER));
     if (ok) acl_config_install(&table);
     if (ok && omits_default && !acl_requires_login())

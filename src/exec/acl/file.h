@@ -8,6 +8,9 @@ void acl_file_register(void);
 
 bool acl_file_is_set(void);
 
+/* Adds the users that the text defines. Complaints begin with `name` and the line's number. */
+MUST_USE bool acl_file_parse(const char *name, Str rest, UserTable *table, Buf *error);
+
 /* Puts all of its users in force, in place of the present ones, or changes nothing. */
 MUST_USE bool acl_file_load(Buf *error);
 
