@@ -8,6 +8,7 @@
 #include "base/number.h"
 #include "base/stats.h"
 #include "config/config.h"
+#include "config/value.h"
 #include "exec/crowding.h"
 #include "exec/traffic.h"
 #include "store/evict.h"
@@ -123,13 +124,9 @@ void limits_count_output_closure(void) { closed_for.output++; }
 
 /* ---- Settings ---- */
 
-static bool fail(Buf *error, const char *cause) {
-    buf_append(error, str_from(cause));
-    return false;
-}
-
 static bool parse_output_limits(const Str *words, size_t count, Buf *error) {
-    if (count % 4) return fail(error, "Wrong number of arguments in buffer limit configuration.");
+    if (count % 4)
+        return value_refuse(error, "Wrong number of arguments in buffer limit configuration.");
     OutputLimit limits[CLASS_COUNT];
     memcpy(limits, output_limits, sizeof limits);
     for (const Str *word = words; word < words + count; word += 4) {
@@ -137,13 +134,15 @@ static bool parse_output_limits(const Str *words, size_t count, Buf *error) {
         if (class == CLASS_NORMAL)
             while (class < CLASS_COUNT && !str_is(word[0], class_names[class])) class ++;
         if (class == CLASS_COUNT)
-            return fail(error, "Invalid client class specified in buffer limit configuration.");
+            return value_refuse(error,
+                                "Invalid client class specified in buffer limit configuration.");
         OutputLimit *limit = &limits[class];
         if (!config_parse_bytes(word[1], &limit->hard_bytes) ||
             !config_parse_bytes(word[2], &limit->soft_bytes) ||
             !number_parse(word[3], &limit->soft_seconds) || limit->soft_seconds < 0)
-            return fail(error, "Error in hard, soft or soft_seconds setting in buffer limit "
-                               "configuration.");
+            return value_refuse(error,
+                                "Error in hard, soft or soft_seconds setting in buffer limit "
+                                "configuration.");
     }
     memcpy(output_limits, limits, sizeof limits);
     return true;
@@ -164,9 +163,9 @@ static bool parse_total_limit(const Str *words, UNUSED size_t count, Buf *error)
         limit.unit = TOTAL_PERCENT;
     else if (config_parse_bytes(text, &limit.amount)) limit.unit = TOTAL_BYTES;
     else if (!str_is(text, "auto"))
-        return fail(error, "argument must be a memory or percent value");
+        return value_refuse(error, "argument must be a memory or percent value");
     if (limit.unit == TOTAL_PERCENT && limit.amount > 100)
-        return fail(error, "percentage argument must be less or equal to 100");
+        return value_refuse(error, "percentage argument must be less or equal to 100");
     total_limit = limit;
     return true;
 }

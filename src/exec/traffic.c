@@ -113,15 +113,11 @@ static NOINLINE void catch_up(Client *client) {
 /* Every batch may have a message for every subscriber, and a write to each costs far more than the
  * batch. So their output waits for the end of the pass, unless there is plenty before that. */
 void traffic_note_output(Client *client) {
-    const Output *output = &client->reply.output;
-    if (UNLIKELY(chain_is_linked(&client->unpushed))) {
-        if (output_size(output) >= ENOUGH_PUSHED_BYTES) traffic_send_soon(client);
-    } else if (output_is_empty(output)) {
-        if (client->mode & (MODE_SUBSCRIBED | MODE_MONITOR)) traffic_send_late(client);
-        else traffic_send_soon(client);
-    } else if (UNLIKELY(client->mode & (MODE_SUBSCRIBED | MODE_MONITOR))) {
-        catch_up(client);
-    }
+    bool is_pushed_to =
+        client->mode & (MODE_SUBSCRIBED | MODE_MONITOR) || chain_is_linked(&client->unpushed);
+    if (output_is_empty(&client->reply.output))
+        (UNLIKELY(is_pushed_to) ? traffic_send_late : traffic_send_soon)(client);
+    else if (UNLIKELY(is_pushed_to)) catch_up(client);
 }
 
 static FileHandler on_writable;

@@ -11,7 +11,7 @@ typedef struct {
     Loop *loop;
     Dial *dial;
     TimerId timer; /* that reports a descriptor which the loop has refused */
-    bool reads, is_in_handler, is_closed;
+    bool is_in_handler, is_closed;
 } State;
 
 static State *state_of(Wire *wire) { return CONTAINER_OF(wire, State, wire); }
@@ -60,7 +60,7 @@ static void watch_if(State *state, bool is_wanted, LoopEvent event, FileHandler 
 }
 
 static void watch(State *state) {
-    watch_if(state, state->reads, LOOP_READABLE, on_readable);
+    watch_if(state, true, LOOP_READABLE, on_readable);
     watch_if(state, !output_is_empty(&state->wire.output), LOOP_WRITABLE, on_writable);
 }
 
@@ -132,7 +132,7 @@ static void on_dialled(const Connection *connection, const char *cause, void *co
 static State *create(Loop *loop, Connection connection, const WireHandlers *handlers,
                      void *context) {
     State *state = mem_alloc(sizeof *state);
-    *state = (State){{connection, .handlers = handlers, .context = context}, loop, .reads = true};
+    *state = (State){{connection, .handlers = handlers, .context = context}, .loop = loop};
     return state;
 }
 
@@ -155,11 +155,6 @@ void wire_flush(Wire *wire) {
     if (!wire_is_open(wire) || loop_watched(state->loop, wire->connection.fd) & LOOP_WRITABLE)
         return;
     if (send_output(wire) != IO_DONE) watch(state);
-}
-
-void wire_set_reading(Wire *wire, bool reads) {
-    state_of(wire)->reads = reads;
-    watch(state_of(wire));
 }
 
 void wire_close(Wire *wire) {

@@ -37,8 +37,6 @@ static inline bool wire_is_open(const Wire *wire) { return wire->connection.fd >
 
 /* Sends the output: now if the socket takes it, and otherwise as soon as it will. */
 void wire_flush(Wire *wire);
-/* For an open wire. While it does not read, TCP slows the peer. */
-void wire_set_reading(Wire *wire, bool reads);
 
 /* Drops what is unsent, and frees the wire. No handler is called afterwards. */
 void wire_close(Wire *wire);

@@ -152,6 +152,12 @@ void output_write(Output *output, Str bytes) {
     }
 }
 
+void output_write_bulk(Output *output, Str bytes) {
+    output_write_header(output, '$', (int64_t)bytes.len);
+    output_write(output, bytes);
+    output->at = encode_line_end(output_reserve(output, 2));
+}
+
 SharedBytes *output_share(Str bytes, Str suffix) {
     SharedBytes *shared = counted_alloc(sizeof *shared + bytes.len + suffix.len);
     *shared = (SharedBytes){.users = 1, .len = bytes.len + suffix.len};

@@ -3,7 +3,7 @@
 
 #include <sys/uio.h>
 
-#include "base/str.h"
+#include "resp/encode.h"
 
 typedef struct OutputBlock OutputBlock;
 typedef struct SharedBytes SharedBytes;
@@ -35,6 +35,13 @@ static inline char *output_reserve(Output *output, size_t size) {
 }
 
 void output_write(Output *output, Str bytes);
+
+/* A line such as "*3\r\n". */
+static inline void output_write_header(Output *output, char type, int64_t number) {
+    output->at = encode_header(output_reserve(output, ENCODE_HEADER_MAX), type, number);
+}
+
+void output_write_bulk(Output *output, Str bytes);
 
 /* Bytes that many queues send without each copying them. They are freed once their maker has
  * released them and every queue is done with them. */

@@ -28,11 +28,6 @@ ALWAYS_INLINE bool is_captured(const Reply *reply, size_t size) {
     return UNLIKELY(!output_has_room(&reply->output, size)) && reply->capture;
 }
 
-static void write_header(Reply *reply, char type, int64_t number) {
-    reply->output.at =
-        encode_header(output_reserve(&reply->output, ENCODE_HEADER_MAX), type, number);
-}
-
 ALWAYS_INLINE void write_literal(Reply *reply, Str text) {
     memcpy(output_reserve(&reply->output, text.len), text.ptr, text.len);
     reply->output.at += text.len;
@@ -47,7 +42,7 @@ static void write_line(Reply *reply, Str prefix, Str body) {
 
 static void put_number(Reply *reply, CapturedType type, char prefix, int64_t number) {
     if (is_captured(reply, ENCODE_HEADER_MAX)) capture_number(reply, type, number);
-    else write_header(reply, prefix, number);
+    else output_write_header(&reply->output, prefix, number);
 }
 
 static bool is_line_break(char byte) { return byte == '\r' || byte == '\n'; }
@@ -84,12 +79,8 @@ void reply_status(Reply *reply, const char *text) {
 void reply_integer(Reply *reply, int64_t value) { put_number(reply, CAPTURED_INTEGER, ':', value); }
 
 static NOINLINE void put_long_bulk(Reply *reply, Str value) {
-    if (reply->capture) {
-        capture_text(reply, CAPTURED_BULK, value);
-        return;
-    }
-    write_header(reply, '$', (int64_t)value.len);
-    write_line(reply, STR(""), value);
+    if (reply->capture) capture_text(reply, CAPTURED_BULK, value);
+    else output_write_bulk(&reply->output, value);
 }
 
 void reply_bulk(Reply *reply, Str value) {
@@ -146,7 +137,7 @@ void reply_verbatim_as(Reply *reply, const char *format, Str text) {
         buf_append(&head, text);
         capture_text(reply, CAPTURED_VERBATIM, buf_str(&head));
     } else {
-        write_header(reply, '=', (int64_t)(head.len + text.len));
+        output_write_header(&reply->output, '=', (int64_t)(head.len + text.len));
         write_line(reply, buf_str(&head), text);
     }
     buf_free(&head);

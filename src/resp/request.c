@@ -5,7 +5,6 @@
 #include "base/mem.h"
 #include "base/number.h"
 #include "base/words.h"
-#include "resp/encode.h"
 
 enum { UNTRUSTED_MAX_COUNT = 10, UNTRUSTED_MAX_LENGTH = 16 * KIB };
 
@@ -136,17 +135,9 @@ RequestResult request_parse(RequestParser *parser, Str *input, RequestLimits lim
     return result;
 }
 
-static void write_header(Output *output, char type, size_t number) {
-    output->at = encode_header(output_reserve(output, ENCODE_HEADER_MAX), type, (int64_t)number);
-}
-
 void request_write(Output *output, const Str *argv, size_t argc) {
-    write_header(output, '*', argc);
-    for (size_t i = 0; i < argc; i++) {
-        write_header(output, '$', argv[i].len);
-        output_write(output, argv[i]);
-        output_write(output, STR("\r\n"));
-    }
+    output_write_header(output, '*', (int64_t)argc);
+    for (size_t i = 0; i < argc; i++) output_write_bulk(output, argv[i]);
 }
 
 void request_reply_error(Reply *reply, RequestResult error, Str input) {

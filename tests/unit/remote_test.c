@@ -101,16 +101,12 @@ static void sends_early_output_and_more_than_the_socket_holds(UNUSED void **stat
     buf_free(&text);
 }
 
-static void keeps_unused_input_through_a_pause_and_a_release(UNUSED void **state) {
+static void keeps_unused_input_through_a_release(UNUSED void **state) {
     int fd;
     Wire *wire = open_wire(&on_wire, &fd);
     say(fd, "a");
     expect_news("a;");
-    wire_set_reading(wire, false);
     say(fd, "b");
-    assert_int_equal(poll(&(struct pollfd){wire->connection.fd, POLLIN, 0}, 1, PATIENCE_MS), 1);
-    loop_run_once(loop, LOOP_FILES);
-    assert_int_equal(news.len, 0);
     wire = wire_adopt(loop, wire_release(wire), &on_wire, NULL);
     expect_news("ab;");
     wire_close(wire);
@@ -212,7 +208,7 @@ int main(void) {
     hash_init();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sends_early_output_and_more_than_the_socket_holds),
-        cmocka_unit_test(keeps_unused_input_through_a_pause_and_a_release),
+        cmocka_unit_test(keeps_unused_input_through_a_release),
         cmocka_unit_test(keeps_quiet_while_its_own_handler_runs),
         cmocka_unit_test(reports_a_refusal_from_the_loop_unless_it_is_closed),
         cmocka_unit_test(looks_up_a_name_unless_it_is_closed),

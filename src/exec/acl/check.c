@@ -72,20 +72,14 @@ ALWAYS_INLINE size_t forbidden_key(const PatternSet *patterns, const Request *re
     return acl_patterns_match(patterns, argv[found], access_for(last->flags)) ? 0 : found;
 }
 
-/* A subscription's pattern must be one of the user's, word for word. */
-static bool allows_channel(const PatternSet *patterns, Str channel, bool is_pattern) {
-    return is_pattern ? acl_patterns_include(patterns, channel)
-                      : acl_patterns_match(patterns, channel, ACCESS_BOTH);
-}
-
 static COLD size_t forbidden_found_channel(const PatternSet *patterns, const Request *request) {
     const Command *command = request->command;
     Places found = {0};
     command->extension->find_channels(command, request->argv, request->argc, &found);
     size_t index = 0;
     for (size_t i = 0; !index && i < found.count; i++)
-        if (!allows_channel(patterns, request->argv[found.all[i].index],
-                            found.all[i].flags & PLACE_PATTERN))
+        if (!acl_patterns_allow_channel(patterns, request->argv[found.all[i].index],
+                                        found.all[i].flags & PLACE_PATTERN))
             index = found.all[i].index;
     mem_free(found.all);
     return index;
@@ -95,7 +89,8 @@ static size_t forbidden_channel(const PatternSet *patterns, const Request *reque
     ChannelUse use = request->command->row.channels;
     if (use == CHANNELS_ASKED) return forbidden_found_channel(patterns, request);
     for (size_t i = 1; i < (use == CHANNEL_FIRST ? 2 : request->argc); i++)
-        if (!allows_channel(patterns, request->argv[i], use == CHANNEL_PATTERNS)) return i;
+        if (!acl_patterns_allow_channel(patterns, request->argv[i], use == CHANNEL_PATTERNS))
+            return i;
     return 0;
 }
 

@@ -76,8 +76,9 @@ bool acl_patterns_cover(const PatternSet *set, Str prefix, unsigned access) {
     return set->allows_all;
 }
 
-bool acl_patterns_include(const PatternSet *set, Str text) {
-    return set->allows_all || find(set, text);
+bool acl_patterns_allow_channel(const PatternSet *set, Str name, bool is_pattern) {
+    return is_pattern ? set->allows_all || find(set, name)
+                      : acl_patterns_match(set, name, ACCESS_BOTH);
 }
 
 void acl_patterns_describe(const PatternSet *set, char sigil, bool must_parse, Buf *out) {

@@ -35,8 +35,8 @@ PatternSet acl_patterns_copy(const PatternSet *set);
 bool acl_patterns_match(const PatternSet *set, Str name, unsigned access);
 /* or to every name that begins so, which only a pattern that ends with a star can promise. */
 bool acl_patterns_cover(const PatternSet *set, Str prefix, unsigned access);
-/* Whether it allows everything, or has this very pattern. */
-bool acl_patterns_include(const PatternSet *set, Str text);
+/* A subscription's pattern must be one of the set's, word for word. */
+bool acl_patterns_allow_channel(const PatternSet *set, Str name, bool is_pattern);
 
 /* Appends each as a rule, after a space. `sigil` is '~' or '&'. A plain "~*" may have no pattern
  * after it, so where it `must_parse`, one that has is written "%RW~*". */

@@ -241,12 +241,9 @@ void acl_rules_explain(RuleError *error, Buf *out) {
 }
 
 bool acl_rules_allow_channel(const Rules *rules, Str name, bool is_pattern) {
-    for (size_t i = 0; i < rules->selector_count; i++) {
-        const PatternSet *channels = &rules->selectors[i].channels;
-        if (is_pattern ? acl_patterns_include(channels, name)
-                       : acl_patterns_match(channels, name, ACCESS_BOTH))
+    for (size_t i = 0; i < rules->selector_count; i++)
+        if (acl_patterns_allow_channel(&rules->selectors[i].channels, name, is_pattern))
             return true;
-    }
     return false;
 }
 

@@ -41,7 +41,6 @@ MUST_USE bool acl_rules_apply(Rules *rules, const Str *words, size_t count, Rule
 void acl_rules_explain(RuleError *error, Buf *out);
 
 bool acl_rules_allow_everything(const Rules *rules);
-/* A pattern must be one of theirs, word for word. */
 bool acl_rules_allow_channel(const Rules *rules, Str name, bool is_pattern);
 
 /* The words for its flags. Returns how many there are. */

@@ -7,9 +7,9 @@
 
 #include "base/buf.h"
 #include "base/mem.h"
-#include "base/number.h"
 #include "base/stats.h"
 #include "exec/push.h"
+#include "resp/encode.h"
 
 typedef struct Subscriptions {
     Chain seats[PUBSUB_KINDS];
@@ -83,7 +83,7 @@ typedef struct {
     SharedBytes *shared; /* a long payload and its line end, once someone has needed them */
 } Message;
 
-enum { BULK_OVERHEAD = 1 + NUMBER_MAX_LEN + 4, ENCODED_KEEP_BYTES = 64 * KIB };
+enum { ENCODED_KEEP_BYTES = 64 * KIB };
 
 /* All of the message that is not shared. It is kept between messages only to spare allocations. */
 static Buf encoded;
@@ -93,27 +93,18 @@ static char *put(char *at, Str bytes) {
     return at + bytes.len;
 }
 
-static char *put_length(char *at, size_t len) {
-    *at++ = '$';
-    return put(at + number_format_unsigned(at, len), STR("\r\n"));
-}
-
-static char *put_bulk(char *at, Str bytes) {
-    return put(put(put_length(at, bytes.len), bytes), STR("\r\n"));
-}
-
 ALWAYS_INLINE void encode(Message *message, Str opening, const Str *pattern) {
     Str payload = message->payload;
     if (UNLIKELY(payload.len >= OUTPUT_SHARE_MIN) && !message->shared)
         message->shared = output_share(payload, STR("\r\n"));
     size_t names_len = message->channel.len + (pattern ? pattern->len : 0);
     encoded.len = 0;
-    char *at = buf_reserve(&encoded, opening.len + names_len + (size_t)3 * BULK_OVERHEAD +
+    char *at = buf_reserve(&encoded, opening.len + names_len + (size_t)3 * ENCODE_BULK_EXTRA +
                                          (message->shared ? 0 : payload.len));
     at = put(at, opening);
-    if (pattern) at = put_bulk(at, *pattern);
-    at = put_bulk(at, message->channel);
-    at = message->shared ? put_length(at, payload.len) : put_bulk(at, payload);
+    if (pattern) at = encode_bulk(at, *pattern);
+    at = encode_bulk(at, message->channel);
+    at = message->shared ? encode_header(at, '$', (int64_t)payload.len) : encode_bulk(at, payload);
     encoded.len = (size_t)(at - encoded.ptr);
 }
 

@@ -3,20 +3,15 @@
 #include "exec/tracking/tracker.h"
 
 #include "exec/push.h"
-#include "resp/encode.h"
 
 static bool is_leaving(const Client *client) { return client->halt & (HALT_CLOSING | HALT_CLOSED); }
-
-static void write_number(Output *output, char type, int64_t number) {
-    output->at = encode_header(output_reserve(output, ENCODE_HEADER_MAX), type, number);
-}
 
 static COLD void report_broken_redirect(Tracker *tracker) {
     tracker->is_redirect_broken = true;
     if (!tracker->client->reply.resp3) return;
     Output *output = push_output(tracker->client);
     output_write(output, STR(">2\r\n$21\r\ntracking-redir-broken\r\n"));
-    write_number(output, ':', (int64_t)tracker->redirect_id);
+    output_write_header(output, ':', (int64_t)tracker->redirect_id);
 }
 
 static Client *listener_of(Tracker *tracker) {
@@ -45,10 +40,8 @@ Output *tracker_begin_invalidation(Tracker *tracker) {
 void tracker_invalidate(Tracker *tracker, Str key) {
     Output *output = tracker_begin_invalidation(tracker);
     if (!output) return;
-    write_number(output, '*', 1);
-    write_number(output, '$', (int64_t)key.len);
-    output_write(output, key);
-    output->at = encode_line_end(output_reserve(output, 2));
+    output_write_header(output, '*', 1);
+    output_write_bulk(output, key);
 }
 
 void tracker_invalidate_all(Tracker *tracker) {
