@@ -76,6 +76,8 @@ static void keys(Call *call) {
     search->client = call->client;
     search->reply = call->reply;
     draft_begin(&search->found, call);
+    /* Closing a parked client frees its search, so that one's limits are checked between slices. */
+    if (!call->atomic) search->found.reply.output.may_grow = NULL;
     search->listing = listing_begin(call->db, call->argv[1], search_add, &search->found);
     if (listing_continue(search->listing, call_slice(call))) {
         search_finish(search);

@@ -325,8 +325,9 @@ static FLATTEN void feed(Batch *batch, Client *client) {
     Str input = client->connection.input;
     if (client->preparsed.len > 0) input = feed_preparsed(batch, client, input);
     batch->has_long_input |= input.len > LONG_INPUT_BYTES;
+    uint32_t max_arguments = limits_max_arguments(client);
     while (!client->halt) {
-        RequestLimits limits = {limits_max_bulk_len(), client_is_trusted(client)};
+        RequestLimits limits = {limits_max_bulk_len(), client_is_trusted(client), max_arguments};
         size_t first = batch->arguments.count;
         RequestResult result = request_parse(&client->parser, &input, limits, &batch->arguments);
         if (UNLIKELY(result != REQUEST_READY)) {
@@ -347,7 +348,7 @@ void batch_serve(Batch *batch, Client *const *clients, size_t count) {
 FLATTEN bool batch_load(Batch *batch, Client *client, size_t *count) {
     clear(batch);
     Str input = client->connection.input;
-    RequestLimits limits = {limits_max_bulk_len(), true};
+    RequestLimits limits = {limits_max_bulk_len(), .trusted = true};
     RequestResult result;
     size_t first;
     do first = batch->arguments.count;

@@ -12,6 +12,7 @@
 #include "exec/acl/acl.h"
 #include "exec/checks.h"
 #include "exec/dispatch.h"
+#include "exec/limits.h"
 #include "exec/observe/timing.h"
 #include "exec/pause.h"
 #include "exec/roster.h"
@@ -47,7 +48,7 @@ static struct {
     Roster roster;
     Chain ready;
     Link *next_seat; /* of the key being served */
-    size_t delegate_count;
+    size_t delegate_count, timed_count;
     bool was_paused; /* some waiter has been passed over because of a pause */
 } blocking;
 
@@ -63,9 +64,11 @@ static void waiter_free(Waiter *waiter, bool is_answered) {
     roster_leave_all(&blocking.roster, &waiter->seats);
     if (roster_topic_count(&blocking.roster) == 0 && chain_is_linked(&watcher.link))
         gate_unwatch(&watcher);
+    blocking.timed_count -= waiter->timer != 0;
     if (waiter->timer) loop_delete_timer(blocking.loop, waiter->timer);
     if (waiter->retry) loop_delete_timer(blocking.loop, waiter->retry);
-    client_set_held_bytes(waiter->client, 0);
+    client_set_share(waiter->client, SHARE_COMMANDS, 0);
+    client_set_share(waiter->client, SHARE_AWAITED_KEYS, 0);
     buf_free(&waiter->request);
     mem_free(waiter);
 }
@@ -292,6 +295,16 @@ static void schedule_retry(Waiter *waiter, int64_t delay_ms) {
     waiter->retry = delay_ms ? loop_add_timer(blocking.loop, delay_ms, on_retry, waiter, NULL) : 0;
 }
 
+/* Comes before the waiter is made, since closing the client would free that. */
+static bool has_room_for_keys(const Call *call, Wait wait) {
+    const Str *names = wait.keys ? wait.keys : call->argv;
+    size_t bytes = 0;
+    for (size_t i = 0; i < wait.key_count; i++)
+        bytes += roster_seat_bytes(names[wait.first_key + i]);
+    client_set_share(call->client, SHARE_AWAITED_KEYS, bytes);
+    return limits_check_total(call->client);
+}
+
 bool blocking_wait(Call *call, Wait wait) {
     Client *client = call->client;
     if (call->atomic || client->halt & HALT_CLOSED) return false;
@@ -300,6 +313,7 @@ bool blocking_wait(Call *call, Wait wait) {
         schedule_retry(waiter, wait.retry_ms);
         return waiter->waits_on = true;
     }
+    if (!has_room_for_keys(call, wait)) return false;
 
     waiter = mem_alloc(sizeof *waiter);
     *waiter =
@@ -309,12 +323,13 @@ bool blocking_wait(Call *call, Wait wait) {
                  .type = wait.type,
                  .wakes_on_loss = wait.wakes_on_loss};
     saved_append(&waiter->request, call, wait.argv);
-    client_set_held_bytes(client, waiter->request.len);
+    client_set_share(client, SHARE_COMMANDS, waiter->request.len);
     blocking.delegate_count += wait.delegate != NULL;
     if (wait.key_count > 0 && !chain_is_linked(&watcher.link)) gate_watch(&watcher);
     for (size_t i = wait.first_key; i < wait.first_key + wait.key_count; i++)
         roster_join(&blocking.roster, db_index(wait.keys ? wait.db : call->db),
                     wait.keys ? db_key(wait.keys[i]) : call_key(call, i), waiter, &waiter->seats);
+    blocking.timed_count += wait.timeout_ms != 0;
     if (wait.timeout_ms)
         waiter->timer =
             loop_add_timer(blocking.loop, wait.timeout_ms, on_timeout, &waiter->parking, NULL);
@@ -352,12 +367,7 @@ bool blocking_parse_milliseconds(Call *call, Str text, int64_t *timeout_ms) {
 
 static uint64_t count_keys(void) { return roster_topic_count(&blocking.roster); }
 
-static uint64_t count_timed_waiters(void) {
-    uint64_t count = 0;
-    CHAIN_EACH (Client, client, client_list(), listed)
-        count += waiter_of(client) && waiter_of(client)->timer;
-    return count;
-}
+static uint64_t count_timed_waiters(void) { return blocking.timed_count; }
 
 static bool wakes_on_loss(const Topic *topic) {
     CHAIN_EACH (Seat, seat, &topic->seats, in_topic)

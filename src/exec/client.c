@@ -29,7 +29,7 @@ static struct {
     Chain open, closed;
     Index by_id;
     size_t count;
-    size_t closed_input_bytes, held_bytes;
+    size_t closed_input_bytes, share_bytes;
     void (*reset_hooks[MAX_RESET_HOOKS])(Client *client);
     size_t reset_hook_count;
     uint64_t last_id;
@@ -62,41 +62,21 @@ size_t client_output_bytes(const Client *client) {
 }
 
 size_t client_memory(const Client *client) {
-    return sizeof *client + connection_buffer_bytes(&client->connection) + client->held_bytes +
-           client->subscription_bytes + client->watch_bytes + client->prefix_bytes +
-           client->label_bytes + client_output_bytes(client);
+    size_t bytes = sizeof *client + connection_buffer_bytes(&client->connection);
+    for (ClientShare share = 0; share < SHARE_COUNT; share++) bytes += client->shares[share];
+    return bytes + client_output_bytes(client);
 }
 
 size_t client_total_buffer_bytes(void) {
-    return output_total_bytes() + connection_total_buffer_bytes() + clients.held_bytes -
+    return output_total_bytes() + connection_total_buffer_bytes() + clients.share_bytes -
            clients.closed_input_bytes;
 }
 
-static void set_share(Client *client, size_t *share, size_t bytes) {
+void client_set_share(Client *client, ClientShare share, size_t bytes) {
     if (client->halt & HALT_CLOSED) bytes = 0;
-    clients.held_bytes += bytes - *share;
-    *share = bytes;
+    clients.share_bytes += bytes - client->shares[share];
+    client->shares[share] = bytes;
     if (UNLIKELY(crowding_is_ranking())) crowding_note_growth(client);
-}
-
-void client_set_held_bytes(Client *client, size_t bytes) {
-    set_share(client, &client->held_bytes, bytes);
-}
-
-void client_set_subscription_bytes(Client *client, size_t bytes) {
-    set_share(client, &client->subscription_bytes, bytes);
-}
-
-void client_set_watch_bytes(Client *client, size_t bytes) {
-    set_share(client, &client->watch_bytes, bytes);
-}
-
-void client_set_prefix_bytes(Client *client, size_t bytes) {
-    set_share(client, &client->prefix_bytes, bytes);
-}
-
-void client_set_label_bytes(Client *client, size_t bytes) {
-    set_share(client, &client->label_bytes, bytes);
 }
 
 void client_on_reset(void (*forget)(Client *client)) {
@@ -111,7 +91,10 @@ void client_reset(Client *client) {
 static bool output_may_grow(Output *output, size_t extra) {
     Client *client = CONTAINER_OF(output, Client, reply.output);
     traffic_note_output(client);
-    if (output_size(output) + extra > LONG_OUTPUT_BYTES) timing_end_run();
+    if (UNLIKELY(output_size(output) + extra > LONG_OUTPUT_BYTES)) {
+        timing_end_run();
+        client_stats_sample(client);
+    }
     return limits_check_output(client, extra);
 }
 
@@ -124,12 +107,12 @@ Client *client_create(Connection connection) {
                        .connection = connection,
                        .db = db_at(0),
                        .id = client_take_id(),
-                       .created_ms = clock_now_ms(),
-                       .active_ms = clock_now_ms()};
+                       .created_ms = clock_steady_ms()};
     acl_log_out(client);
     chain_append(&clients.open, &client->listed);
     index_add(&clients.by_id, &client->by_id, client->id);
     clients.count++;
+    client_stats_note_activity(client);
     if (traffic_add(client)) return client;
     log_warning("Cannot watch a new connection: %s", strerror(errno));
     client_close(client);
@@ -141,11 +124,8 @@ void client_close(Client *client) {
     news_tell((News){NEWS_CLIENT_CLOSING, .subject = client});
     client->halt |= HALT_CLOSED;
     client_cancel_parking(client);
-    client_set_held_bytes(client, 0);
-    client_set_subscription_bytes(client, 0);
-    client_set_watch_bytes(client, 0);
-    client_set_prefix_bytes(client, 0);
-    client_set_label_bytes(client, 0);
+    for (ClientShare share = 0; share < SHARE_COUNT; share++) client_set_share(client, share, 0);
+    client_stats_forget(client);
 
     crowding_forget(client);
     traffic_remove(client);
@@ -192,6 +172,7 @@ void client_close_all(void) {
 void client_park(Client *client, Parking *parking) {
     client->parking = parking;
     client->halt |= HALT_PARKED;
+    client_stats_recount(client);
 }
 
 void client_cancel_parking(Client *client) {
@@ -203,13 +184,12 @@ void client_cancel_parking(Client *client) {
 
 void client_resume(Client *client) {
     client->parking = NULL;
-    client->active_ms = clock_now_ms();
     traffic_wake(client, HALT_PARKED);
     news_tell((News){NEWS_CLIENT_RESUMED, .subject = client});
 }
 
 static void review(Client *client) {
-    int64_t idle_ms = clock_now_ms() - client->active_ms;
+    int64_t idle_ms = client_idle_ms(client);
     bool may_idle = client_is_blocked(client) ||
                     client->mode & (MODE_PRIMARY | MODE_REPLICA | MODE_SUBSCRIBED | MODE_MONITOR);
     if (timeout_seconds && idle_ms > timeout_seconds * 1000 && !may_idle) {
@@ -218,6 +198,7 @@ static void review(Client *client) {
         return;
     }
     client_stats_sample(client);
+    if (crowding_is_ranking()) crowding_note_growth(client);
     if (idle_ms > TRIM_IDLE_MS) line_trim(client);
     if (client->connection.relay) threads_place(client);
     if (client->over_soft_limit_ms) limits_check_output(client, 0);
@@ -237,18 +218,6 @@ static JobResult review_all(Slice slice) {
     return JOB_DONE;
 }
 
-static uint64_t connected_clients(void) {
-    uint64_t count = 0;
-    CHAIN_EACH (Client, client, &clients.open, listed) count += !(client->mode & MODE_REPLICA);
-    return count;
-}
-
-static uint64_t blocked_clients(void) {
-    uint64_t count = 0;
-    CHAIN_EACH (Client, client, &clients.open, listed) count += client_is_blocked(client);
-    return count;
-}
-
 static uint64_t memory_of_clients(void) {
     return clients.count * sizeof(Client) + client_total_buffer_bytes();
 }
@@ -259,13 +228,11 @@ void client_register(void) {
          .max = INT32_MAX, .summary = "Seconds after which an idle client is closed. 0 is never."},
     };
     static const Stat stats[] = {
-        {"Clients", "connected_clients", .gauge = connected_clients},
-        {"Clients", "blocked_clients", .gauge = blocked_clients},
         {"Memory", "mem_clients_normal", .gauge = memory_of_clients},
     };
     config_register(settings, COUNT_OF(settings));
-    stats_register(stats, COUNT_OF(stats));
     client_stats_register();
+    stats_register(stats, COUNT_OF(stats));
     batch_register();
     dispatch_register();
     connection_register_stats();

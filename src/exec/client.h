@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/chain.h"
+#include "base/clock.h"
 #include "event/loop.h"
 #include "exec/call.h"
 #include "net/connection.h"
@@ -18,6 +19,7 @@ typedef enum {
     HALT_STALLED = 1 << 5, /* its next command waits for room in the log, or for a key */
     HALT_PAUSED = 1 << 6,  /* its next command waits for a pause to end */
     HALT_MOVING = 1 << 7,  /* its next command waits for an I/O thread to give back its socket */
+    HALT_BLOCKED = HALT_PARKED | HALT_STALLED | HALT_PAUSED,
 } ClientHalt;
 
 /* The states in which dispatch treats a client's commands differently. */
@@ -42,6 +44,17 @@ typedef enum {
     MODE_ASKING = 1 << 20,   /* for one command, or a transaction: it has said ASKING */
     MODE_READONLY = 1 << 21, /* it may read from a cluster's replica */
 } ClientMode;
+
+/* What a client makes the server hold beside its input and output. */
+typedef enum {
+    SHARE_COMMANDS, /* queued or waiting; these count as input too */
+    SHARE_AWAITED_KEYS,
+    SHARE_WATCHED_KEYS,
+    SHARE_SUBSCRIPTIONS,
+    SHARE_PREFIXES,
+    SHARE_LABELS,
+    SHARE_COUNT,
+} ClientShare;
 
 /* What logs copy of a client's name or description, which may be as long as any argument. */
 enum { CLIENT_LOGGED_BYTES = 4 * KIB };
@@ -77,7 +90,7 @@ struct Client {
     const Command *last_command;
     uint64_t commands_run, read_events;
     uint64_t wrote_at; /* the effect stream's offset after its last write */
-    int64_t active_ms; /* on the frozen clock, as is created_ms */
+    int64_t active_ms; /* on the steady clock, as are the other times here */
 
     uint64_t id;
     IndexNode by_id;
@@ -94,8 +107,8 @@ struct Client {
     struct Replica *replica; /* see replication/replicas.h */
     Parking *parking;
     const Output *draft; /* a reply being built elsewhere, which counts towards its limits */
-    size_t held_bytes;   /* in queued or waiting commands */
-    size_t subscription_bytes, watch_bytes, prefix_bytes, label_bytes;
+    size_t shares[SHARE_COUNT];
+    bool is_counted_blocked, is_counted_replica; /* see exec/client_stats.h */
     Hold hold;
     Link monitoring;
     unsigned size_class; /* see exec/crowding.c */
@@ -153,11 +166,18 @@ static inline void client_set_for_next_command(Client *client, ClientMode mode) 
     client->lapsing_modes &= ~(unsigned)mode;
 }
 
-void client_set_held_bytes(Client *client, size_t bytes);
-void client_set_subscription_bytes(Client *client, size_t bytes);
-void client_set_watch_bytes(Client *client, size_t bytes);
-void client_set_prefix_bytes(Client *client, size_t bytes);
-void client_set_label_bytes(Client *client, size_t bytes);
+/* These only count. exec/limits.h enforces. */
+void client_set_share(Client *client, ClientShare share, size_t bytes);
+static inline void client_add_to_share(Client *client, ClientShare share, size_t bytes) {
+    client_set_share(client, share, client->shares[share] + bytes);
+}
+
+/* False for those that only stand in for one, such as the log's and a module's. */
+static inline bool client_is_real(const Client *client) { return chain_is_linked(&client->listed); }
+
+static inline int64_t client_idle_ms(const Client *client) {
+    return clock_steady_ms() - client->active_ms;
+}
 
 /* Whether its commands come from the log, and so are news to nobody. */
 static inline bool client_is_log(const Client *client) {
@@ -173,9 +193,7 @@ size_t client_output_bytes(const Client *client);
 size_t client_total_buffer_bytes(void);
 
 /* Whether its command is being kept waiting, so that it is not to blame for being idle. */
-static inline bool client_is_blocked(const Client *client) {
-    return client->halt & (HALT_PARKED | HALT_STALLED | HALT_PAUSED);
-}
+static inline bool client_is_blocked(const Client *client) { return client->halt & HALT_BLOCKED; }
 
 /* Lets a handler answer later. The client runs nothing more until client_resume. */
 void client_park(Client *client, Parking *parking);

@@ -23,7 +23,7 @@ static bool check_label(Call *call, Str what, Str label) {
 }
 
 static void set_label(Client *client, char **label, Str text) {
-    client_set_label_bytes(client, client->label_bytes + text.len - (*label ? strlen(*label) : 0));
+    client_add_to_share(client, SHARE_LABELS, text.len - (*label ? strlen(*label) : 0));
     mem_free(*label);
     *label = text.len ? mem_strdup(text) : NULL;
 }

@@ -19,7 +19,7 @@
 
 static const char *or_empty(const char *label) { return label ? label : ""; }
 
-static int64_t seconds_since(int64_t time_ms) { return MAX(clock_now_ms() - time_ms, 0) / 1000; }
+static int64_t seconds_since(int64_t time_ms) { return (clock_steady_ms() - time_ms) / 1000; }
 
 static void write_flags(Buf *out, const Client *client) {
     const Tracker *tracker = client->tracker;

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "exec/client.h"
+#include "exec/limits.h"
 
 typedef struct {
     Client *client;
@@ -12,8 +12,14 @@ typedef struct {
     size_t count;
 } Draft;
 
+static inline bool draft_may_grow(Output *output, size_t extra) {
+    Client *client = CONTAINER_OF(output, Draft, reply.output)->client;
+    return !client_is_real(client) || limits_check_output(client, extra);
+}
+
 static inline void draft_begin(Draft *draft, const Call *call) {
-    *draft = (Draft){.client = call->client, .reply.resp3 = call->reply->resp3};
+    *draft = (Draft){.client = call->client,
+                     .reply = {.output.may_grow = draft_may_grow, .resp3 = call->reply->resp3}};
     call->client->draft = &draft->reply.output;
     if (LIKELY(!call->reply->capture)) return;
     draft->capture.max_bytes = call->reply->capture->max_bytes;

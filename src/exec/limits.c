@@ -9,6 +9,7 @@
 #include "base/stats.h"
 #include "config/config.h"
 #include "config/value.h"
+#include "exec/client_stats.h"
 #include "exec/crowding.h"
 #include "exec/traffic.h"
 #include "store/evict.h"
@@ -19,6 +20,8 @@ enum {
     UNTRUSTED_INPUT_BYTES = 256 * KIB,
     MIN_TOTAL_BYTES = 128 * KIB, /* so that CONFIG SET can still be answered */
     AUTO_SHARE_DIVISOR = 4,
+    MIN_MAX_ARGUMENTS = 64 * KIB, /* more than an I/O thread parses at once */
+    ARGUMENT_BYTES = 2 * (sizeof(Str) + sizeof(uint64_t)), /* in a batch's arrays, which double */
 };
 
 typedef enum { CLASS_NORMAL, CLASS_REPLICA, CLASS_PUBSUB, CLASS_COUNT } ClientClass;
@@ -47,8 +50,7 @@ static void close_for(Client *client, uint64_t *counter, const char *limit) {
     client_close(client);
 }
 
-/* 0 if there is no limit. */
-static size_t max_total_bytes(void) {
+size_t limits_max_total_bytes(void) {
     size_t amount = (size_t)total_limit.amount;
     if (total_limit.unit == TOTAL_AUTO) return machine_bytes / AUTO_SHARE_DIVISOR;
     size_t bytes = total_limit.unit == TOTAL_BYTES ? amount : evict_limit() / 100 * amount;
@@ -68,9 +70,23 @@ static NOINLINE void make_room(Client *asker, size_t extra, size_t limit) {
 }
 
 static void check_total(Client *asker, size_t extra) {
-    size_t limit = max_total_bytes();
+    size_t limit = limits_max_total_bytes();
     if (UNLIKELY((limit && client_total_buffer_bytes() + extra > limit) || crowding_is_ranking()))
         make_room(asker, extra, limit);
+}
+
+bool limits_check_total(Client *client) {
+    if (!client_is_real(client)) return true;
+    check_total(client, 0);
+    return !(client->halt & HALT_CLOSED);
+}
+
+/* Listing a request's arguments can take eight times its own size. That is done for one request at
+ * a time, so it is not added to the total. */
+uint32_t limits_max_arguments(const Client *client) {
+    size_t limit = limits_max_total_bytes();
+    if (!limit || crowding_is_exempt(client)) return 0;
+    return (uint32_t)MIN(MAX(limit / ARGUMENT_BYTES, MIN_MAX_ARGUMENTS), INT32_MAX);
 }
 
 /* A client that writes a whole pipeline before it reads must be able to finish writing, so a long
@@ -90,7 +106,8 @@ void limits_review_pause(Client *client) {
 void limits_check_input(Client *client) {
     bool trusted = client_is_trusted(client);
     if (client->halt & HALT_CLOSED) return;
-    if (client->connection.input.len + client->held_bytes >
+    client_stats_sample(client);
+    if (client->connection.input.len + client->shares[SHARE_COMMANDS] >
         (trusted ? (size_t)max_input_bytes : UNTRUSTED_INPUT_BYTES))
         close_for(client, &closed_for.input,
                   trusted ? "client-query-buffer-limit" : "the input allowed before AUTH");
@@ -106,8 +123,8 @@ static bool is_over_output_limit(Client *client, size_t bytes) {
         client->over_soft_limit_ms = 0;
         return false;
     }
-    if (!client->over_soft_limit_ms) client->over_soft_limit_ms = clock_now_ms();
-    return (clock_now_ms() - client->over_soft_limit_ms) / 1000 > limit->soft_seconds;
+    if (!client->over_soft_limit_ms) client->over_soft_limit_ms = clock_steady_ms();
+    return (clock_steady_ms() - client->over_soft_limit_ms) / 1000 > limit->soft_seconds;
 }
 
 bool limits_check_output(Client *client, size_t extra) {

@@ -16,6 +16,7 @@
 #include "event/task.h"
 #include "exec/batch.h"
 #include "exec/checks.h"
+#include "exec/client_stats.h"
 #include "exec/dispatch.h"
 #include "exec/limits.h"
 #include "exec/line.h"
@@ -62,29 +63,33 @@ static void gathering_free(Gathering *gathering) {
 
 void traffic_wake(Client *client, ClientHalt reason) {
     client->halt &= ~(unsigned)reason;
-    /* Reading may have stopped while it waited. A turn restarts it, which a paused client needs
-     * as much as any: it may not read its replies before it has written everything. */
-    unsigned halt = reason & (HALT_PARKED | HALT_STALLED | HALT_PAUSED)
-                        ? client->halt & ~(unsigned)HALT_OUTPUT
-                        : client->halt;
+    unsigned halt = client->halt;
+    if (reason & HALT_BLOCKED) {
+        client_stats_recount(client);
+        client_stats_note_activity(client);
+        /* Reading may have stopped while it waited. A turn restarts it, which a paused client needs
+         * as much as any: it may not read its replies before it has written everything. */
+        halt &= ~(unsigned)HALT_OUTPUT;
+    }
     if (!halt && !chain_is_linked(&client->runnable))
         chain_append(&traffic.backlog, &client->runnable);
 }
 
 void traffic_stall(Client *client) {
     client->halt |= HALT_STALLED;
+    client_stats_recount(client);
     chain_append(&traffic.stalled, &client->stalled);
 }
 
 void traffic_pause(Client *client) {
     client->halt |= HALT_PAUSED;
+    client_stats_recount(client);
     chain_append(&traffic.paused, &client->stalled);
 }
 
 static void release_all(Chain *waiting, ClientHalt reason) {
     CHAIN_EACH (Client, client, waiting, stalled) {
         chain_remove(waiting, &client->stalled);
-        client->active_ms = clock_now_ms();
         traffic_wake(client, reason);
     }
 }
@@ -162,7 +167,7 @@ static void send_output(Client *client) {
 
 static void on_writable(UNUSED Loop *loop, UNUSED int fd, void *context) {
     Client *client = context;
-    client->active_ms = clock_now_ms();
+    client_stats_note_activity(client);
     send_output(client);
 }
 
@@ -205,11 +210,14 @@ static bool waits_for_others(const Client *client) {
 }
 
 /* A client that has gone must not take an item that it will never read, nor have a write that it
- * gave up on during a pause run after it. */
+ * gave up on during a pause run after it, and after its retry. One that still reads is told. */
 static void close_if_finished(Client *client) {
     bool has_more = client->halt || chain_is_linked(&client->runnable);
     if (waits_for_others(client)) client_cancel_parking(client);
     else if (has_more && !(client->halt & HALT_PAUSED)) return;
+    if ((client->halt & (HALT_PAUSED | HALT_CLOSING)) == HALT_PAUSED)
+        reply_error(client_reply(client), "ERR Input ended while clients were paused, so this "
+                                          "command and any after it have not been run");
     client_close_after_reply(client);
 }
 
@@ -219,10 +227,11 @@ static void end_turn(Client *client) {
     if (UNLIKELY(client->halt & HALT_CLOSED)) return;
     if (UNLIKELY(client->halt & HALT_CLOSING)) connection->input.len = 0;
     connection_keep_input(connection);
-    client->active_ms = clock_now_ms();
+    client_stats_note_activity(client);
     if (UNLIKELY(client->halt & HALT_YIELDED)) traffic_wake(client, HALT_YIELDED);
     if (UNLIKELY(client->input_ended)) close_if_finished(client);
-    if (UNLIKELY(connection->input.len + client->held_bytes > 0)) limits_check_input(client);
+    if (UNLIKELY(connection->input.len + client->shares[SHARE_COMMANDS] > 0))
+        limits_check_input(client);
     threads_place(client);
 }
 
@@ -249,7 +258,7 @@ static void on_readable(Loop *loop, UNUSED int fd, void *context) {
         line_unwatch(loop, client, LOOP_READABLE); /* until its next turn */
         return;
     }
-    client->active_ms = clock_now_ms();
+    client_stats_note_activity(client);
     client->read_events++;
     IoResult result = line_receive(client, &gathered.room);
     if (UNLIKELY(result == IO_FAILED)) client_close(client);

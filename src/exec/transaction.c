@@ -4,6 +4,7 @@
 #include "base/mem.h"
 #include "exec/acl/acl.h"
 #include "exec/dispatch.h"
+#include "exec/limits.h"
 #include "exec/saved.h"
 #include "exec/watch.h"
 
@@ -34,8 +35,8 @@ void transaction_discard(Client *client) {
     if (!transaction) return;
     client->transaction = NULL;
     client->mode &= ~(unsigned)MODE_MULTI;
-    client_set_held_bytes(client, 0);
-    client_set_watch_bytes(client, 0);
+    client_set_share(client, SHARE_COMMANDS, 0);
+    client_set_share(client, SHARE_WATCHED_KEYS, 0);
     watch_clear(&transaction->watched);
     if (spare || transaction->queue.capacity > SPARE_MAX_BYTES) {
         buf_free(&transaction->queue);
@@ -56,7 +57,7 @@ void transaction_queue(Call *call) {
     transaction->count++;
     transaction->command_flags |= call->command->row.flags;
     transaction->lacked_flags |= ~call->command->row.flags;
-    client_set_held_bytes(client, transaction->queue.len);
+    client_set_share(client, SHARE_COMMANDS, transaction->queue.len);
 }
 
 void transaction_spoil(Client *client) { client->transaction->is_spoiled = true; }
@@ -130,9 +131,11 @@ static void watch(Call *call) {
         return;
     }
     Watchlist *watched = &transaction_of(call->client)->watched;
-    for (size_t i = 1; i < call->argc; i++) watch_add(watched, call->db, call_key(call, i));
-    /* maxmemory-clients is enforced when its output next takes a block. */
-    client_set_watch_bytes(call->client, watched->bytes);
+    for (size_t i = 1; i < call->argc; i++) {
+        watch_add(watched, call->db, call_key(call, i));
+        client_set_share(call->client, SHARE_WATCHED_KEYS, watched->bytes);
+        if (!limits_check_total(call->client)) return;
+    }
     reply_ok(call->reply);
 }
 

@@ -204,8 +204,13 @@ void connection_take_back(Connection *connection) {
     totals->buffer_bytes += encrypted_bytes(connection);
 }
 
+void connection_set_relayed_bytes(Connection *connection, size_t bytes) {
+    totals->buffer_bytes += bytes - connection->relayed_bytes;
+    connection->relayed_bytes = bytes;
+}
+
 size_t connection_buffer_bytes(const Connection *connection) {
-    return connection->kept.capacity + encrypted_bytes(connection);
+    return connection->kept.capacity + encrypted_bytes(connection) + connection->relayed_bytes;
 }
 
 const ConnectionTotals *connection_totals(void) { return totals; }

@@ -17,6 +17,7 @@ typedef struct {
     Buf kept; /* its `len` is unused */
 
     uint64_t received_bytes, sent_bytes;
+    size_t relayed_bytes; /* the memory in which its I/O thread holds what the socket has refused */
 } Connection;
 
 enum { CONNECTION_READ_BYTES = 64 * KIB, CONNECTION_ROOM_BYTES = 2 * CONNECTION_READ_BYTES };
@@ -43,7 +44,8 @@ IoResult connection_send_bytes(Connection *connection, Str bytes, size_t *sent);
 void connection_close(Connection *connection);
 void connection_free(Connection *connection);
 
-/* The memory held for input and for encrypted output: by one connection, and by all. */
+/* The memory held for input, and for output that has left its queue: by one connection, and by all.
+ */
 size_t connection_buffer_bytes(const Connection *connection);
 size_t connection_total_buffer_bytes(void);
 
@@ -52,6 +54,7 @@ size_t connection_total_buffer_bytes(void);
 /* Returns the connection as the thread sees it. */
 Connection connection_lend(Connection *connection, struct Relay *relay);
 void connection_take_back(Connection *connection);
+void connection_set_relayed_bytes(Connection *connection, size_t bytes);
 /* As if they had been received, CONNECTION_READ_BYTES at most, or sent. */
 void connection_add_input(Connection *connection, Room *room, Str bytes);
 void connection_count_output(Connection *connection, size_t len);

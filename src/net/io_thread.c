@@ -31,6 +31,13 @@ static void unwatch(const Socket *socket, unsigned events) {
     loop_unwatch(socket->thread->loop, socket->connection.fd, events);
 }
 
+static void report_holding(Socket *socket) {
+    size_t bytes = socket->unsent.capacity + connection_buffer_bytes(&socket->connection);
+    if (bytes == atomic_load_explicit(&socket->held_bytes, memory_order_relaxed)) return;
+    atomic_store_explicit(&socket->held_bytes, bytes, memory_order_relaxed);
+    tell(socket, NEWS_HOLDING);
+}
+
 static void drop_unsent(Socket *socket) {
     buf_free(&socket->unsent);
     socket->unsent_from = 0;
@@ -113,6 +120,7 @@ static void on_writable(UNUSED Loop *loop, UNUSED int fd, void *context) {
     if (result == IO_FAILED) break_off(socket);
     unwatch(socket, LOOP_WRITABLE);
     drop_unsent(socket);
+    report_holding(socket);
     confirm_if_due(socket);
 }
 
@@ -124,6 +132,7 @@ static void keep_unsent(Socket *socket, Str bytes) {
         socket->unsent_from = 0;
     }
     buf_append(unsent, bytes);
+    report_holding(socket);
     watch(socket, LOOP_WRITABLE, on_writable);
 }
 

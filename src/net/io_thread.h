@@ -14,6 +14,7 @@ typedef struct Socket {
     Buf unsent;
     size_t unsent_from;
     _Atomic uint64_t sent_bytes; /* the connection's, for the executor to read at any time */
+    atomic_size_t held_bytes;    /* the memory that its unsent output takes, likewise */
     bool may_read, owes_confirmation, is_broken;
 } Socket;
 

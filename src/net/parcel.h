@@ -20,6 +20,7 @@ typedef enum {
     /* From it. */
     NEWS_INPUT,
     NEWS_CONFIRMED,
+    NEWS_HOLDING, /* its `held_bytes` have changed */
     NEWS_BROKEN,
     NEWS_RETURNED,
     NEWS_CLOSED,

@@ -114,6 +114,7 @@ static void drop_input(Relay *relay) {
 static void detach(Relay *relay) {
     drop_input(relay);
     if (chain_is_linked(&relay->ready)) chain_remove(&relays.ready, &relay->ready);
+    connection_set_relayed_bytes(relay->connection, 0);
     relay->connection = NULL;
     relay->lane->figures.connections--;
 }
@@ -134,6 +135,10 @@ static void hear(const Message *news) {
     } else if (news->kind == NEWS_CONFIRMED) {
         relay->awaits_confirmation = false;
         relay->is_confirmed = relay->on_writable;
+    } else if (news->kind == NEWS_HOLDING) {
+        connection_set_relayed_bytes(
+            relay->connection,
+            atomic_load_explicit(&relay->socket.held_bytes, memory_order_relaxed));
     } else if (news->kind == NEWS_BROKEN) {
         relay->is_broken = true;
     } else {

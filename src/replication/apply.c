@@ -116,7 +116,7 @@ ALWAYS_INLINE Order judge(Call *call) {
 static ApplyResult vet_command(Str *rest) {
     if (rest->len > 0 && rest->ptr[0] != '*') return broken("a transaction holds stray bytes");
     stream.vetted.count = 0;
-    RequestLimits limits = {limits_max_bulk_len(), true};
+    RequestLimits limits = {limits_max_bulk_len(), .trusted = true};
     RequestResult result = request_parse(&stream.transaction.parser, rest, limits, &stream.vetted);
     if (result == REQUEST_INCOMPLETE) return APPLY_STARVED;
     if (result != REQUEST_READY) return broken("a command is malformed");

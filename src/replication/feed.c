@@ -14,6 +14,7 @@
 #include "base/stats.h"
 #include "exec/acl/acl.h"
 #include "exec/checks.h"
+#include "exec/client_stats.h"
 #include "exec/crowding.h"
 #include "exec/replay.h"
 #include "exec/traffic.h"
@@ -118,7 +119,7 @@ static bool may_apply(void) {
 
 static uint64_t begin_turn(void) {
     clock_advance();
-    feed.primary->active_ms = clock_now_ms();
+    client_stats_note_activity(feed.primary);
     feed.heard_ms = clock_steady_ms();
     return clock_ticks() + (uint64_t)(clock_ticks_per_us() * TURN_US);
 }

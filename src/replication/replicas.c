@@ -9,6 +9,7 @@
 #include "config/config.h"
 #include "event/cron.h"
 #include "event/news.h"
+#include "exec/client_stats.h"
 #include "exec/crowding.h"
 #include "exec/dispatch.h"
 #include "exec/pause.h"
@@ -85,6 +86,7 @@ void replicas_enlist(Replica *replica) {
     if (allows_nagle)
         setsockopt(client->connection.fd, IPPROTO_TCP, TCP_NODELAY, &(int){0}, sizeof(int));
     client->mode |= MODE_REPLICA;
+    client_stats_recount(client);
     client->reply.output.may_grow = refuse_reply;
     crowding_exempt(client, true);
     replica->state = REPLICA_WAITING;

@@ -88,6 +88,14 @@ static NOINLINE RequestResult resume_check(RequestParser *parser, Str *input,
     return result == REQUEST_READY ? result : stop(parser, input, at, left, result);
 }
 
+/* For a request that claims more arguments than are allowed. It is only checked, and not listed. */
+static COLD RequestResult await_excess(RequestParser *parser, Str *input, const char *first,
+                                       RequestLimits limits) {
+    *parser = (RequestParser){(size_t)(first - input->ptr), (size_t)limits.max_arguments + 1};
+    RequestResult result = resume_check(parser, input, limits);
+    return result == REQUEST_READY ? REQUEST_TOO_MANY_ARGUMENTS : result;
+}
+
 ALWAYS_INLINE RequestResult parse_array(RequestParser *parser, Str *input, RequestLimits limits,
                                         Arguments *arguments) {
     const char *end = input->ptr + input->len;
@@ -96,6 +104,8 @@ ALWAYS_INLINE RequestResult parse_array(RequestParser *parser, Str *input, Reque
     if (header.number > UNTRUSTED_MAX_COUNT) {
         if (header.number > INT32_MAX) return REQUEST_BAD_COUNT;
         if (!limits.trusted) return REQUEST_UNTRUSTED_COUNT;
+        if (limits.max_arguments && header.number > limits.max_arguments)
+            return await_excess(parser, input, header.next, limits);
     }
     const char *at = header.next;
     size_t left = (size_t)MAX(header.number, 0);
@@ -148,6 +158,7 @@ void request_reply_error(Reply *reply, RequestResult error, Str input) {
         [REQUEST_LONG_LENGTH] = "too big bulk count string",
         [REQUEST_LONG_INLINE] = "too big inline request",
         [REQUEST_UNBALANCED] = "unbalanced quotes in request",
+        [REQUEST_TOO_MANY_ARGUMENTS] = "more arguments than maxmemory-clients has room for",
         [REQUEST_UNTRUSTED_COUNT] = "unauthenticated multibulk length",
         [REQUEST_UNTRUSTED_LENGTH] = "unauthenticated bulk length",
     };

@@ -22,7 +22,8 @@ typedef struct {
 
 typedef struct {
     size_t max_bulk_len;
-    bool trusted; /* whether the sender has authenticated, or need not */
+    bool trusted;           /* whether the sender has authenticated, or need not */
+    uint32_t max_arguments; /* or 0. It binds those that have arrived, and not the count claimed */
 } RequestLimits;
 
 typedef enum {
@@ -36,6 +37,7 @@ typedef enum {
     REQUEST_LONG_LENGTH,
     REQUEST_LONG_INLINE,
     REQUEST_UNBALANCED,
+    REQUEST_TOO_MANY_ARGUMENTS,
     REQUEST_UNTRUSTED_COUNT,
     REQUEST_UNTRUSTED_LENGTH,
 } RequestResult;

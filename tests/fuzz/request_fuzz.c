@@ -24,6 +24,7 @@ static void check_trickled(Str input, size_t step, RequestLimits limits, Request
                            size_t taken) {
     RequestParser parser = {0};
     RequestResult result = REQUEST_INCOMPLETE;
+    restart(&other);
     char *block = mem_alloc(input.len + 1), *end = block + input.len + 1;
     for (size_t len = 0; result == REQUEST_INCOMPLETE && len < input.len;) {
         len = MIN(len + step, input.len);
@@ -56,8 +57,8 @@ static void check_rewritten(void) {
     output_take(&output, bytes, len);
     Str text = {bytes, len};
     restart(&other);
-    ASSERT(request_parse(&(RequestParser){0}, &text, (RequestLimits){len, true}, &other) ==
-           REQUEST_READY);
+    ASSERT(request_parse(&(RequestParser){0}, &text, (RequestLimits){len, .trusted = true},
+                         &other) == REQUEST_READY);
     ASSERT(text.len == 0);
     check_same_arguments();
     mem_free(bytes);
@@ -82,10 +83,11 @@ int LLVMFuzzerInitialize(UNUSED int *argc, UNUSED char ***argv) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size == 0) return 0;
     RequestLimits limits = {data[0] & 2 ? MIB : INT64_MAX, .trusted = data[0] & 1};
-    size_t step = 1 + data[0] / 4;
+    limits.max_arguments = data[0] & 4 ? 12 : 0;
+    size_t step = 1 + data[0] / 8;
     Str input = {(const char *)data + 1, size - 1};
     Buf preparsed = {0};
-    if (limits.trusted) preparse(input, &preparsed);
+    if (limits.trusted && !limits.max_arguments) preparse(input, &preparsed);
     Str notes = buf_str(&preparsed);
     RequestResult result = REQUEST_READY;
     while (result == REQUEST_READY) {

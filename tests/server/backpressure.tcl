@@ -227,6 +227,44 @@ test "watched keys count towards maxmemory-clients, until they are dropped" {
     expect [$admin info evicted_clients] is 1
 }
 
+test "a reply that is built aside is stopped as it grows" {
+    start --maxmemory-clients 4mb
+    $admin call XADD log * field $megabyte
+    $subject send XREAD STREAMS {*}[lrepeat 200 log] {*}[lrepeat 200 0]
+    expect [$subject rest] is ""
+    expect [$admin info evicted_clients] is 1
+    expect [$server log] matches "*id=$id name=, which holds 4?????? bytes*"
+}
+
+foreach {command each ending} {
+    WATCH {} {}  SUBSCRIBE {} {}  BLPOP {} 0  {CLIENT TRACKING ON BCAST} PREFIX {}
+} {
+    test "maxmemory-clients stops $command within one request" {
+        start
+        $admin call CONFIG SET maxmemory-clients 1mb
+        set words [concat {*}[lmap key [names k 9000] {list {*}$each $key.}]]
+        expect [write_until_closed $subject [encode {*}$command {*}$words {*}$ending]] is ""
+        expect [$admin info evicted_clients] is 1
+        expect [$admin info mem_clients_normal] < [expr {64 * $KIB}]
+    }
+}
+
+test "maxmemory-clients bounds the number of a request's arguments" {
+    start --maxmemory-clients 4800000
+    set keys [string repeat "\$1\r\nk\r\n" 99999]
+    $subject write "*100000\r\n\$6\r\nEXISTS\r\n$keys"
+    expect [$subject read] is 0
+    expect [write_until_closed $subject "*900000\r\n\$6\r\nEXISTS\r\n$keys\$1\r\nk\r\n"] is \
+        "-ERR Protocol error: more arguments than maxmemory-clients has room for\r\n"
+}
+
+test "the names of tracked keys take no more than half of maxmemory-clients" {
+    start --maxmemory-clients 4mb
+    $subject call CLIENT TRACKING ON
+    foreach key [names [string repeat k 100000] 40] { $subject call GET $key }
+    expect [$admin info tracking_total_keys] is 20
+}
+
 test "a tiny maxmemory-clients does not lock everyone out" {
     start
     expect [$admin call CONFIG SET maxmemory-clients 1kb] is OK

@@ -154,6 +154,21 @@ test "a client that does not read keeps its thread until it does, and may go on 
     wait_until {[thread_of $slow] == 0}
 }
 
+test "the output that a thread holds counts as its client's memory" {
+    set server [threaded_server 2 --hz 100]
+    lassign [connect_many $server 2] operator slow
+    set id [$slow call CLIENT ID]
+    set held {
+        regexp {omem=(\d+).* tot-mem=(\d+)} [$operator call CLIENT LIST ID $id] -> queued all
+        expr {$all - $queued}
+    }
+    $operator call SETRANGE long [expr {24 * $MIB - 1}] x
+    $slow send GET long
+    wait_until {[eval $held] > 64 * $KIB}
+    $slow read
+    wait_until {[eval $held] < $KIB}
+}
+
 test "a recalled client gets its replies while its further requests wait" {
     set server [threaded_server 2]
     lassign [connect_many $server 3] operator paused idle

@@ -169,7 +169,7 @@ test "the write of a client that goes or ends its input during a pause is droppe
     set killed [detained {CLIENT ID} {SET killed 1}]
     set ended [detained {SET ended 1}]
     $ended close_output
-    expect [$ended rest] is ""
+    expect [$ended rest] matches "-ERR Input ended while clients were paused, *not been run\r\n"
     $closed close
     $::admin call CLIENT KILL ID [$killed read]
     wait_until {[$::admin info connected_clients] == 1}

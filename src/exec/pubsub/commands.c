@@ -4,6 +4,7 @@
 
 #include "exec/draft.h"
 #include "exec/help.h"
+#include "exec/limits.h"
 #include "exec/pubsub/pubsub.h"
 
 /* ---- Subscribing */
@@ -32,7 +33,7 @@ static void confirm_change(Call *call, PubsubKind kind, Str name,
 }
 
 static void join(Call *call, PubsubKind kind) {
-    for (size_t i = 1; i < call->argc; i++)
+    for (size_t i = 1; i < call->argc && limits_check_total(call->client); i++)
         confirm_change(call, kind, call->argv[i], pubsub_subscribe);
 }
 

@@ -48,7 +48,7 @@ void pubsub_subscribe(Client *client, PubsubKind kind, Str name) {
     Subscriptions *own = client->subscriptions;
     if (!roster_join(&rosters[kind], 0, key_named(name), client, &own->seats[kind])) return;
     own->counts[kind]++;
-    client_set_subscription_bytes(client, client->subscription_bytes + roster_seat_bytes(name));
+    client_add_to_share(client, SHARE_SUBSCRIPTIONS, roster_seat_bytes(name));
 }
 
 static void unsubscribe_from_all(Client *client) {
@@ -59,7 +59,7 @@ static void unsubscribe_from_all(Client *client) {
     mem_free(own);
     client->subscriptions = NULL;
     client->mode &= ~(unsigned)MODE_SUBSCRIBED;
-    client_set_subscription_bytes(client, 0);
+    client_set_share(client, SHARE_SUBSCRIPTIONS, 0);
     subscriber_count--;
 }
 
@@ -71,7 +71,7 @@ void pubsub_unsubscribe(Client *client, PubsubKind kind, Str name) {
     size_t *counts = client->subscriptions->counts;
     roster_leave(&rosters[kind], seat, &client->subscriptions->seats[kind]);
     counts[kind]--;
-    client_set_subscription_bytes(client, client->subscription_bytes - roster_seat_bytes(name));
+    client_add_to_share(client, SHARE_SUBSCRIPTIONS, -roster_seat_bytes(name));
     if (counts[PUBSUB_CHANNEL] + counts[PUBSUB_PATTERN] + counts[PUBSUB_SHARD] == 0)
         unsubscribe_from_all(client);
 }

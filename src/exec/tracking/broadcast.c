@@ -53,15 +53,14 @@ static void count_length(size_t len, bool joins) {
 void broadcast_join(Tracker *tracker, Str prefix) {
     if (!roster_join(&prefixes.roster, 0, key_named(prefix), tracker, &tracker->prefixes)) return;
     count_length(prefix.len, true);
-    client_set_prefix_bytes(tracker->client,
-                            tracker->client->prefix_bytes + roster_seat_bytes(prefix));
+    client_add_to_share(tracker->client, SHARE_PREFIXES, roster_seat_bytes(prefix));
 }
 
 void broadcast_leave_all(Tracker *tracker) {
     CHAIN_EACH (Seat, seat, &tracker->prefixes, in_owner)
         count_length(seat->topic->key.name.len, false);
     roster_leave_all(&prefixes.roster, &tracker->prefixes);
-    client_set_prefix_bytes(tracker->client, 0);
+    client_set_share(tracker->client, SHARE_PREFIXES, 0);
 }
 
 uint64_t broadcast_prefix_count(void) { return roster_topic_count(&prefixes.roster); }

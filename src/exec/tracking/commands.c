@@ -5,6 +5,7 @@
 
 #include "base/mem.h"
 #include "exec/client_command.h"
+#include "exec/limits.h"
 #include "exec/tracking/broadcast.h"
 #include "exec/tracking/tracking.h"
 
@@ -126,7 +127,8 @@ static bool turn_on(Call *call, Wishes *wishes) {
         return false;
     Tracker *tracker =
         tracking_enable(call->client, wishes->options, (uint64_t)wishes->redirect_id);
-    for (size_t i = 0; i < prefixes->count; i++) broadcast_join(tracker, prefixes->items[i].text);
+    for (size_t i = 0; i < prefixes->count && limits_check_total(call->client); i++)
+        broadcast_join(tracker, prefixes->items[i].text);
     if (wishes->options & TRACK_BCAST && !names_prefixes) broadcast_join(tracker, STR(""));
     return true;
 }

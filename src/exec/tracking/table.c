@@ -8,12 +8,14 @@
 #include "base/stats.h"
 #include "config/config.h"
 #include "event/cron.h"
+#include "exec/limits.h"
 #include "types/index.h"
 
 enum {
     SHARD_BITS = 8, /* so that no index has a long array to copy when it grows */
     SHARDS = 1 << SHARD_BITS,
     URGENT_GARBAGE_DIVISOR = 8,
+    CLIENTS_LIMIT_DIVISOR = 2,
     SWEEP_PERIOD_MS = 10 * 1000,
     STEPS_BETWEEN_CLOCK_READS = 16,
 };
@@ -37,7 +39,7 @@ static int64_t max_keys;
 
 static struct {
     Index shards[SHARDS];
-    size_t key_count;
+    size_t key_count, key_bytes;
     size_t item_count, garbage_count; /* pairs of a key and a reader: all, and the abandoned */
 } table;
 
@@ -129,6 +131,7 @@ static ReadKey *create(Key named) {
     str_copy(key->name, named.name);
     index_add(shard_for(named.hash), &key->node, named.hash);
     table.key_count++;
+    table.key_bytes += sizeof *key + key->name_len;
     return key;
 }
 
@@ -142,8 +145,9 @@ static void invalidate(ReadKey *key, uint64_t writer_id) {
     }
     if (key->reader_count > 1) mem_free(readers);
     index_remove(shard_for(key->node.hash), &key->node);
-    mem_free(key);
     table.key_count--;
+    table.key_bytes -= sizeof *key + key->name_len;
+    mem_free(key);
 }
 
 /* The table must not be empty. */
@@ -156,6 +160,12 @@ static void invalidate_any(void) {
 }
 
 static bool has_room_for(size_t keys) { return !max_keys || keys <= (size_t)max_keys; }
+
+/* Names may be long, and each may have every client for a reader. */
+static bool is_too_large(void) {
+    size_t limit = limits_max_total_bytes() / CLIENTS_LIMIT_DIVISOR;
+    return limit && table.key_bytes + table.item_count * sizeof(Reader *) > limit;
+}
 
 bool tracking_table_is_empty(void) { return table.key_count == 0; }
 
@@ -176,6 +186,7 @@ void tracking_table_add(Tracker *tracker, Key key) {
     ReadKey *found = find(key);
     if (!found && !has_room_for(table.key_count + 1)) invalidate_any();
     add_reader(found ? found : create(key), tracker->reader);
+    while (UNLIKELY(is_too_large())) invalidate_any();
 }
 
 void tracking_table_invalidate(Key key, uint64_t writer_id) {
@@ -252,7 +263,8 @@ void tracking_table_register(void) {
         {"tracking-table-max-keys", .type = SETTING_INTEGER, .value = &max_keys,
          .initial = "1000000", .max = INT64_MAX, .apply = apply_limit,
          .summary = "The most keys to remember for CLIENT TRACKING, past which keys are "
-                    "invalidated at random. 0 is no limit."},
+                    "invalidated at random. 0 is no limit. They also take at most half as much "
+                    "memory as maxmemory-clients allows."},
     };
     static const Stat stats[] = {
         {"Stats", "tracking_total_keys", .gauge = count_keys},

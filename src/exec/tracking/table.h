@@ -12,7 +12,7 @@ bool tracking_table_is_empty(void);
 /* Loads what adding or invalidating the keys with these hashes will need. */
 void tracking_table_prefetch(const uint64_t *hashes, size_t count);
 
-/* If the table is full, another key is invalidated to make room. */
+/* If the table is full, keys are invalidated to make room. */
 void tracking_table_add(Tracker *tracker, Key key);
 
 /* Tells the key's readers, and forgets it. */

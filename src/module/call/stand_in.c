@@ -17,8 +17,8 @@ static COLD void add_idle(void) {
         .client = {.reply = {.capture = &stand_in->capture, .uncounted = &stand_in->uncounted},
                    .connection.fd = -1,
                    .id = client_take_id(),
-                   .created_ms = clock_now_ms(),
-                   .active_ms = clock_now_ms(),
+                   .created_ms = clock_steady_ms(),
+                   .active_ms = clock_steady_ms(),
                    .authenticated = true},
         .capture.max_bytes = SIZE_MAX};
     acl_users_assign(&stand_in->client, acl_default_user());

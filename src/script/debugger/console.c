@@ -75,8 +75,8 @@ static RequestResult parse(Console *console, RequestParser *parser) {
     Str rest = str_skip(buf_str(&console->input), console->taken_bytes);
     console->request.count = 0;
     console->request.words = buf_reserve(&console->room, REQUEST_MAX_LINE);
-    RequestResult result =
-        request_parse(parser, &rest, (RequestLimits){MAX_REQUEST_BYTES, true}, &console->request);
+    RequestResult result = request_parse(
+        parser, &rest, (RequestLimits){MAX_REQUEST_BYTES, .trusted = true}, &console->request);
     if (result == REQUEST_READY) console->taken_bytes = console->input.len - rest.len;
     return result;
 }

@@ -79,9 +79,7 @@ static void write_slow_commands(Buf *out, const Client *viewer) {
 
 /* ---- Clients ---- */
 
-static int64_t idle_s(const Client *client) {
-    return MAX(clock_now_ms() - client->active_ms, 0) / 1000;
-}
+static int64_t idle_s(const Client *client) { return client_idle_ms(client) / 1000; }
 
 static bool is_livelier(const Client *a, const Client *b) {
     return idle_s(a) != idle_s(b) ? idle_s(a) < idle_s(b) : a->commands_run > b->commands_run;

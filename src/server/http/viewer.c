@@ -73,8 +73,8 @@ bool viewer_log_in(Exchange *exchange, Client *viewer) {
                        .db = db_at(0),
                        .halt = HALT_CLOSED, /* so that nothing closes it */
                        .library_name = "http",
-                       .created_ms = clock_now_ms(),
-                       .active_ms = clock_now_ms()};
+                       .created_ms = clock_steady_ms(),
+                       .active_ms = clock_steady_ms()};
     acl_log_out(viewer);
     return authenticate(exchange, viewer) ? check_host(exchange, viewer->user)
                                           : ask_for_password(exchange);
