@@ -4,6 +4,7 @@
 #include "exec/client.h"
 #include "persist/rdb/payload.h"
 #include "persist/rdb/write.h"
+#include "types/hash/hash.h"
 
 enum { KEY_ARG = 1, TTL_ARG, PAYLOAD_ARG, FIRST_OPTION };
 
@@ -61,6 +62,37 @@ static bool has_newer_version(Str payload) {
     return version > RDB_OLDEST_WRITTEN;
 }
 
+static void add_field(const HashField *field, UNUSED void *context) {
+    effects_word(field->name);
+    effects_word(field->value);
+}
+
+static void add_field_deadline(const HashField *field, void *context) {
+    const Entry *entry = context;
+    if (field->deadline == NO_DEADLINE) return;
+    EFFECT(entry->db, STR("HPEXPIREAT"), entry->key.name, NUMBER_TEXT((int64_t)field->deadline),
+           STR("FIELDS"), STR("1"), field->name);
+}
+
+/* Redis and Valkey share no payload for fields with deadlines, but they share these commands. Those
+ * repeat the key for each field, so a very long one keeps its payload. */
+static bool add_effects_of_timed_hash(Restore *restore) {
+    Entry *entry = &restore->entry;
+    if (record_type(entry->record) != TYPE_HASH || entry->key.name.len > KIB) return false;
+    Value hash = record_value(entry->record);
+    if (hash_earliest_deadline(&hash) == NO_DEADLINE) return false;
+    if (restore->replaces) EFFECT(entry->db, STR("DEL"), entry->key.name);
+    effects_begin(entry->db, 2 + 2 * hash_count(&hash));
+    effects_word(STR("HSET"));
+    effects_word(entry->key.name);
+    hash_visit_all(&hash, add_field, NULL);
+    hash_visit_all(&hash, add_field_deadline, entry);
+    if (restore->deadline != NO_DEADLINE)
+        EFFECT(entry->db, STR("PEXPIREAT"), entry->key.name,
+               NUMBER_TEXT((int64_t)restore->deadline));
+    return true;
+}
+
 /* A server stamps every payload with its own version, which older replicas would refuse. So the
  * effect has the value in the oldest one, if that can hold it. */
 static void add_effect(const Restore *restore) {
@@ -107,7 +139,7 @@ static void install(Loaded *loaded, void *context) {
     load_entry(entry, loaded);
     entry_announce(entry, EVENT_GENERIC, "restore");
     if (old_type != TYPE_COUNT) entry_announce_overwrite(entry, old_type);
-    if (call_own_effects(restore->call)) add_effect(restore);
+    if (call_own_effects(restore->call) && !add_effects_of_timed_hash(restore)) add_effect(restore);
 }
 
 /* RESTORE key ttl serialized-value [REPLACE] [ABSTTL] [IDLETIME seconds | FREQ frequency] */

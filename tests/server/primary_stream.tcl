@@ -37,14 +37,17 @@ test "messages reach replicas in their place, and neither they nor pings reach t
 test "RESTORE's effect has the oldest version that holds the value" {
     start_primary
     set link [new_raw_replica $server]
-    $client call HSETEX timed EX 1000 FIELDS 1 f v
+    set far [expr {[clock milliseconds] + 1000000}]
+    $client call HSETEX timed PXAT $far FIELDS 1 f v
+    $client call HSET timed lasting w
     set timed [$client call DUMP timed]
     $client call RESTORE-ASKING a 0 [rdb::payload {0 \x04plum} 14]
-    $client call RESTORE b 0 $timed
+    $client call RESTORE timed $far $timed REPLACE ABSTTL
     while {[lindex [set effect [$link read]] 0] ne "RESTORE"} {}
     expect $effect is [list RESTORE a 0 [$client call DUMP a]]
     expect [string range [lindex $effect 3] 0 end-8] is \x00\x04plum\x0a\x00
-    expect_stream $link [list RESTORE b 0 $timed]
+    expect_stream $link MULTI {DEL timed} {HSET timed f v lasting w} \
+        [list HPEXPIREAT timed $far FIELDS 1 f] [list PEXPIREAT timed $far] EXEC
 }
 
 test "a replica resumes from any offset in the backlog, and from no other" {
