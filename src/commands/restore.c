@@ -1,4 +1,5 @@
 /* RESTORE. */
+#include "base/number.h"
 #include "commands/families.h"
 #include "exec/call.h"
 #include "exec/client.h"
