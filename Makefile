@@ -4,7 +4,8 @@
 #   make DEBUG=1                      build/debug/shrike: quick to build, with the costly checks
 #   make SANITIZE=address,undefined   build/address-undefined/shrike
 #   make test [TESTS=file] [MATCH=pattern], make unit-NAME, make test-peers, make test-clients
-#   make test-partitions, make bench, make fuzz, make lint, make format, make docs, make clean
+#   make test-partitions, make coverage, make fuzz, make bench
+#   make lint, make format, make docs, make clean
 #   make install [PREFIX=folder], make uninstall, make deb, make dist, make test-install
 
 BUILD ?= build
@@ -15,6 +16,9 @@ ifdef SANITIZE
 OUT := $(BUILD)/$(subst $(comma),-,$(SANITIZE))
 MODE_FLAGS := -O1 -DSHRIKE_DEBUG -fsanitize=$(SANITIZE) -fno-sanitize-recover=all \
               -fno-omit-frame-pointer
+else ifdef COVERAGE
+OUT := $(BUILD)/coverage
+MODE_FLAGS := -O1 -DSHRIKE_DEBUG --coverage
 else ifdef DEBUG
 OUT := $(BUILD)/debug
 MODE_FLAGS := -O1 -DSHRIKE_DEBUG
@@ -156,6 +160,7 @@ measure: $(SHRIKE) $(OUT)/pass_meter.so
 	@PYTHONPATH=tests/peers python3 tests/measure --meter $(OUT)/pass_meter.so $(SHRIKE) $(ARGS)
 
 -include tests/clients/clients.mk
+-include tests/coverage/coverage.mk
 -include tests/fuzz/fuzz.mk
 -include tests/http/http.mk
 -include utils/bench.mk
