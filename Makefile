@@ -165,6 +165,8 @@ measure: $(SHRIKE) $(OUT)/pass_meter.so
 -include tests/http/http.mk
 -include utils/bench.mk
 -include tests/modules/modules.mk
+-include tests/soak/soak.mk
+-include tests/speed/speed.mk
 
 # ---- Installing
 
