@@ -39,12 +39,16 @@ static void reserve(void) {
 #endif
 }
 
+size_t arena_capacity(void) {
+    if (!arena.base) reserve();
+    return arena.size;
+}
+
 static char *chunk_at(size_t number) { return arena.base + number * ARENA_CHUNK_BYTES; }
 
 static size_t extend(void) {
-    if (!arena.base) reserve();
     size_t number = arena.next_number++;
-    if (!arena_contains(chunk_at(number)) ||
+    if (number * ARENA_CHUNK_BYTES >= arena_capacity() ||
         mprotect(chunk_at(number), ARENA_CHUNK_BYTES, PROT_READ | PROT_WRITE) != 0)
         panic("Out of memory, with %zu bytes of small records", number * ARENA_CHUNK_BYTES);
     arena.returned = mem_resize_array(arena.returned, arena.next_number, sizeof *arena.returned);

@@ -5,7 +5,7 @@
 
 enum { ARENA_ADDRESS_BITS = 40, ARENA_CHUNK_BITS = 21, ARENA_CHUNK_BYTES = 1 << ARENA_CHUNK_BITS };
 
-/* NULL until the first chunk is taken. */
+/* NULL until the range is first needed. */
 char *arena_base(void);
 bool arena_contains(const void *pointer);
 
@@ -17,3 +17,5 @@ void arena_give_back(size_t number);
 void arena_discard(size_t number, size_t offset, size_t size);
 
 size_t arena_chunks_in_use(void);
+/* The most bytes that all chunks together can have. */
+size_t arena_capacity(void);

@@ -9,7 +9,6 @@
 #include "base/arena.h"
 #include "base/chain.h"
 #include "base/mem.h"
-#include "base/worker.h"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
@@ -26,7 +25,6 @@ enum {
     FINE_MAX = 256,        /* up to here by 2, */
     STEPPED_MAX = 4 * KIB, /* up to here by a 64th, and beyond it they are fractions of a slab */
     NO_BLOCK = UINT16_MAX,
-    FREE_ELSEWHERE_BYTES = 256 * KIB,
 };
 
 typedef struct {
@@ -62,7 +60,8 @@ static struct {
     size_t budget_bytes; /* until this much has to be moved */
     size_t chunks_before, wasted_before;
     size_t stubborn_bytes; /* waste that the last round could not recover */
-} compaction;
+    size_t most_bytes;
+} compaction = {.most_bytes = SIZE_MAX};
 
 HeapRef heap_ref(const void *block) { return (HeapRef)((const char *)block - arena_base()); }
 
@@ -98,10 +97,8 @@ void *heap_realloc_pinned(void *block, size_t size) {
 void *heap_alloc_pinned(size_t size) { return heap_realloc_pinned(NULL, size); }
 
 void heap_free_pinned(void *block) {
-    size_t size = mem_size(block);
-    heap.used_bytes -= size;
-    if (size >= FREE_ELSEWHERE_BYTES) worker_submit(worker_for_chores(), mem_free, block);
-    else mem_free(block);
+    heap.used_bytes -= mem_size(block);
+    mem_free(block);
 }
 
 /* ---- Chunks and slabs ---- */
@@ -268,6 +265,8 @@ static void pick_if_sparse(Chunk *chunk) {
     set_emptying(chunk, true);
 }
 
+void heap_limit_rounds(size_t bytes) { compaction.most_bytes = bytes; }
+
 bool heap_plan_round(Slice slice) {
     if (compaction.next_chunk == 0) {
         size_t chunks = compaction.chunks_before = arena_chunks_in_use();
@@ -277,6 +276,7 @@ bool heap_plan_round(Slice slice) {
             MIN(average_bytes + ARENA_CHUNK_BYTES / 8, (size_t)ARENA_CHUNK_BYTES / 8 * 7);
         /* A picked chunk is freed only when the round ends, so this bounds the rise before that. */
         compaction.budget_bytes = MAX(heap_slab_footprint() / 8, (size_t)2 * ARENA_CHUNK_BYTES);
+        compaction.budget_bytes = MIN(compaction.budget_bytes, compaction.most_bytes);
         if (DEBUG_BUILD) compaction.sparse_bytes = ARENA_CHUNK_BYTES;
     }
     return each_chunk(slice, pick_if_sparse);

@@ -12,7 +12,7 @@ MUST_USE void *heap_alloc(size_t size);
 void heap_free(void *block, size_t size);
 size_t heap_block_size(size_t size);
 
-/* Blocks that compaction never moves. Large ones are freed on another thread. */
+/* Blocks that compaction never moves. */
 MUST_USE void *heap_alloc_pinned(size_t size);
 MUST_USE void *heap_realloc_pinned(void *block, size_t size);
 void heap_free_pinned(void *block);
@@ -36,6 +36,8 @@ bool heap_plan_round(Slice slice);
 bool heap_should_move(const void *block);
 MUST_USE void *heap_relocate(void *block);
 bool heap_end_round(Slice slice);
+/* Later rounds move no more than this, and so need about as much room while they last. */
+void heap_limit_rounds(size_t bytes);
 
 /* Gives unused memory back to the system. Returns true when none is left. */
 bool heap_release(Slice slice);

@@ -2,15 +2,26 @@
 #include "base/mem.h"
 
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #ifdef SHRIKE_JEMALLOC
 #include <jemalloc/jemalloc.h>
-/* The default of ten seconds would keep the memory of deleted values resident for too long. */
-__attribute__((used)) const char *malloc_conf = "dirty_decay_ms:1000";
+/* The default of ten seconds would keep the memory of deleted values resident for too long. Huge
+ * blocks get no arena of their own, which would give them back at once and fault them in again. */
+#define OPTIONS "dirty_decay_ms:1000,oversize_threshold:0"
+__attribute__((used)) const char *malloc_conf = OPTIONS;
+
+/* jemalloc keeps the addresses of what it frees, which a limit on address space would go on
+ * counting. It reads its options before main, so this must come earlier still. */
+static void configure(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+        malloc_conf = OPTIONS ",retain:false";
+}
+
+__attribute__((used,
+               section(".preinit_array"))) static void (*const configure_early)(void) = configure;
 #else
 #include <malloc.h>
 #endif
@@ -25,19 +36,36 @@ size_t mem_used(void) {
     return atomic_load_explicit(&used_bytes, memory_order_relaxed) + mem_foreign();
 }
 
-static void *counted(void *block, size_t size, size_t replaced_bytes) {
+/* Freed pages that the allocator still holds may be all that is in the way. */
+static COLD void *try_again(void *block, size_t size) {
+    mem_purge();
+    block = realloc(block, size);
     if (!block) panic("Out of memory allocating %zu bytes", size);
+    return block;
+}
+
+static void *counted(void *block, size_t replaced_bytes) {
     atomic_fetch_add_explicit(&used_bytes, mem_size(block) - replaced_bytes, memory_order_relaxed);
     return block;
 }
 
-void *mem_alloc(size_t size) { return counted(malloc(MAX(size, 1)), size, 0); }
+void *mem_alloc(size_t size) {
+    size = MAX(size, 1);
+    void *block = malloc(size);
+    return counted(LIKELY(block) ? block : try_again(NULL, size), 0);
+}
 
-void *mem_zalloc(size_t size) { return counted(calloc(1, MAX(size, 1)), size, 0); }
+void *mem_zalloc(size_t size) {
+    size = MAX(size, 1);
+    void *block = calloc(1, size);
+    return counted(LIKELY(block) ? block : memset(try_again(NULL, size), 0, size), 0);
+}
 
 void *mem_realloc(void *block, size_t size) {
+    size = MAX(size, 1);
     size_t replaced_bytes = mem_size(block);
-    return counted(realloc(block, MAX(size, 1)), size, replaced_bytes);
+    void *moved = realloc(block, size);
+    return counted(LIKELY(moved) ? moved : try_again(block, size), replaced_bytes);
 }
 
 void *mem_resize_array(void *block, size_t count, size_t element_size) {
@@ -88,18 +116,6 @@ void mem_count_as_foreign(ptrdiff_t bytes) {
     atomic_fetch_sub_explicit(&used_bytes, (size_t)bytes, memory_order_relaxed);
 }
 
-size_t mem_available_to_process(void) {
-    size_t bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_AS, &limit) == 0) bytes = MIN(bytes, (size_t)limit.rlim_cur);
-    FILE *file = fopen("/sys/fs/cgroup/memory.max", "re");
-    if (!file) return bytes;
-    char line[32];
-    size_t container_bytes = fgets(line, sizeof line, file) ? strtoull(line, NULL, 10) : 0;
-    fclose(file);
-    return container_bytes ? MIN(bytes, container_bytes) : bytes;
-}
-
 #ifdef SHRIKE_JEMALLOC
 const char *mem_allocator(void) {
 #define DOTTED_(major, minor, patch) #major "." #minor "." #patch
@@ -111,6 +127,8 @@ const char *mem_allocator(void) {
 void mem_start_purging(void) {
     bool on = true;
     mallctl("background_thread", NULL, NULL, &on, sizeof on);
+    /* The first arena has missed the option, and would purge within a call of free. */
+    mallctl("arena.0.oversize_threshold", NULL, NULL, &(size_t){PTRDIFF_MAX}, sizeof(size_t));
 }
 
 #define QUOTED_(number) #number

@@ -1,5 +1,6 @@
 /* The general allocator, with a count of the bytes in use. Safe from any thread.
- * Running out of memory is fatal here, so no function returns NULL. */
+ * Running out of memory is fatal here, so no function returns NULL: base/headroom.h keeps it from
+ * happening. */
 #pragma once
 
 #include "base/str.h"
@@ -27,9 +28,6 @@ MUST_USE void *mem_foreign_try_zalloc(size_t size);
 void mem_foreign_free(void *block);
 /* For so many bytes of ordinary blocks, or with a negative number, no longer. */
 void mem_count_as_foreign(ptrdiff_t bytes);
-
-/* The machine's memory, or the limit of the process or its container if that is lower. */
-size_t mem_available_to_process(void);
 
 /* The allocator's name and version. */
 const char *mem_allocator(void);

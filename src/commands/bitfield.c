@@ -2,6 +2,7 @@
 #include "base/number.h"
 #include "commands/families.h"
 #include "commands/string_value.h"
+#include "exec/demand.h"
 #include "types/bits.h"
 
 typedef struct {
@@ -43,7 +44,9 @@ typedef struct {
 static bool open_bitmap(Call *call, size_t len, Bitmap *bitmap) {
     *bitmap = (Bitmap){.entry = call_open(call, 1)};
     const Record *record = bitmap->entry.record;
-    if (!call_check_type(call, record, TYPE_STRING)) return false;
+    if (!call_check_type(call, record, TYPE_STRING) ||
+        !demand_check_growth(call, string_or_empty(record).len, len))
+        return false;
     bitmap->has_grown = !record || record_string(record).len < len;
     if (bitmap->has_grown || !record_was_edited(record)) entry_edit_range(&bitmap->entry, len, len);
     return true;

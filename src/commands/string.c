@@ -4,6 +4,7 @@
 #include "commands/lifetime.h"
 #include "commands/restate.h"
 #include "commands/string_value.h"
+#include "exec/demand.h"
 
 /* GET key */
 static FLATTEN void get(Call *call) {
@@ -121,6 +122,7 @@ static void write_at(Call *call, Entry *entry, uint64_t offset, Str bytes, const
         reply_error(call->reply, "ERR string exceeds maximum allowed size (proto-max-bulk-len)");
         return;
     }
+    if (!demand_check_growth(call, string_or_empty(entry->record).len, offset + bytes.len)) return;
     memcpy(entry_edit_range(entry, offset, offset + bytes.len) + offset, bytes.ptr, bytes.len);
     entry_announce(entry, EVENT_STRING, event);
     reply_integer(call->reply, (int64_t)record_string(entry->record).len);

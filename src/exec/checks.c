@@ -1,15 +1,16 @@
 /* The checks come in Redis's order, since that decides which error a client sees. */
 #include "exec/checks.h"
 
+#include "base/headroom.h"
 #include "base/log.h"
 #include "base/throttle.h"
 #include "exec/acl/acl.h"
+#include "exec/demand.h"
 #include "exec/observe/monitor.h"
 #include "exec/pause.h"
 #include "exec/routing.h"
 #include "exec/traffic.h"
 #include "exec/transaction.h"
-#include "resp/encode.h"
 #include "store/durable.h"
 #include "store/evict.h"
 
@@ -94,22 +95,17 @@ static Verdict redirect(Call *call, Buf *error) {
 
 /* ---- Checks ---- */
 
-static Verdict check_room(Call *call) {
+static Verdict check_room(Call *call, size_t bytes) {
     RoomResult room = evict_make_room();
-    if (LIKELY(room == ROOM_MADE)) return VERDICT_RUN;
+    if (LIKELY(room == ROOM_MADE))
+        return LIKELY(demand_is_met(call, bytes)) ? VERDICT_RUN : refuse(call, DEMAND_OOM_ERROR);
     if (room == ROOM_IMPOSSIBLE) return refuse(call, CHECKS_OOM_ERROR);
     call->client->needs_room = true;
     return VERDICT_LATER;
 }
 
-static WriteVerdict ask_disk(const Call *call, size_t queued_bytes) {
-    size_t bytes = queued_bytes;
-    for (size_t i = 0; i < call->argc; i++) bytes += ENCODE_BULK_EXTRA + call->argv[i].len;
-    return durable_check_write(bytes);
-}
-
-static Verdict check_disk(Call *call, size_t queued_bytes) {
-    WriteVerdict verdict = ask_disk(call, queued_bytes);
+static Verdict check_disk(Call *call, size_t bytes) {
+    WriteVerdict verdict = durable_check_write(bytes);
     if (LIKELY(verdict == WRITE_GOES)) return VERDICT_RUN;
     if (verdict == WRITE_REFUSED) return refuse(call, "%s", durable_refusal());
     traffic_stall(call->client);
@@ -119,17 +115,19 @@ static Verdict check_disk(Call *call, size_t queued_bytes) {
 /* `flags` are those of all the commands that the call would run. */
 ALWAYS_INLINE Verdict check_resources(Call *call, unsigned flags, size_t queued_bytes) {
     if (!(flags & (CMD_WRITE | CMD_DENYOOM))) return VERDICT_RUN;
-    Verdict verdict = flags & CMD_DENYOOM ? check_room(call) : VERDICT_RUN;
+    size_t bytes = queued_bytes + demand_request_bytes(call);
+    Verdict verdict = flags & CMD_DENYOOM ? check_room(call, bytes) : VERDICT_RUN;
     return verdict == VERDICT_RUN && flags & CMD_WRITE && durable_checks_writes()
-               ? check_disk(call, queued_bytes)
+               ? check_disk(call, bytes)
                : verdict;
 }
 
 static bool is_ready_for_script(Call *call, size_t queued_bytes) {
     RoomResult room = evict_make_room();
-    script_lacks_room = room == ROOM_IMPOSSIBLE;
+    size_t bytes = queued_bytes + demand_request_bytes(call);
+    script_lacks_room = room == ROOM_IMPOSSIBLE || !headroom_allows(bytes);
     if (UNLIKELY(room == ROOM_UNFINISHED)) call->client->needs_room = true;
-    else if (durable_checks_writes() && ask_disk(call, queued_bytes) == WRITE_WAITS)
+    else if (durable_checks_writes() && durable_check_write(bytes) == WRITE_WAITS)
         traffic_stall(call->client);
     else return true;
     return false;

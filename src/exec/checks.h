@@ -45,7 +45,7 @@ void checks_set_detainer(bool (*detains)(const Call *call));
  * but is refused nothing. Returns false if its handler must return without an answer, to be run
  * again. */
 MUST_USE bool checks_prepare_script(Call *call);
-/* Whether that found the data over maxmemory, with nothing to evict. */
+/* Whether that found the data over maxmemory, with nothing to evict, or memory short. */
 bool checks_script_lacks_room(void);
 /* For a script that a module runs, which nothing prepares. */
 void checks_set_script_lacks_room(bool lacks);

@@ -4,6 +4,7 @@
 #include "base/stats.h"
 #include "exec/checks.h"
 #include "exec/client.h"
+#include "exec/demand.h"
 #include "exec/filter.h"
 #include "exec/observe/heat.h"
 #include "exec/observe/timing.h"
@@ -122,7 +123,14 @@ ALWAYS_INLINE void run_in_modes(Call *call, bool is_counted) {
     if (UNLIKELY(client->mode & MODE_TRACKING) && !call->again) tracking_note_reads(call);
 }
 
+/* One script or transaction can add any amount, so each of its commands asks for memory. */
 void dispatch_nested(Call *call) {
+    if (call->command->row.flags & CMD_DENYOOM &&
+        !demand_is_met(call, demand_request_bytes(call))) {
+        reply_error(call->reply, DEMAND_OOM_ERROR);
+        call->command->stats.rejected++;
+        return;
+    }
     uint64_t start = clock_ticks();
     run_in_modes(call, true);
     timing_finish_nested(call, start);

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "base/headroom.h"
 #include "base/log.h"
 #include "base/mem.h"
 #include "base/number.h"
@@ -214,7 +215,7 @@ bool feed_open(Loop *loop, Connection connection, FeedHandler *ended) {
                          ended,
                          .is_behind = true,
                          .heard_ms = clock_steady_ms(),
-                         .max_pending_bytes = mem_available_to_process() / 2};
+                         .max_pending_bytes = headroom_limit() / 2};
     apply_begin(primary);
     acknowledge();
     loop_stay_awake(loop);

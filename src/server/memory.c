@@ -2,9 +2,9 @@
 #include "server/memory.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <unistd.h>
 
+#include "base/headroom.h"
 #include "base/heap.h"
 #include "base/stats.h"
 #include "event/cron.h"
@@ -22,22 +22,10 @@ static size_t measure(void) {
     return used;
 }
 
-static JobResult watch_peak(UNUSED Slice slice) {
+static JobResult watch(UNUSED Slice slice) {
     measure();
+    headroom_forget();
     return JOB_DONE;
-}
-
-static size_t pages_to_bytes(size_t pages) { return pages * (size_t)sysconf(_SC_PAGESIZE); }
-
-/* The last figure stands while the file cannot be opened, as when descriptors have run out. */
-static size_t resident_bytes(void) {
-    static size_t pages;
-    FILE *file = fopen("/proc/self/statm", "re");
-    if (file) {
-        if (fscanf(file, "%*u %zu", &pages) != 1) pages = 0;
-        fclose(file);
-    }
-    return pages_to_bytes(pages);
 }
 
 static Excess excess(size_t whole, size_t part) {
@@ -45,7 +33,8 @@ static Excess excess(size_t whole, size_t part) {
 }
 
 MemoryTotals memory_totals(void) {
-    MemoryTotals totals = {.used = measure(), .resident = resident_bytes(), .pages = mem_pages()};
+    MemoryTotals totals = {
+        .used = measure(), .resident = headroom_resident_bytes(), .pages = mem_pages()};
     totals.peak = peak_bytes;
     totals.peak_percent = 100 * excess(totals.used, peak_bytes).ratio;
     totals.dataset = MIN(store_dataset_memory(), totals.used);
@@ -88,7 +77,9 @@ static void write_totals(Buf *out) {
     buf_printf(out, "allocator_active:%zu\r\n", totals.pages.active);
     buf_printf(out, "allocator_resident:%zu\r\n", totals.pages.resident);
     buf_printf(out, "allocator_muzzy:%zu\r\n", totals.pages.muzzy);
-    write_size(out, "total_system_memory", pages_to_bytes((size_t)sysconf(_SC_PHYS_PAGES)));
+    write_size(out, "total_system_memory",
+               (size_t)(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)));
+    write_size(out, "mem_headroom", headroom_left());
     write_excess(out, "allocator_frag", totals.in_pages);
     write_excess(out, "allocator_rss", totals.in_allocator);
     write_excess(out, "rss_overhead", totals.in_process);
@@ -101,6 +92,7 @@ static const Stat stats[] = {{"Memory", "totals", .lines = write_totals}};
 void memory_register(void) { stats_register(stats, COUNT_OF(stats)); }
 
 void memory_start(void) {
-    static CronJob job = {.run = watch_peak, .period_ms = CRON_EVERY_TICK};
+    static CronJob job = {.run = watch, .period_ms = CRON_EVERY_TICK};
     cron_register(&job);
+    headroom_start();
 }

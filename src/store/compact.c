@@ -1,5 +1,6 @@
 /* The cron job that gives memory back: it releases the heap's empty chunks and, when too much of
  * the rest is unused, takes every table through a round of compaction. */
+#include "base/headroom.h"
 #include "base/heap.h"
 #include "base/stats.h"
 #include "event/cron.h"
@@ -40,6 +41,7 @@ static JobResult compact(Slice slice) {
     case IDLE:
         if (!heap_release(slice)) break;
         if (flush_has_garbage() || !heap_wants_compaction()) return JOB_DONE;
+        heap_limit_rounds(headroom_left_for_slabs() / 2);
         round_state.phase = PLANNING;
         break;
     case PLANNING:

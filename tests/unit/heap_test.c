@@ -4,7 +4,6 @@
 #include "base/arena.h"
 #include "base/mem.h"
 #include "base/random.h"
-#include "base/worker.h"
 #include "unit.h"
 
 typedef struct {
@@ -116,7 +115,6 @@ static void pinned_blocks_are_counted_and_never_move(UNUSED void **state) {
     assert_false(heap_should_move(block));
     heap_free_pinned(block);
     assert_int_equal(heap_used(), 0);
-    worker_drain(worker_for_chores());
     assert_int_equal(mem_used(), general);
 }
 

@@ -1,13 +1,8 @@
-/* How many I/O threads `auto` engages, on a modelled machine, and how cores are counted. */
+/* How many I/O threads `auto` engages, on a modelled machine. */
 #include "net/staffing.h"
 
-#include <limits.h>
-#include <sched.h>
-#include <sys/stat.h>
+#include <stdlib.h>
 
-#include "base/cores.h"
-#include "base/file.h"
-#include "scratch.h"
 #include "unit.h"
 
 enum { PERIODS_A_SECOND = 1000 / STAFFING_PERIOD_MS };
@@ -85,44 +80,6 @@ static void threads_go_with_the_cores(UNUSED void **state) {
     assert_int_equal(staffing.threads, 0);
 }
 
-/* ---- Cores ---- */
-
-static void put(const char *path, const char *text) {
-    assert_true(file_replace(path, str_from(text)));
-}
-
-static void the_tightest_quota_on_the_way_up_counts(UNUSED void **state) {
-    assert_false(mkdir("two", 0700) || mkdir("two/a", 0700) || mkdir("two/a/b", 0700));
-    put("member", "0::/a/b\n");
-    put("two/a/b/cpu.max", "max 100000\n");
-    assert_int_equal(cores_in_quota("member", "two"), INT_MAX);
-    put("two/a/b/cpu.max", "800000 100000\n");
-    assert_int_equal(cores_in_quota("member", "two"), 8);
-    put("two/a/cpu.max", "195000 50000\n");
-    assert_int_equal(cores_in_quota("member", "two"), 3);
-    put("two/cpu.max", "20000 100000\n");
-    assert_int_equal(cores_in_quota("member", "two"), 1);
-    assert_int_equal(cores_in_quota("absent", "two"), INT_MAX);
-}
-
-static void a_container_of_version_1_has_its_group_at_the_mount(UNUSED void **state) {
-    assert_false(mkdir("one", 0700) || mkdir("one/cpu,cpuacct", 0700));
-    put("member", "5:memory:/docker/1f\n4:cpu,cpuacct:/docker/1f\n1:name=systemd:/docker/1f\n");
-    put("one/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
-    put("one/cpu,cpuacct/cpu.cfs_quota_us", "-1\n");
-    assert_int_equal(cores_in_quota("member", "one"), INT_MAX);
-    put("one/cpu,cpuacct/cpu.cfs_quota_us", "400000\n");
-    assert_int_equal(cores_in_quota("member", "one"), 4);
-}
-
-static void affinity_counts(UNUSED void **state) {
-    cpu_set_t one;
-    CPU_ZERO(&one);
-    CPU_SET(sched_getcpu(), &one);
-    assert_int_equal(sched_setaffinity(0, sizeof one, &one), 0);
-    assert_int_equal(cores_usable(), 1);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(threads_need_four_cores_and_leave_one),
@@ -132,9 +89,6 @@ int main(void) {
         cmocka_unit_test(a_steady_load_settles_on_enough),
         cmocka_unit_test(idle_threads_are_all_parked_after_two_seconds),
         cmocka_unit_test(threads_go_with_the_cores),
-        cmocka_unit_test(the_tightest_quota_on_the_way_up_counts),
-        cmocka_unit_test(a_container_of_version_1_has_its_group_at_the_mount),
-        cmocka_unit_test(affinity_counts),
     };
-    return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

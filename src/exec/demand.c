@@ -1,0 +1,47 @@
+/* The estimates are generous, since one that is too low ends the process. */
+#include "exec/demand.h"
+
+#include "base/headroom.h"
+#include "exec/client.h"
+#include "resp/encode.h"
+
+enum { SOURCE_COPIES = 2 }; /* the result, and the work towards it */
+
+size_t demand_request_bytes(const Call *call) {
+    size_t bytes = call->argc * ENCODE_BULK_EXTRA;
+    for (size_t i = 0; i < call->argc; i++) bytes += call->argv[i].len;
+    return bytes;
+}
+
+/* What has been done once, here or on a primary, cannot be refused. */
+static bool allows(const Call *call, size_t bytes) {
+    if (!call->atomic && LIKELY(headroom_allows(bytes))) return true;
+    return call->client->mode & MODE_REPLAY || (call->atomic && headroom_allows_to_finish(bytes));
+}
+
+/* A command that stores a result, such as COPY or SUNIONSTORE, makes it of the keys that it only
+ * reads. */
+static NOINLINE size_t source_bytes(const Call *call) {
+    const KeySpec *specs = call->command->row.keys;
+    size_t bytes = 0;
+    for (const KeySpec *spec = specs; spec < specs + COMMAND_MAX_KEY_SPECS; spec++) {
+        if (!(spec->flags & KEY_RO)) continue;
+        KeyRange range = command_key_range(spec, call->argv, call->argc);
+        for (size_t i = range.first; i < range.end; i += range.step) {
+            const Record *record = db_glance(call->db, call_key(call, i));
+            if (record) bytes += record_memory(record);
+        }
+    }
+    return bytes;
+}
+
+bool demand_is_met(const Call *call, size_t request_bytes) {
+    size_t bytes = DEMAND_REQUEST_COPIES * request_bytes;
+    if (UNLIKELY(call->command->row.keys[1].kind)) bytes += SOURCE_COPIES * source_bytes(call);
+    return allows(call, bytes);
+}
+
+/* A string that grows gets half as much again to grow into. */
+bool demand_check_growth(Call *call, size_t old_len, size_t len) {
+    return len <= old_len || allows(call, len + old_len / 2) || call_refuse(call, DEMAND_OOM_ERROR);
+}

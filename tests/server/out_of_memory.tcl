@@ -1,0 +1,79 @@
+# A server with default settings that runs into the limit of its process.
+
+source [project_file tests/harness/load.tcl]
+
+set oom "OOM command not allowed when the server is short of memory."
+
+# Sets `server` and `client`. The slabs have half of the addresses, and each half keeps 24 MiB.
+proc start_limited {args} {
+    upvar 1 server server client client
+    if {[auto_execok prlimit] eq ""} { skip "it needs prlimit" }
+    if {[info_field mem_allocator] eq "libc"} { skip "a sanitizer cannot start under the limit" }
+    set server [new_server -wrapper [list prlimit --as=[expr {384 * $::MIB}]] -options $args]
+    set client [$server connect]
+}
+
+# Makes strings of that length, which cost the log little, until one is refused. Returns how many.
+proc fill_up {client len} {
+    for {set count 0} true {incr count 100} {
+        set keys [names k$count- 100]
+        set replies [$client pipeline [lmap key $keys {list SETRANGE $key [expr {$len - 1}] x}]]
+        if {[lindex $replies end] ne $len} break
+    }
+    expect [lindex $replies end] is "(error) $::oom"
+    expr {$count + [llength [lsearch -all $replies $len]]}
+}
+
+test "a full server refuses writes, and goes on reading, saving and deleting" {
+    start_limited
+    set count [fill_up $client 100000]
+    expect $count > 100
+    expect [$server log] contains "Refusing writes that memory has no room for"
+    expect [$client info mem_headroom] < [expr {25 * $MIB}]
+    expect [$client refusal SET k [string repeat v 100000]] is $oom
+    expect [$client refusal EVAL {redis.call('copy', 'k0-0', 'k')} 0] contains OOM
+    expect [string length [$client call GET k0-0]] is 100000
+    expect [$client call SAVE] is OK
+
+    $client call DEL {*}[names k0- 100]
+    wait_until {[$client pipeline {{SET k v}}] eq "OK"}
+    $server stop KILL
+    expect [[[$server restart] connect] call DBSIZE] is [expr {$count - 99}]
+}
+
+test "so does one that small records have filled" {
+    start_limited --save ""
+    $client call SET model [string repeat v 8000]
+    set copies {for i = 1, 1e6 do redis.call('copy', 'model', 'k' .. i) end}
+    expect [$client refusal EVAL $copies 0] contains $oom
+    expect [$client info mem_slabs] > [expr {128 * $MIB}]
+    expect [$client refusal SET k v] is $oom
+    expect [$client pipeline {{STRLEN k1} FLUSHALL}] is {8000 OK}
+    wait_until {[$client pipeline {{SET k v}}] eq "OK"}
+}
+
+test "one command cannot ask for more than there is" {
+    start_limited
+    set far [expr {400 * $MIB}]
+    foreach command [list "SETRANGE k $far x" "SETBIT k [expr {8 * $far}] 1" \
+        "BITFIELD k SET u8 #$far 1"] {
+        expect [$client refusal {*}$command] is $oom
+        expect [lindex [$client pipeline [list MULTI $command EXEC]] end] is [list "(error) $oom"]
+    }
+    expect [$client call DBSIZE] is 0
+
+    $client call SETRANGE big [expr {([$client info mem_headroom] - 24 * $MIB) / 2}] x
+    foreach command {{COPY big k} {BITOP NOT k big} {APPEND big x}} {
+        expect [$client refusal {*}$command] is $oom
+    }
+}
+
+test "a request that there is no room to receive gets an error, and its connection ends" {
+    start_limited
+    set sender [$server connect]
+    $sender write "*3\r\n\$3\r\nSET\r\n\$1\r\nk\r\n\$[expr {400 * $MIB}]\r\n"
+    set piece [string repeat v $MIB]
+    catch { for {set i 0} {$i < 400} {incr i} { $sender write $piece } }
+    expect [$client info errorstat_OOM] is count=1
+    expect [$client call SET k v] is OK
+}
