@@ -46,7 +46,7 @@ typedef struct {
 _Static_assert(SLABS_PER_CHUNK == 32, "one bit of unused_slabs for each");
 
 static struct {
-    size_t used_bytes, slab_bytes;
+    size_t used_bytes, slab_bytes, resident_bytes;
     Chain roomy, empty;
     size_t chunk_end;                  /* above every number in use */
     Chain classes[HEAP_SMALL_MAX + 1]; /* by block size */
@@ -71,7 +71,7 @@ size_t heap_used(void) { return heap.used_bytes; }
 
 size_t heap_used_in_slabs(void) { return heap.slab_bytes; }
 
-size_t heap_slab_footprint(void) { return arena_chunks_in_use() * ARENA_CHUNK_BYTES; }
+size_t heap_slab_footprint(void) { return heap.resident_bytes; }
 
 size_t heap_block_size(size_t size) {
     if (size <= EXACT_MAX) return MAX(size, sizeof(uint16_t));
@@ -129,6 +129,12 @@ static void chunk_update(Chunk *chunk, uint32_t unused_slabs, bool emptying) {
     if (to) chain_append(to, &chunk->link);
 }
 
+static void set_resident(Chunk *chunk, uint32_t slabs) {
+    int gained = __builtin_popcount(slabs) - __builtin_popcount(chunk->resident_slabs);
+    heap.resident_bytes += (size_t)gained * SLAB_BYTES;
+    chunk->resident_slabs = slabs;
+}
+
 static Chunk *chunk_with_room(void) {
     Link *link = heap.roomy.first ? heap.roomy.first : heap.empty.first;
     if (link) return CONTAINER_OF(link, Chunk, link);
@@ -144,7 +150,7 @@ static NOINLINE void slab_open(size_t block_size) {
     Chunk *chunk = chunk_with_room();
     size_t index = (size_t)__builtin_ctz(chunk->unused_slabs);
     chunk_update(chunk, chunk->unused_slabs & ~(1U << index), false);
-    chunk->resident_slabs |= 1U << index;
+    set_resident(chunk, chunk->resident_slabs | 1U << index);
     Slab *slab = &chunk->slabs[index];
     *slab = (Slab){.start = heap_deref(chunk->number * ARENA_CHUNK_BYTES + index * SLAB_BYTES),
                    .block_size = (uint16_t)block_size,
@@ -208,7 +214,7 @@ static void discard_unused_slabs(Chunk *chunk) {
         size_t first = (size_t)__builtin_ctzl(slabs);
         size_t count = (size_t)__builtin_ctzl(~(slabs >> first));
         arena_discard(chunk->number, first * SLAB_BYTES, count * SLAB_BYTES);
-        chunk->resident_slabs &= ~(uint32_t)(((1UL << count) - 1) << first);
+        set_resident(chunk, chunk->resident_slabs & ~(uint32_t)(((1UL << count) - 1) << first));
     }
 }
 
@@ -216,6 +222,7 @@ bool heap_release(Slice slice) {
     CHAIN_EACH (Chunk, chunk, &heap.empty, link) {
         if (slice_is_over(slice)) return false;
         chain_remove(&heap.empty, &chunk->link);
+        set_resident(chunk, 0);
         arena_give_back(chunk->number);
         heap.chunks[chunk->number] = NULL;
         mem_free(chunk);
@@ -230,13 +237,15 @@ bool heap_release(Slice slice) {
 
 /* ---- Compaction ---- */
 
-static size_t wasted_bytes(void) { return heap_slab_footprint() - heap.slab_bytes; }
+static size_t chunk_bytes(void) { return arena_chunks_in_use() * ARENA_CHUNK_BYTES; }
+
+static size_t wasted_bytes(void) { return chunk_bytes() - heap.slab_bytes; }
 
 bool heap_wants_compaction(void) {
     if (DEBUG_BUILD) return heap.slab_bytes > 0; /* to expose stale pointers */
     compaction.stubborn_bytes = MIN(compaction.stubborn_bytes, wasted_bytes());
     size_t recoverable = wasted_bytes() - compaction.stubborn_bytes;
-    return recoverable > ARENA_CHUNK_BYTES && recoverable > heap_slab_footprint() / 8;
+    return recoverable > ARENA_CHUNK_BYTES && recoverable > chunk_bytes() / 8;
 }
 
 static void set_emptying(Chunk *chunk, bool emptying) {
@@ -275,7 +284,7 @@ bool heap_plan_round(Slice slice) {
         compaction.sparse_bytes =
             MIN(average_bytes + ARENA_CHUNK_BYTES / 8, (size_t)ARENA_CHUNK_BYTES / 8 * 7);
         /* A picked chunk is freed only when the round ends, so this bounds the rise before that. */
-        compaction.budget_bytes = MAX(heap_slab_footprint() / 8, (size_t)2 * ARENA_CHUNK_BYTES);
+        compaction.budget_bytes = MAX(chunk_bytes() / 8, (size_t)2 * ARENA_CHUNK_BYTES);
         compaction.budget_bytes = MIN(compaction.budget_bytes, compaction.most_bytes);
         if (DEBUG_BUILD) compaction.sparse_bytes = ARENA_CHUNK_BYTES;
     }

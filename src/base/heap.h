@@ -25,7 +25,7 @@ void *heap_deref(HeapRef ref);
 /* The bytes in live blocks: all of them, and those that mem_used does not count. */
 size_t heap_used(void);
 size_t heap_used_in_slabs(void);
-/* The memory that slabs take from the system. */
+/* The memory that slabs take from the system: all that have been used and not given back since. */
 size_t heap_slab_footprint(void);
 
 /* Compaction goes in rounds. heap_plan_round picks sparse regions, and returns true when it has
