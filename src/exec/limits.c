@@ -3,14 +3,15 @@
 
 #include <inttypes.h>
 
+#include "base/headroom.h"
 #include "base/log.h"
-#include "base/mem.h"
 #include "base/number.h"
 #include "base/stats.h"
 #include "config/config.h"
 #include "config/value.h"
 #include "exec/client_stats.h"
 #include "exec/crowding.h"
+#include "exec/demand.h"
 #include "exec/traffic.h"
 #include "store/evict.h"
 
@@ -20,6 +21,7 @@ enum {
     UNTRUSTED_INPUT_BYTES = 256 * KIB,
     MIN_TOTAL_BYTES = 128 * KIB, /* so that CONFIG SET can still be answered */
     AUTO_SHARE_DIVISOR = 4,
+    MIN_AUTO_BYTES = 4 * MIB,
     MIN_MAX_ARGUMENTS = 64 * KIB, /* more than an I/O thread parses at once */
     ARGUMENT_BYTES = 2 * (sizeof(Str) + sizeof(uint64_t)), /* in a batch's arrays, which double */
 };
@@ -50,9 +52,15 @@ static void close_for(Client *client, uint64_t *counter, const char *limit) {
     client_close(client);
 }
 
+/* A third of what the data has left over, since a buffer that grows is copied. */
+static size_t auto_total_bytes(void) {
+    size_t share = (client_total_buffer_bytes() + headroom_left()) / 3;
+    return MIN(machine_bytes / AUTO_SHARE_DIVISOR, MAX(share, MIN_AUTO_BYTES));
+}
+
 size_t limits_max_total_bytes(void) {
     size_t amount = (size_t)total_limit.amount;
-    if (total_limit.unit == TOTAL_AUTO) return machine_bytes / AUTO_SHARE_DIVISOR;
+    if (total_limit.unit == TOTAL_AUTO) return auto_total_bytes();
     size_t bytes = total_limit.unit == TOTAL_BYTES ? amount : evict_limit() / 100 * amount;
     return bytes ? MAX(bytes, MIN_TOTAL_BYTES) : 0;
 }
@@ -103,6 +111,16 @@ void limits_review_pause(Client *client) {
         traffic_wake(client, HALT_OUTPUT);
 }
 
+/* The rest of it cannot be skipped, so the connection ends, as after a protocol error. */
+static void refuse_request_too_big(Client *client) {
+    size_t len = client->connection.input.len;
+    if (LIKELY(len < MIB) || client->halt || len < headroom_left() / DEMAND_REQUEST_COPIES) return;
+    log_warning("Closing client id=%" PRIu64 ": memory has no room for a request of over %zu bytes",
+                client->id, len);
+    reply_error(client_reply(client), DEMAND_OOM_ERROR);
+    client_close_after_reply(client);
+}
+
 void limits_check_input(Client *client) {
     bool trusted = client_is_trusted(client);
     if (client->halt & HALT_CLOSED) return;
@@ -111,7 +129,8 @@ void limits_check_input(Client *client) {
         (trusted ? (size_t)max_input_bytes : UNTRUSTED_INPUT_BYTES))
         close_for(client, &closed_for.input,
                   trusted ? "client-query-buffer-limit" : "the input allowed before AUTH");
-    check_total(client, 0);
+    refuse_request_too_big(client);
+    if (!(client->halt & HALT_CLOSING)) check_total(client, 0);
     limits_review_pause(client);
 }
 
@@ -212,14 +231,14 @@ void limits_register(void) {
          .summary =
              "The most memory for all clients' buffers, past which the largest client is "
              "closed: a size, a percentage of maxmemory, 0 for no limit, or auto for a quarter "
-             "of the machine's or container's memory."},
+             "of the machine's or container's memory, and less once the data leaves little."},
     };
     static const Stat stats[] = {
         {"Stats", "evicted_clients", .counter = &closed_for.total},
         {"Stats", "client_query_buffer_limit_disconnections", .counter = &closed_for.input},
         {"Stats", "client_output_buffer_limit_disconnections", .counter = &closed_for.output},
     };
-    machine_bytes = mem_available_to_process();
+    machine_bytes = headroom_limit();
     config_register(settings, COUNT_OF(settings));
     stats_register(stats, COUNT_OF(stats));
 }
