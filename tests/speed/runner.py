@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import select
 import socket
 import time
 from pathlib import Path
@@ -10,9 +11,8 @@ from pathlib import Path
 from resp import encode
 from server import Server
 
-CONNECTIONS = 8
-END = b"end of the batch"
-ENDING = encode(["ECHO", END])
+CONNECTIONS = 50
+ENDING, END = encode(["ECHO", "end of the batch"]), b"$16\r\nend of the batch\r\n"
 SCRIPT = "return redis.call(unpack(ARGV))"
 QUIET_NS = 100_000  # CPU time in a millisecond, below which a server has nothing left to do
 
@@ -42,12 +42,12 @@ class Runner(Server):
 
     def run(self, batches: list[bytes]) -> list[bytes]:
         """Sends a batch on each connection, waits for all their replies, and so on to the last."""
-        replies = []
+        replies, batches = [], [batch + ENDING for batch in batches]
         for first in range(0, len(batches), CONNECTIONS):
-            turn = list(zip(self.sockets, batches[first : first + CONNECTIONS]))
-            for one, batch in turn:
-                one.sendall(batch + ENDING)
-            replies += [receive(one) for one, _ in turn]
+            turn = batches[first : first + CONNECTIONS]
+            for one, batch in zip(self.sockets, turn):
+                one.sendall(batch)
+            replies += receive(self.sockets[: len(turn)])
         return replies
 
     def cost(self, batches: list[bytes]) -> tuple[int, list[bytes]]:
@@ -70,10 +70,18 @@ class Runner(Server):
         return any(") R " in stat.read_text() for stat in threads)
 
 
-def receive(one: socket.socket) -> bytes:
-    replies = bytearray()
-    while not replies.endswith(END + b"\r\n"):
-        if not (more := one.recv(1 << 18)):
-            raise ConnectionError("the server closed a connection")
-        replies += more
-    return bytes(replies[: replies.rindex(b"$")])
+def receive(sockets: list[socket.socket]) -> list[bytes]:
+    """It never sleeps, since waking it would cost the server more than a batch of quick commands."""
+    replies = {one.fileno(): bytearray() for one in sockets}
+    unfinished, waiting = len(sockets), select.poll()
+    for one in sockets:
+        waiting.register(one, select.POLLIN)
+    while unfinished:
+        for descriptor, _ in waiting.poll(0):
+            if not (more := os.read(descriptor, 1 << 16)):
+                raise ConnectionError("the server closed a connection")
+            replies[descriptor] += more
+            if replies[descriptor].endswith(END):
+                waiting.unregister(descriptor)
+                unfinished -= 1
+    return [reply[: -len(END)] for reply in replies.values()]

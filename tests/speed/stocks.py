@@ -83,9 +83,7 @@ class Stock:
         blank = self.size.bytes // 4
         return {
             "string": lambda: [["SET", KEY, self.text]],
-            "bitmap": lambda: [
-                ["SET", KEY, bytes(blank) + self.text[blank:]]
-            ],
+            "bitmap": lambda: [["SET", KEY, bytes(blank) + self.text[blank:]]],
             "counter": lambda: [["SET", KEY, 48213]],
             "list": lambda: [adding("RPUSH", name, order=places)],
             "set": lambda: [adding("SADD", name)],
