@@ -71,7 +71,7 @@ class Runner(Server):
 
 
 def receive(sockets: list[socket.socket]) -> list[bytes]:
-    """It never sleeps, since waking it would cost the server more than a batch of quick commands."""
+    """It never sleeps: waking it would cost the server more than a batch of quick commands."""
     replies = {one.fileno(): bytearray() for one in sockets}
     unfinished, waiting = len(sockets), select.poll()
     for one in sockets:
