@@ -40,7 +40,7 @@ test "a string is written as an integer only if that gives the same text back" {
 test "collections are written in the plain types" {
     client pipeline {{RPUSH l a 1} {SADD s a} {HSET h a b} {ZADD z -2 a}}
     expect [lmap key {l s h z} {body_of [call DUMP $key]}] is \
-        {01020161c001 02010161 040101610162 0501016100000000000000c0}
+        {010201610131 02010161 040101610162 0501016100000000000000c0}
 }
 
 test "a small set of integers is written as an array of them" {

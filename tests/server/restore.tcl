@@ -264,6 +264,30 @@ test "RESTORE refuses a stream that would repeat long names without bound" {
     expect [refusal RESTORE k 0 [rdb::payload $value]] is $::DAMAGED
 }
 
+test "A stream's node may be larger than a block, and mix its entries' names and sizes" {
+    set entries [lmap ms [lrange [names "" 2001] 1 end] {
+        if {$ms % 700 == 0} {
+            list $ms-0 [list a [string repeat x 17000]]
+        } else {
+            list $ms-[expr {$ms % 3}] [expr {$ms % 7 ? [list a v$ms] : [list b $ms c ""]}]
+        }
+    }]
+    call RESTORE k 0 [rdb::payload \
+        [list 15 \x01[rdb::node {*}$entries][rdb::length 2000][rdb::id 2000-2]\x00]]
+    lappend entries [list [call XADD k 3000-0 a last] {a last}]
+    expect [call XRANGE k - +] is $entries
+    expect [call XREVRANGE k + -] is [lreverse $entries]
+    expect [call XRANGE k 1401-0 1401-0] is [lrange $entries 1400 1400]
+}
+
+test "A restored stream's blocks end where they did, whatever the limits have become" {
+    configure stream-node-max-entries 3
+    client pipeline [lmap ms {1 2 3 4 5 6 7} {list XADD k $ms-0 a 1}]
+    configure stream-node-max-entries 100
+    call RESTORE copy 0 [call DUMP k]
+    expect [call XTRIM copy MAXLEN ~ 3] is 3
+}
+
 test "A restored stream's count of entries added cannot wrap around" {
     call RESTORE k 0 [rdb::payload [rdb::stream 5 [list history [rdb::lengths 5 1 0 0 -1]]]]
     call XADD k * a 1

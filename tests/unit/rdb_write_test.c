@@ -46,15 +46,16 @@ static void compression_loses_nothing_and_never_adds(UNUSED void **state) {
             char text[TEXT_MAX];
             rdb_put_string(&out, random_text(text, random_below(TEXT_MAX), 1 + random_below(200)));
         }
-        Str compressed = rdb_output_compress(&out, &scratch);
-        assert_true(compressed.len <= out.bytes.len);
-        expand(compressed, &again);
-        assert_true(str_equal(buf_str(&again.bytes), buf_str(&out.bytes)));
-        rdb_output_clear(&out);
-        rdb_output_clear(&again);
+        Buf plain = {0};
+        buf_append(&plain, buf_str(&out.bytes));
+        rdb_output_compress(&out, &scratch);
+        assert_true(out.bytes.len <= plain.len);
+        expand(buf_str(&out.bytes), &again);
+        assert_true(str_equal(buf_str(&again.bytes), buf_str(&plain)));
+        buf_free(&plain);
+        rdb_output_free(&out);
+        rdb_output_free(&again);
     }
-    rdb_output_free(&out);
-    rdb_output_free(&again);
     buf_free(&scratch);
 }
 
@@ -65,7 +66,8 @@ static void compression_resumes_after_a_run_that_does_not_yield(UNUSED void **st
     for (int i = 0; i < 5000; i++) rdb_put_string(&out, random_text(text, TEXT_MAX, TEXT_MAX));
     size_t stubborn = out.bytes.len;
     for (int i = 0; i < 1000; i++) rdb_put_string(&out, random_text(text, TEXT_MAX, 1));
-    assert_in_range(rdb_output_compress(&out, &scratch).len, stubborn, stubborn + 100UL * TEXT_MAX);
+    rdb_output_compress(&out, &scratch);
+    assert_in_range(out.bytes.len, stubborn, stubborn + 100UL * TEXT_MAX);
     rdb_output_free(&out);
     buf_free(&scratch);
 }
@@ -104,7 +106,7 @@ static void a_stream_is_written_in_short_steps_as_it_first_was(UNUSED void **sta
 
         StreamWriter *writer = rdb_stream_begin(&piece, stream, types[i]);
         Str left = buf_str(&whole.bytes);
-        for (bool has_more = true; has_more; rdb_output_clear(&piece)) {
+        for (bool has_more = true; has_more; rdb_output_free(&piece)) {
             StreamId id = {1 + random_below(ENTRIES), 0};
             stream_delete(stream, id);
             pending_remove(stream, group_edit(stream, STR("g")), id);

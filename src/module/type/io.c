@@ -192,7 +192,8 @@ static RedisModuleString *save_to_string(RedisModuleCtx *ctx, void *object,
     RdbOutput out = rdb_output(DIALECT_REDIS);
     Buf scratch = {0};
     save_object(&out, type, object, NOWHERE);
-    RedisModuleString *string = module_string_create(ctx, rdb_output_compress(&out, &scratch));
+    rdb_output_compress(&out, &scratch);
+    RedisModuleString *string = module_string_create(ctx, buf_str(&out.bytes));
     buf_free(&scratch);
     rdb_output_free(&out);
     return string;

@@ -42,16 +42,28 @@ ALWAYS_INLINE bool blob_take_short(Blob *blob, size_t size) {
     return true;
 }
 
+/* The slow ways get a copy, so that the caller's can stay in registers. */
 ALWAYS_INLINE Str blob_string(Blob *blob) {
     enum { SHORT_TEXT = 0x80, SHORT_TEXT_MAX = 63 };
     Str text = {(const char *)blob->items.at + 1, blob_peek(blob) ^ SHORT_TEXT};
     if (LIKELY(text.len <= SHORT_TEXT_MAX && blob_take_short(blob, 1 + text.len))) return text;
-    return blob_any_string(blob);
+    Blob copy = *blob;
+    text = blob_any_string(&copy);
+    *blob = copy;
+    return text;
 }
 
 ALWAYS_INLINE int64_t blob_integer(Blob *blob) {
-    uint8_t number = blob_peek(blob);
-    return LIKELY(number <= INT8_MAX && blob_take_short(blob, 1)) ? number : blob_any_integer(blob);
+    enum { INT_13 = 0xc0, INT_13_HIGH_MAX = 0x1f };
+    const uint8_t *item = blob->items.at;
+    uint8_t first = blob_peek(blob);
+    if (LIKELY(first <= INT8_MAX && blob_take_short(blob, 1))) return first;
+    if ((first ^ INT_13) <= INT_13_HIGH_MAX && blob_take_short(blob, 2))
+        return sign_extend(big_endian(item, 2), 13);
+    Blob copy = *blob;
+    int64_t number = blob_any_integer(&copy);
+    *blob = copy;
+    return number;
 }
 
 /* A score that is written as text. NaN is a failure. */

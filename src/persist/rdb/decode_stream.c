@@ -9,10 +9,10 @@
  * that took. The fields are values for the node's names, or else a count and pairs. */
 #include "persist/rdb/decode.h"
 #include "types/stream/group.h"
+#include "types/stream/load.h"
 
-/* Entries may share names that Shrike has to repeat, so they could ask for any amount of memory.
- * Shrike's own nodes stay below 365: an entry takes at least 10 bytes there, and 5 in a block,
- * whose 16 KiB must also have room for the names twice. */
+/* A node's entries may share names that Shrike has to repeat: if they are too long for a block, or
+ * are not those of its first live entry. So a small node could ask for any amount of memory. */
 enum { NODE_MAX_EXPANSION = 512 };
 
 enum { RAW_ID_LEN = 16 };
@@ -22,13 +22,18 @@ typedef struct {
     Stream *stream;
     int version;
     Deadline now;
-    Buf shared, own; /* arrays of Str: an entry's fields, with the node's names or with its own */
-    Buf claims;      /* of Claim: the group's pending entries, by id */
+    Buf shared, own;  /* arrays of Str: an entry's fields, with the node's names or with its own */
+    size_t allowance; /* of bytes for repeating names, in this node */
+    Buf claims;       /* of Claim: the group's pending entries, by id */
 } StreamLoad;
 
+static COLD bool refuse(StreamLoad *load, const char *fault) {
+    input_fail(load->in, "%s", fault);
+    return false;
+}
+
 static bool check(StreamLoad *load, bool condition, const char *fault) {
-    if (UNLIKELY(!condition)) input_fail(load->in, "%s", fault);
-    return !load->in->has_failed;
+    return (condition || refuse(load, fault)) && !load->in->has_failed;
 }
 
 /* For loops over items that come after their count. */
@@ -71,59 +76,69 @@ typedef struct {
     Blob blob;
     StreamId base;
     Str *fields; /* its names, and room for values */
-    size_t pairs, names_len;
-    size_t allowance; /* of bytes for repeating the names */
+    size_t pairs;
+    uint64_t live, deleted; /* entries that are still to come */
+    StreamDraft draft;
 } Node;
 
 /* Reads a count of pairs, which the node must be able to back, and makes room for them. */
-static Str *begin_fields(StreamLoad *load, Blob *blob, Buf *room, size_t *pairs) {
+ALWAYS_INLINE Str *begin_fields(StreamLoad *load, Blob *blob, Buf *room, size_t *pairs) {
     *pairs = (size_t)blob_integer(blob);
     if (!check(load, *pairs <= blob->left, DAMAGED_NODE)) *pairs = 0;
     return (Str *)buf_reserve(room, (2 * *pairs + 1) * sizeof(Str));
 }
 
-static void read_entry(StreamLoad *load, Node *node) {
+ALWAYS_INLINE bool read_entry(StreamLoad *load, Node *node) {
     Blob *blob = &node->blob;
-    size_t items_left = blob->left, pairs = node->pairs;
+    size_t items_left = blob->left, pairs = node->pairs, values_len = 0;
     int64_t flags = blob_integer(blob);
     StreamId id = node->base;
     id.ms += (uint64_t)blob_integer(blob);
     id.seq += (uint64_t)blob_integer(blob);
 
     Str *fields = node->fields;
-    if (flags & RDB_ENTRY_SAME_NAMES) {
-        for (size_t i = 0; i < pairs; i++) fields[2 * i + 1] = blob_string(blob);
-        check(load, !__builtin_sub_overflow(node->allowance, node->names_len, &node->allowance),
-              "a stream's node repeats long names too often");
+    bool has_node_names = flags & RDB_ENTRY_SAME_NAMES;
+    if (LIKELY(has_node_names)) {
+        for (size_t i = 0; i < pairs; i++)
+            values_len += (fields[2 * i + 1] = blob_string(blob)).len;
     } else {
         fields = begin_fields(load, blob, &load->own, &pairs);
         for (size_t i = 0; i < 2 * pairs; i++) fields[i] = blob_string(blob);
     }
     size_t items = items_left - blob->left;
-    check(load, (size_t)blob_integer(blob) == items, DAMAGED_NODE);
+    if (!check(load, (size_t)blob_integer(blob) == items, DAMAGED_NODE)) return false;
 
-    if (flags & RDB_ENTRY_DELETED) return;
-    if (check(load, id_less(load->stream->last_id, id), "a stream's entries are out of order") &&
-        check(load, stream_can_hold(fields, pairs), "a stream's entry is too large"))
-        stream_append(load->stream, id, fields, pairs);
+    if (UNLIKELY(flags & RDB_ENTRY_DELETED))
+        return node->deleted-- > 0 || refuse(load, DAMAGED_NODE);
+    if (node->live-- == 0) return refuse(load, DAMAGED_NODE);
+    if (!id_less(node->draft.last, id)) return refuse(load, "a stream's entries are out of order");
+    if (LIKELY(has_node_names && stream_draft_add(&node->draft, id, fields, pairs, values_len)))
+        return true;
+
+    if (!stream_can_hold(fields, pairs)) return refuse(load, "a stream's entry is too large");
+    for (size_t i = 0; i < pairs; i++)
+        if (__builtin_sub_overflow(load->allowance, fields[2 * i].len, &load->allowance))
+            return refuse(load, "a stream's node repeats long names too often");
+    node->draft = stream_draft_add_any(node->draft, id, fields, pairs, has_node_names);
+    return true;
 }
 
-static FLATTEN void read_node(StreamLoad *load) {
+static NOINLINE FLATTEN void read_node(StreamLoad *load) {
+    DraftRoom room;
     Node node = {.base = parse_raw_id(load, input_string(load->in))};
     node.blob = blob_read(load->in, BLOB_LISTPACK);
-    node.allowance = NODE_MAX_EXPANSION * cursor_left(node.blob.items);
-    uint64_t live = (uint64_t)blob_integer(&node.blob);
-    uint64_t entries = live + (uint64_t)blob_integer(&node.blob);
+    size_t size = RDB_LISTPACK_HEADER_LEN + cursor_left(node.blob.items) + 1;
+    node.draft = stream_draft(load->stream, &room, size);
+    load->allowance = NODE_MAX_EXPANSION * size;
+    node.live = (uint64_t)blob_integer(&node.blob);
+    node.deleted = (uint64_t)blob_integer(&node.blob);
     node.fields = begin_fields(load, &node.blob, &load->shared, &node.pairs);
-    for (size_t i = 0; i < node.pairs; i++) {
-        node.fields[2 * i] = blob_string(&node.blob);
-        node.names_len += node.fields[2 * i].len;
-    }
+    for (size_t i = 0; i < node.pairs; i++) node.fields[2 * i] = blob_string(&node.blob);
     check(load, blob_integer(&node.blob) == 0, DAMAGED_NODE);
 
-    uint64_t length = load->stream->length + live;
-    for (; node.blob.left > 0 && !load->in->has_failed; entries--) read_entry(load, &node);
-    check(load, entries == 0 && load->stream->length == length, DAMAGED_NODE);
+    while (node.blob.left > 0 && read_entry(load, &node)) continue;
+    check(load, node.live == 0 && node.deleted == 0, DAMAGED_NODE);
+    stream_draft_end(node.draft);
 }
 
 static void read_entries(StreamLoad *load) {

@@ -8,7 +8,7 @@
 #include "persist/rdb/put.h"
 #include "types/packed.h"
 
-enum { HEADER_LEN = 6, HEAD_MAX_LEN = 9, BACKWARD_MAX_LEN = 5, END = 0xff };
+enum { USUAL_BYTES = 4 * KIB, HEAD_MAX_LEN = 9, BACKWARD_MAX_LEN = 5, END = 0xff };
 
 /* The first byte of a head, whose low bits may begin the number or length. */
 enum {
@@ -19,14 +19,23 @@ enum {
     HEAD_INT_16 = 0xf1, /* followed by those for 24, 32 and 64 bits */
 };
 
-void listpack_begin(ListpackDraft *draft) {
-    draft->bytes.len = draft->count = 0;
-    buf_reserve(&draft->bytes, HEADER_LEN);
-    draft->bytes.len = HEADER_LEN;
+/* By value, so that a caller's draft can stay in registers. */
+static NOINLINE Buf with_room(Buf bytes, size_t len) {
+    buf_reserve(&bytes, len);
+    return bytes;
 }
 
 static uint8_t *open_item(ListpackDraft *draft, size_t text_len) {
-    return (uint8_t *)buf_reserve(&draft->bytes, HEAD_MAX_LEN + text_len + BACKWARD_MAX_LEN);
+    size_t most = HEAD_MAX_LEN + text_len + BACKWARD_MAX_LEN;
+    if (UNLIKELY(draft->bytes.capacity - draft->bytes.len < most))
+        draft->bytes = with_room(draft->bytes, most);
+    return (uint8_t *)draft->bytes.ptr + draft->bytes.len;
+}
+
+void listpack_begin(ListpackDraft *draft) {
+    draft->bytes.len = draft->count = 0;
+    open_item(draft, USUAL_BYTES);
+    draft->bytes.len = RDB_LISTPACK_HEADER_LEN;
 }
 
 /* Readers work out the width from the size. Older ones expect a byte more where it is 2^14 - 1,
@@ -34,8 +43,9 @@ static uint8_t *open_item(ListpackDraft *draft, size_t text_len) {
 static void close_item(ListpackDraft *draft, size_t size) {
     size_t width = packed_number_size(size);
     uint8_t *at = (uint8_t *)draft->bytes.ptr + draft->bytes.len + size;
-    for (size_t i = 0; i < width; i++)
-        at[i] = (uint8_t)((size >> 7 * (width - 1 - i) & 0x7f) | (i ? 0x80 : 0));
+    at[0] = (uint8_t)(size >> 7 * (width - 1));
+    for (size_t i = 1; UNLIKELY(i < width); i++)
+        at[i] = (uint8_t)(size >> 7 * (width - 1 - i) | 0x80);
     draft->bytes.len += size + width;
     draft->count++;
 }
@@ -64,7 +74,8 @@ void listpack_add_integer(ListpackDraft *draft, int64_t value) {
 
 void listpack_add_string(ListpackDraft *draft, Str text) {
     int64_t number;
-    if (rdb_may_be_integer(text, NUMBER_MAX_LEN) && number_parse(text, &number)) {
+    if (!draft->keeps_digits && rdb_may_be_integer(text, NUMBER_MAX_LEN) &&
+        number_parse(text, &number)) {
         listpack_add_integer(draft, number);
         return;
     }
@@ -84,11 +95,12 @@ void listpack_add_string(ListpackDraft *draft, Str text) {
 }
 
 Str listpack_finish(ListpackDraft *draft) {
-    buf_append_char(&draft->bytes, (char)END);
+    *open_item(draft, 0) = END;
+    draft->bytes.len++;
     ASSERT(draft->bytes.len <= UINT32_MAX);
     uint32_t size = (uint32_t)draft->bytes.len;
     uint16_t count = (uint16_t)MIN(draft->count, UINT16_MAX); /* which stands for "count them" */
     memcpy(draft->bytes.ptr, &size, sizeof size);
     memcpy(draft->bytes.ptr + sizeof size, &count, sizeof count);
-    return buf_str(&draft->bytes);
+    return (Str){draft->bytes.ptr, draft->bytes.len};
 }

@@ -7,6 +7,7 @@
 typedef struct {
     Buf bytes;
     size_t count;
+    bool keeps_digits; /* a string that spells a number is not turned into one */
 } ListpackDraft;
 
 /* Forgets any earlier one. */

@@ -20,8 +20,6 @@ RdbOutput rdb_output_take(RdbOutput *out) {
     return taken;
 }
 
-void rdb_output_clear(RdbOutput *out) { out->bytes.len = out->places.len = 0; }
-
 void rdb_output_free(RdbOutput *out) {
     buf_free(&out->bytes);
     buf_free(&out->places);
@@ -44,8 +42,7 @@ NOINLINE void rdb_put_any_string(RdbOutput *out, Str text) {
         return;
     }
     size_t start = out->bytes.len;
-    rdb_put_length(out, text.len);
-    buf_append(&out->bytes, text);
+    rdb_put_verbatim(out, text);
     if (compresses && text.len >= RDB_COMPRESSED_MIN && text.len <= RDB_COMPRESSED_MAX) {
         RdbPlace place = {start, out->bytes.len, text.len};
         buf_append(&out->places, (Str){(const char *)&place, sizeof place});
@@ -71,7 +68,7 @@ static bool append_compressed(Buf *to, Str before, Str text) {
 
 /* LZF is slowest on what it cannot compress, at some 200 MB/s. So in a run of such strings, ever
  * fewer are tried, until one yields. */
-Str rdb_output_compress(const RdbOutput *out, Buf *scratch) {
+void rdb_output_compress(RdbOutput *out, Buf *scratch) {
     const RdbPlace *places = (const RdbPlace *)out->places.ptr;
     size_t count = out->places.len / sizeof *places, copied = 0, failures = 0;
     Str bytes = buf_str(&out->bytes);
@@ -87,9 +84,12 @@ Str rdb_output_compress(const RdbOutput *out, Buf *scratch) {
             failures++;
         }
     }
-    if (copied == 0) return bytes;
+    buf_free(&out->places);
+    if (copied == 0) return;
     buf_append(scratch, str_skip(bytes, copied));
-    return buf_str(scratch);
+    Buf plain = out->bytes;
+    out->bytes = *scratch;
+    *scratch = plain;
 }
 
 /* ---- Settings ---- */

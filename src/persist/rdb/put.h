@@ -64,13 +64,15 @@ ALWAYS_INLINE bool rdb_may_be_integer(Str text, size_t max_len) {
 
 void rdb_put_any_string(RdbOutput *out, Str text);
 
+ALWAYS_INLINE void rdb_put_verbatim(RdbOutput *out, Str text) {
+    char *start = rdb_room(out, RDB_LENGTH_MAX_LEN + text.len);
+    char *at = rdb_format_length(start, text.len);
+    out->bytes.len += (size_t)(at - start) + text.len;
+    str_copy(at, text);
+}
+
 ALWAYS_INLINE void rdb_put_string(RdbOutput *out, Str text) {
-    if (text.len >= RDB_LENGTH_14 || rdb_may_be_integer(text, sizeof "-2147483648" - 1)) {
+    if (text.len >= RDB_COMPRESSED_MIN || rdb_may_be_integer(text, sizeof "-2147483648" - 1))
         rdb_put_any_string(out, text);
-        return;
-    }
-    char *at = rdb_room(out, RDB_LENGTH_14);
-    *at = (char)text.len;
-    str_copy(at + 1, text);
-    out->bytes.len += 1 + text.len;
+    else rdb_put_verbatim(out, text);
 }

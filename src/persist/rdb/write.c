@@ -20,6 +20,7 @@
 #include "types/zset/zset.h"
 
 enum { CHEAP_STRING_BYTES = 128 * KIB, CHEAP_LARGE_BYTES = 32 * KIB, LIST_BATCH = 64 };
+enum { SMALL_PAYLOAD_BYTES = KIB };
 
 /* ---- The frame of a file ---- */
 
@@ -128,7 +129,11 @@ static void put_member(Str name, Str value, Deadline deadline, void *context) {
 static void put_item(Str item, void *out) { rdb_put_string(out, item); }
 
 static bool put_items(const Str *items, size_t count, void *out) {
-    for (size_t i = 0; i < count; i++) put_item(items[i], out);
+    bool keeps_digits = ((RdbOutput *)out)->is_payload;
+    for (size_t i = 0; i < count; i++) {
+        if (keeps_digits && items[i].len < RDB_COMPRESSED_MIN) rdb_put_verbatim(out, items[i]);
+        else rdb_put_string(out, items[i]);
+    }
     return true;
 }
 
@@ -247,16 +252,14 @@ void rdb_write_string_prefix(RdbOutput *out, const Record *record) {
 }
 
 void rdb_write_as_payload(Buf *payload, RdbOutput *out) {
+    ASSERT(!payload->ptr);
     Buf scratch = {0};
-    size_t start = payload->len;
-    Str value = rdb_output_compress(out, &scratch);
-    buf_reserve(payload, value.len + RDB_PAYLOAD_FOOTER_LEN);
-    buf_append(payload, value);
-    buf_append(payload, (Str){(const char *)&(uint16_t){(uint16_t)out->version}, sizeof(uint16_t)});
-    uint64_t checksum = rdb_checksum(0, str_skip(buf_str(payload), start));
-    buf_append(payload, (Str){(const char *)&checksum, sizeof checksum});
+    rdb_output_compress(out, &scratch);
     buf_free(&scratch);
-    rdb_output_free(out);
+    *payload = out->bytes;
+    buf_append(payload, (Str){(const char *)&(uint16_t){(uint16_t)out->version}, sizeof(uint16_t)});
+    uint64_t checksum = rdb_checksum(0, buf_str(payload));
+    buf_append(payload, (Str){(const char *)&checksum, sizeof checksum});
 }
 
 bool rdb_write_payload(Buf *payload, const Record *record, int db, RdbDialect dialect) {
@@ -266,6 +269,8 @@ bool rdb_write_payload(Buf *payload, const Record *record, int db, RdbDialect di
         return false;
     RdbOutput out = rdb_output(dialect);
     out.db = db;
+    out.is_payload = true;
+    buf_reserve(&out.bytes, SMALL_PAYLOAD_BYTES);
     if (record_type(record) == TYPE_STRING) {
         rdb_put_byte(&out, RDB_TYPE_STRING);
         rdb_put_any_string(&out, record_string(record));

@@ -12,8 +12,9 @@ typedef struct {
     Buf bytes;  /* valid RDB as they are; the caller may append its own */
     Buf places; /* where the strings worth compressing lie; empty if there are none */
     RdbDialect dialect;
-    int version; /* the oldest that holds all that has ever been written here */
-    int db;      /* the one that was selected last */
+    int version;     /* the oldest that holds all that has ever been written here */
+    bool is_payload; /* it is made and read on the loop, where time counts for more than size */
+    int db;          /* the one that was selected last */
 } RdbOutput;
 
 static inline RdbOutput rdb_output(RdbDialect dialect) {
@@ -23,12 +24,10 @@ static inline RdbOutput rdb_output(RdbDialect dialect) {
 /* Moves out what has been written, and leaves `out` empty, with its dialect and version. */
 RdbOutput rdb_output_take(RdbOutput *out);
 
-/* These three are safe from any thread. The first keeps the memory, for more writing. */
-void rdb_output_clear(RdbOutput *out);
+/* These two are safe from any thread. */
 void rdb_output_free(RdbOutput *out);
-/* The final bytes, which are never longer: the output's own if nothing is worth compressing, and
- * otherwise the new contents of `scratch`. */
-Str rdb_output_compress(const RdbOutput *out, Buf *scratch);
+/* Gives it its final bytes, which are never longer. It may trade its memory for `scratch`'s. */
+void rdb_output_compress(RdbOutput *out, Buf *scratch);
 
 /* Declares rdb-dialect and rdbcompression. */
 void rdb_write_register(void);
@@ -70,10 +69,10 @@ void rdb_write_record(RdbOutput *out, const Record *record);
 /* All of a string's record but its value, which must come next (persist/snapshot/long_string.h). */
 void rdb_write_string_prefix(RdbOutput *out, const Record *record);
 
-/* Appends what `out` holds and DUMP's footer, and frees `out`. */
+/* Moves what `out` holds into a zeroed `payload`, with DUMP's footer. */
 void rdb_write_as_payload(Buf *payload, RdbOutput *out);
 
-/* Appends DUMP's payload for the value. Returns false if the dialect cannot hold all of it, or if
+/* Fills a zeroed `payload` as DUMP would. Returns false if the dialect cannot hold all of it, or if
  * it is a module's that cannot be saved. */
 MUST_USE bool rdb_write_payload(Buf *payload, const Record *record, int db, RdbDialect dialect);
 
@@ -86,7 +85,7 @@ typedef struct RdbPieces RdbPieces;
 /* Begins to write a record that has a large form, as it is at this instant. The record is not
  * needed afterwards. Until the end, the large form may change but must not be freed, and `out` must
  * stay where it is and be given nothing else. It grows in steps, and also inside any command that
- * changes the value. Between those it may be taken from or cleared. */
+ * changes the value. Between those it may be taken from. */
 RdbPieces *rdb_pieces_begin(RdbOutput *out, const Record *record);
 /* Takes some tens of microseconds. Returns false after the last, which frees `pieces`. */
 bool rdb_pieces_step(RdbPieces *pieces);

@@ -24,6 +24,7 @@ enum {
     STAGE_ITEMS = 64,
     STEP_STAGES = 16,
     STEP_BYTES = 32 * KIB,
+    LONG_ITEM_BYTES = 128, /* on average, from which a payload's node is compressed */
 };
 
 struct StreamWriter {
@@ -267,12 +268,15 @@ static void add_entry(ListpackDraft *listpack, StreamEntry entry, StreamEntry fi
 static void put_node(StreamWriter *writer, StreamId base) {
     rdb_put_length(writer->out, sizeof base);
     put_raw_id(writer->out, base);
-    rdb_put_string(writer->out, listpack_finish(&writer->listpack));
+    Str node = listpack_finish(&writer->listpack);
+    bool has_short_items = node.len < writer->listpack.count * LONG_ITEM_BYTES;
+    if (writer->out->is_payload && has_short_items) rdb_put_verbatim(writer->out, node);
+    else rdb_put_string(writer->out, node);
 }
 
 /* The listpack begins with the counts of live and deleted entries, and the first's names. */
 static FLATTEN void put_block(StreamWriter *writer, StreamReader *reader) {
-    ListpackDraft *listpack = &writer->listpack;
+    ListpackDraft draft = writer->listpack, *listpack = &draft;
     listpack_begin(listpack);
     listpack_add_integer(listpack, (int64_t)reader->left);
     listpack_add_integer(listpack, 0);
@@ -284,6 +288,7 @@ static FLATTEN void put_block(StreamWriter *writer, StreamReader *reader) {
 
     add_entry(listpack, first, first);
     while (reader->left) add_entry(listpack, stream_next(reader), first);
+    writer->listpack = draft;
     put_node(writer, first.id);
 }
 
@@ -332,7 +337,11 @@ static void write_block_count(StreamWriter *writer) {
 /* ---- The whole ---- */
 
 static StreamWriter writer_for(RdbOutput *out, const Stream *stream, RdbType type) {
-    return (StreamWriter){.out = out, .stream = stream, .type = type, .stage = write_block_count};
+    return (StreamWriter){.out = out,
+                          .stream = stream,
+                          .type = type,
+                          .stage = write_block_count,
+                          .listpack.keeps_digits = out->is_payload};
 }
 
 static void release(StreamWriter *writer) {

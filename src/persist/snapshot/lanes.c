@@ -101,28 +101,15 @@ static void carry_out(Parcel *parcel) {
         staged_create(staged);
         staged_append(staged, (Str){(char[RDB_HEADER_LEN]){0}, RDB_HEADER_LEN});
         break;
-    case DO_APPEND:
-        staged_append(staged, rdb_output_compress(&parcel->out, &helper.scratch));
-        break;
+    case DO_APPEND: staged_append(staged, buf_str(&parcel->out.bytes)); break;
     case DO_APPEND_STRING_PART:
         if (helper.string.done == helper.string.len) helper.string = parcel->string;
         long_string_append(&helper.string, staged, buf_str(&parcel->out.bytes), &helper.scratch);
         break;
-    case DO_SPOOL:
-        parcel->spooled = staged_spool(staged, rdb_output_compress(&parcel->out, &helper.scratch));
-        break;
+    case DO_SPOOL: parcel->spooled = staged_spool(staged, buf_str(&parcel->out.bytes)); break;
     case DO_APPEND_SPOOLED: staged_append_spooled(staged, parcel->spooled); break;
     case DO_CLOSE: publish(parcel->out.version);
     }
-}
-
-static void compress_in_place(RdbOutput *out) {
-    if (rdb_output_compress(out, &helper.scratch).ptr == helper.scratch.ptr) {
-        Buf plain = out->bytes;
-        out->bytes = helper.scratch;
-        helper.scratch = plain;
-    }
-    buf_free(&out->places);
 }
 
 /* A stream must work in a folder that cannot be written, so it does not fail with its spool. */
@@ -139,7 +126,6 @@ static void spool_or_keep(Parcel *parcel) {
 
 static void carry_out_for_stream(Parcel *parcel) {
     Buf *bytes = &parcel->out.bytes;
-    if (parcel->out.places.len > 0) compress_in_place(&parcel->out);
     if (parcel->errand == DO_SPOOL) {
         spool_or_keep(parcel);
         return;
@@ -158,7 +144,10 @@ static void carry_out_for_stream(Parcel *parcel) {
 static void work(Task *task) {
     Parcel *parcel = CONTAINER_OF(task, Parcel, task);
     bool is_streamed = order.snapshot->take;
-    if (heed_cancellation()) (is_streamed ? carry_out_for_stream : carry_out)(parcel);
+    if (heed_cancellation()) {
+        rdb_output_compress(&parcel->out, &helper.scratch);
+        (is_streamed ? carry_out_for_stream : carry_out)(parcel);
+    }
     if (!is_streamed || helper.staged.error) rdb_output_free(&parcel->out);
     if (helper.staged.error) atomic_store(&has_failed, true);
     if (helper.staged.error || parcel->errand == DO_CLOSE) {

@@ -8,9 +8,6 @@
 #include "types/forms.h"
 #include "types/stream/block.h"
 
-/* Whatever the settings say, only a block of one entry is larger, so any other is cheap to copy. */
-enum { BLOCK_MAX_BYTES = MARK_OFFSET };
-
 /* An entry on its way into a block. */
 typedef struct {
     StreamId id;
@@ -99,16 +96,15 @@ static bool is_full(const Span *span, const Addition *entry) {
            bytes_in_use(span) + room_for(entry, true) > BLOCK_MAX_BYTES;
 }
 
-static bool has_same_names(const Block *block, const Addition *entry) {
-    const char *at = block_names(block);
-    if (packed_take_number(&at) != entry->names_size || packed_take_number(&at) != entry->pairs)
-        return false;
-    for (size_t i = 0; i < entry->pairs; i++)
-        if (!str_equal(packed_take_str(&at), entry->fields[2 * i])) return false;
+bool block_names_match(const char *names, const Str *fields, size_t pairs) {
+    packed_take_number(&names); /* their size */
+    if (packed_take_number(&names) != pairs) return false;
+    for (size_t i = 0; i < pairs; i++)
+        if (!str_equal(packed_take_str(&names), fields[2 * i])) return false;
     return true;
 }
 
-static Block *allocate(Stream *stream, size_t *size) {
+Block *block_allocate(Stream *stream, size_t *size) {
     *size = heap_block_size((*size + 7) & ~(size_t)7);
     stream->block_bytes += *size;
     return heap_alloc(*size);
@@ -116,7 +112,7 @@ static Block *allocate(Stream *stream, size_t *size) {
 
 void span_resize(Stream *stream, Span *span, size_t size) {
     Span old = *span;
-    span->block = allocate(stream, &size);
+    span->block = block_allocate(stream, &size);
     span->size = (uint32_t)size;
     memcpy(span->block, old.block, sizeof(Block) + old.block->used);
     span->block->refs = 1;
@@ -134,7 +130,7 @@ static NOINLINE Span *start_block(Stream *stream, Span *previous, const Addition
         size = MAX(size, used + used / 64 + room_for(entry, false) - entry->values_size);
         if (previous->size - used > used / 16) span_resize(stream, previous, used);
     }
-    Block *block = allocate(stream, &size);
+    Block *block = block_allocate(stream, &size);
     *block =
         (Block){.refs = 1, .listpack_bytes = (uint32_t)listpack_header(entry), .base = entry->id};
     Span *span = cow_insert(&stream->blocks, COW_ID(entry->id));
@@ -144,15 +140,8 @@ static NOINLINE Span *start_block(Stream *stream, Span *previous, const Addition
 
 static void put_entry(Span *span, const Addition *entry, bool own_names) {
     Block *block = span->block;
-    uint64_t later_ms = entry->id.ms - block->base.ms;
-    char *at = packed_put_number(block->bytes + block->used, later_ms);
-    at = packed_put_number(at, later_ms ? entry->id.seq : entry->id.seq - block->base.seq);
-    if (own_names) {
-        at = packed_put_number(packed_put_number(at, entry->names_size), entry->pairs);
-        for (size_t i = 0; i < entry->pairs; i++) at = packed_put_str(at, entry->fields[2 * i]);
-    }
-    for (size_t i = 0; i < entry->pairs; i++) at = packed_put_str(at, entry->fields[2 * i + 1]);
-
+    char *at = block_put_entry(block->bytes + block->used, block->base, entry->id, entry->fields,
+                               entry->pairs, own_names);
     block->listpack_bytes += listpack_entry(entry, block->base, !own_names || !span->count);
     *span_mark(span, span->count++) = (uint16_t)(block->used | (own_names ? MARK_OWN_NAMES : 0));
     block->used = (uint32_t)(at - block->bytes);
@@ -169,7 +158,7 @@ void stream_append(Stream *stream, StreamId id, const Str *fields, size_t pairs)
     if (!span || is_full(span, &entry)) {
         span = start_block(stream, span, &entry);
     } else {
-        own_names = !has_same_names(span->block, &entry);
+        own_names = !block_names_match(block_names(span->block), fields, pairs);
         size_t needed = bytes_in_use(span) + room_for(&entry, own_names);
         if (UNLIKELY(needed > span->size || span->block->refs > 1))
             span_resize(stream, span, needed + needed / 4);

@@ -18,6 +18,9 @@ enum {
     MARK_OFFSET = MARK_OWN_NAMES - 1,
 };
 
+/* Whatever the settings say, only a block of one entry is larger, so any other is cheap to copy. */
+enum { BLOCK_MAX_BYTES = MARK_OFFSET };
+
 typedef struct {
     uint32_t refs;
     uint32_t used;
@@ -54,19 +57,42 @@ ALWAYS_INLINE StreamId block_take_id(const Block *block, const char **at) {
     return (StreamId){block->base.ms + later_ms, later_ms ? seq : block->base.seq + seq};
 }
 
+/* `fields` holds names and values in turn. Returns the entry's end. */
+ALWAYS_INLINE char *block_put_entry(char *at, StreamId base, StreamId id, const Str *fields,
+                                    size_t pairs, bool own_names) {
+    uint64_t later_ms = id.ms - base.ms;
+    at = packed_put_number(packed_put_number(at, later_ms), later_ms ? id.seq : id.seq - base.seq);
+    if (UNLIKELY(own_names)) {
+        size_t names_size = 0;
+        for (size_t i = 0; i < pairs; i++) names_size += packed_str_size(fields[2 * i]);
+        at = packed_put_number(packed_put_number(at, names_size), pairs);
+        for (size_t i = 0; i < pairs; i++) at = packed_put_str(at, fields[2 * i]);
+    }
+    for (size_t i = 0; i < pairs; i++) at = packed_put_str(at, fields[2 * i + 1]);
+    return at;
+}
+
 ALWAYS_INLINE StreamId span_id(const Span *span, size_t index) {
     const char *at = span_bytes(span, index);
     return block_take_id(span->block, &at);
 }
 
 /* The first entry's id always takes two bytes, since it is the base. */
-static inline const char *block_names(const Block *block) { return block->bytes + 2; }
+enum { FIRST_ID_BYTES = 2 };
+
+static inline const char *block_names(const Block *block) { return block->bytes + FIRST_ID_BYTES; }
+
+/* Whether an entry has those names. */
+bool block_names_match(const char *names, const Str *fields, size_t pairs);
 
 /* How many of the block's entries, deleted or not, are below `id`. */
 size_t span_rank(const Span *span, StreamId id);
 
 /* Finds a live entry, and returns its block or NULL. */
 const Span *span_find(const Stream *stream, StreamId id, size_t *index);
+
+/* `size` is rounded up to what the heap gives. */
+Block *block_allocate(Stream *stream, size_t *size);
 
 /* Gives a span that is open for editing a block of its own, of at least `size` bytes. */
 void span_resize(Stream *stream, Span *span, size_t size);
