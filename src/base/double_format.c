@@ -153,7 +153,28 @@ static char *put_decimal(char *at, Decimal decimal) {
     return end + number_format(end, abs(magnitude));
 }
 
+/* For the likes of 19.99: a number below 10^9 that is well within half a step of one with at most
+ * six places. No other of 15 digits is as near, so Grisu2 would find that one too, more slowly.
+ * Returns NULL for any other. */
+static char *put_short(char *at, double magnitude) {
+    enum { PLACES = 6, MILLION = 1000000 };
+    if (!(magnitude >= 0x1p-20 && magnitude < 1e9)) return NULL;
+    uint64_t bits = load_u64(&magnitude),
+             millionths = (uint64_t)(int64_t)(magnitude * MILLION + 0.5);
+    /* In millionths of a step. */
+    __int128 error = (__int128)(bits % (1UL << 52) | 1UL << 52) * MILLION -
+                     ((__int128)millionths << (1075 - (bits >> 52)));
+    if (error < -MILLION * 49 / 100 || error > MILLION * 49 / 100) return NULL;
+    at = put_whole(at, millionths / MILLION);
+    uint64_t places = spread_digits(millionths % MILLION) >> 8 * (8 - PLACES);
+    uint64_t text = (places | 0x303030303030) << 8 | '.';
+    memcpy(at, &text, sizeof text);
+    return at + 1 + 8 - __builtin_clzl(places) / 8;
+}
+
 static NOINLINE char *put_any(char *at, double magnitude) {
+    char *end = put_short(at, magnitude);
+    if (end) return end;
     if (isfinite(magnitude)) return put_decimal(at, shortest_in(scale(magnitude)));
     str_copy(at, isnan(magnitude) ? STR("nan") : STR("inf"));
     return at + 3;

@@ -1,4 +1,4 @@
-/* The arguments of LMPOP and ZMPOP. */
+/* Popping from the first of several keys. */
 #include "commands/multi_pop.h"
 
 #include "base/number.h"
@@ -35,4 +35,15 @@ bool multi_pop_parse(Call *call, const char *near_end, const char *far_end, Mult
         if (rest_count > 3) return refuse_syntax(call);
     }
     return !blocks || blocking_parse_seconds(call, call->argv[1], &pop->wait.timeout_ms);
+}
+
+bool multi_pop_open(Call *call, Wait wait, ValueType type, Edit *edit) {
+    for (size_t i = 0; i < wait.key_count; i++) {
+        if (!call_edit(call, wait.first_key + i, type, edit)) return false;
+        if (value_exists(&edit->value)) return true;
+    }
+    wait.type = type;
+    if (!(call->command->row.flags & CMD_BLOCKING) || !blocking_wait(call, wait))
+        reply_null_array(call->reply);
+    return false;
 }

@@ -1,9 +1,7 @@
-/* What SRANDMEMBER, HRANDFIELD and ZRANDMEMBER share: their count and their option. A packed form
- * chooses its distinct items with types/picks.h, and a large one with dict_sample. */
+/* What SRANDMEMBER, HRANDFIELD and ZRANDMEMBER share: their count and their option. */
 #pragma once
 
 #include "exec/call.h"
-#include "types/picks.h"
 
 typedef struct {
     uint64_t count;

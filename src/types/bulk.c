@@ -96,7 +96,7 @@ bool bulk_hash(Value *hash, const HashField *fields, size_t count, size_t more) 
     if (!hash->large) return true;
 
     Lookahead ahead;
-    lookahead_begin(&ahead, CONTAINER_OF(hash->large, Dict, large), NAMES_OF(fields, count));
+    lookahead_begin(&ahead, hash_dict(hash), NAMES_OF(fields, count));
     for (size_t i = 0; i < count; i++)
         if (!lookahead_add(&ahead, i, fields[i].value, fields[i].deadline)) return false;
     if (more == 0) table_trim(&ahead.dict->table);
@@ -115,6 +115,7 @@ static bool pack_text(Value *set, const Str *members, size_t count) {
         if (members[i].len > (size_t)forms()->set_max_value) return false;
         size += packed_str_size(members[i]);
     }
+    if (size > SMALL_STRINGS_MAX_BYTES) return false;
     char *at = small_splice(set, 0, 0, size, count, SMALL_STRINGS);
     for (size_t i = 0; i < count; i++) at = packed_put_str(at, members[i]);
     return true;
@@ -212,3 +213,67 @@ bool bulk_zset(Value *zset, Unranked *unranked, ZsetItem *items, size_t count, s
 }
 
 void bulk_zset_end(Unranked *unranked) { mem_free(unranked->members); }
+
+/* ---- From a command's arguments ---- */
+
+static bool is_worth_trying(const Value *value, size_t count) {
+    enum { FEW = 3 };
+    return count > FEW && !value_exists(value);
+}
+
+static bool finish(LooseValue *built, bool is_sound, Value *value) {
+    if (is_sound) value_move_loose(built, value);
+    value_free_loose(built);
+    return is_sound;
+}
+
+static NOINLINE bool build_hash(Value *hash, const Str *pairs, size_t count, Deadline deadline) {
+    LooseValue built = value_loose();
+    bool is_sound = true;
+    for (size_t batch; is_sound && count > 0; count -= batch) {
+        HashField fields[BULK_BATCH];
+        batch = MIN(count, BULK_BATCH);
+        for (size_t i = 0; i < batch; i++, pairs += 2)
+            fields[i] = (HashField){pairs[0], pairs[1], deadline};
+        is_sound = bulk_hash(&built.value, fields, batch, count - batch);
+    }
+    return finish(&built, is_sound, hash);
+}
+
+bool bulk_try_hash(Value *hash, const Str *pairs, size_t count, Deadline deadline) {
+    return is_worth_trying(hash, count) && build_hash(hash, pairs, count, deadline);
+}
+
+static NOINLINE bool build_set(Value *set, const Str *members, size_t count) {
+    LooseValue built = value_loose();
+    bool is_sound = true;
+    for (size_t done = 0, batch; is_sound && done < count; done += batch) {
+        batch = MIN(count - done, BULK_BATCH);
+        is_sound = bulk_set(&built.value, members + done, batch, count - done - batch);
+    }
+    /* Added one by one, the integers before the first text would have been sorted. */
+    bool is_text = !built.value.large && !set_is_integers(&built.value);
+    return finish(&built, is_sound && !(is_text && number_parse(*members, &(int64_t){0})), set);
+}
+
+bool bulk_try_set(Value *set, const Str *members, size_t count) {
+    return is_worth_trying(set, count) && build_set(set, members, count);
+}
+
+static NOINLINE bool build_zset(Value *zset, const Str *pairs, const double *scores, size_t count) {
+    LooseValue built = value_loose();
+    Unranked unranked = {0};
+    bool is_sound = true;
+    for (size_t batch; is_sound && count > 0; count -= batch) {
+        ZsetItem items[BULK_BATCH];
+        batch = MIN(count, BULK_BATCH);
+        for (size_t i = 0; i < batch; i++, pairs += 2) items[i] = (ZsetItem){pairs[1], *scores++};
+        is_sound = bulk_zset(&built.value, &unranked, items, batch, count - batch);
+    }
+    bulk_zset_end(&unranked);
+    return finish(&built, is_sound, zset);
+}
+
+bool bulk_try_zset(Value *zset, const Str *pairs, const double *scores, size_t count) {
+    return is_worth_trying(zset, count) && build_zset(zset, pairs, scores, count);
+}

@@ -32,3 +32,10 @@ MUST_USE bool bulk_zset(Value *zset, Unranked *unranked, ZsetItem *items, size_t
                         size_t more);
 /* Call afterwards, whether or not the last batch came. */
 void bulk_zset_end(Unranked *unranked);
+
+/* For a command that makes a key of many members. Each of these fills the value if it is empty,
+ * that pays, and no name is repeated. Otherwise it returns false, having changed nothing. `pairs`
+ * are as in HSET and ZADD. */
+MUST_USE bool bulk_try_hash(Value *hash, const Str *pairs, size_t count, Deadline deadline);
+MUST_USE bool bulk_try_set(Value *set, const Str *members, size_t count);
+MUST_USE bool bulk_try_zset(Value *zset, const Str *pairs, const double *scores, size_t count);

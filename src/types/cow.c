@@ -5,11 +5,6 @@
 
 /* ---- Searching ---- */
 
-static int compare_names(Str a, Str b) {
-    int order = a.len && b.len ? memcmp(a.ptr, b.ptr, MIN(a.len, b.len)) : 0;
-    return order ? order : (a.len > b.len) - (a.len < b.len);
-}
-
 static const CowKey *first_key(const CowNode *node) {
     while (node->level) node = node_branch(node, 0)->child;
     return node_item(node, 0);
@@ -19,8 +14,8 @@ static const CowKey *first_key(const CowNode *node) {
 ALWAYS_INLINE bool is_past(const CowNode *node, size_t index, CowKey key, bool named, bool leaf) {
     const CowKey *other = node_item(node, index);
     if (!named) return leaf ? id_less(other->id, key.id) : !id_less(key.id, other->id);
-    if (leaf) return compare_names(other->name, key.name) < 0;
-    return compare_names(first_key(node_branch(node, index)->child)->name, key.name) <= 0;
+    if (leaf) return str_compare(other->name, key.name) < 0;
+    return str_compare(first_key(node_branch(node, index)->child)->name, key.name) <= 0;
 }
 
 /* The first item that `key` is not past. */

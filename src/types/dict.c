@@ -10,7 +10,6 @@
 #include "base/buf.h"
 #include "base/heap.h"
 #include "base/mem.h"
-#include "base/random.h"
 
 enum { TIMED = 0x80, TEXT_LONG = 0x7e, TEXT_APART = 0x7f, INLINE_MAX = 8 * KIB };
 
@@ -257,43 +256,9 @@ void dict_visit(const Dict *dict, TableVisitor *visit, void *context) {
     for (uint64_t from = 0; table_walk(&dict->table, &from, visit, context);) continue;
 }
 
-typedef struct {
-    const Member **members;
-    size_t wanted, unseen;
-} Selection;
-
-static void select_by_chance(void *member, void *context) {
-    Selection *selection = context;
-    if (random_below(selection->unseen--) < selection->wanted)
-        selection->members[--selection->wanted] = member;
-}
-
-/* Draws until it has enough, knowing a repeat by a set of the members' addresses. */
-static void draw_distinct(const Dict *dict, size_t count, const Member **members) {
-    size_t slots = 2 * count + 1;
-    const void **drawn = mem_zalloc(slots * sizeof *drawn);
-    while (count > 0) {
-        const Member *member = table_random(&dict->table);
-        size_t at = hash_bytes((Str){(const char *)&member, sizeof(void *)}) % slots;
-        while (drawn[at] && drawn[at] != member) at = at + 1 == slots ? 0 : at + 1;
-        if (drawn[at]) continue;
-        drawn[at] = members[--count] = member;
-        cache_load(member);
-    }
-    mem_free(drawn);
-}
-
-void dict_sample(const Dict *dict, size_t count, const Member **members) {
-    if (count < dict_count(dict) / 4) draw_distinct(dict, count, members);
-    else dict_visit(dict, select_by_chance, &(Selection){members, count, dict_count(dict)});
-}
-
 static const void *prefetch_member(TablePrefetch *probe) {
     const char *member = probe->bucket ? table_prefetch_step(probe) : NULL;
-    if (member) {
-        cache_load(member);
-        cache_load(member + CACHE_LINE / 2);
-    }
+    if (member) table_prefetch_item(member);
     return member;
 }
 
@@ -316,7 +281,33 @@ void dict_prefetch_many(const Dict *dict, const Key *names, size_t count) {
     TablePrefetch probes[DICT_PREFETCH_MANY];
     count = MIN(count, DICT_PREFETCH_MANY);
     for (size_t i = 0; i < count; i++) probes[i] = table_prefetch(&dict->table, names[i].hash);
-    for (size_t i = 0; i < count; i++) table_prefetch_finish(probes[i]);
+    for (size_t i = 0; i < count; i++) table_guess(probes[i]);
+}
+
+/* Whether a name is there is unpredictable, so each pass gathers bits for the next to go through.
+ */
+FLATTEN uint32_t dict_find_many(const Dict *dict, const Str *names, size_t count,
+                                const Member **members) {
+    TablePrefetch probes[DICT_PREFETCH_MANY];
+    uint32_t likely = 0, open = 0, found = 0;
+    for (size_t i = 0; i < count; i++)
+        probes[i] = table_prefetch(&dict->table, hash_bytes(names[i]));
+    for (size_t i = 0; i < count; i++) {
+        TableGuess guess = table_guess(probes[i]);
+        members[i] = guess.item;
+        likely |= (uint32_t)guess.is_likely << i;
+        open |= (uint32_t)guess.may_be_other << i;
+    }
+    for (; likely; likely &= likely - 1) {
+        int i = __builtin_ctz(likely);
+        found |= (uint32_t)str_equal_short(member_name(members[i]), names[i]) << i;
+    }
+    for (open &= ~found; open; open &= open - 1) {
+        int i = __builtin_ctz(open);
+        members[i] = dict_find(dict, (Key){names[i], probes[i].hash});
+        found |= (uint32_t)(members[i] != NULL) << i;
+    }
+    return found;
 }
 
 /* ---- The whole ---- */

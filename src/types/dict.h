@@ -36,12 +36,6 @@ size_t dict_memory(const Dict *dict);
 
 static inline size_t dict_count(const Dict *dict) { return dict->table.count; }
 
-/* Members begin anywhere, so even a short one may reach into a second line. */
-static inline void member_prefetch(const Member *member) {
-    cache_load(member);
-    cache_load((const char *)member + CACHE_LINE / 2);
-}
-
 Str member_name(const Member *member);
 Deadline member_deadline(const Member *member);
 Str dict_value(const Dict *dict, const Member *member);
@@ -71,8 +65,11 @@ void dict_load_end(DictLoad *load);
 /* Visits every member, in one go. */
 void dict_visit(const Dict *dict, TableVisitor *visit, void *context);
 
-/* Writes `count` different random members, of which there must be as many. */
-void dict_sample(const Dict *dict, size_t count, const Member **members);
+/* Takes some members, which are being loaded, and returns false if it wants no more. */
+typedef bool DictTaker(const Member *const *members, size_t count, void *context);
+
+/* Gives `count` random members. There must be as many, or if they may repeat, one. */
+void dict_sample(const Dict *dict, size_t count, bool repeats, DictTaker *take, void *context);
 
 /* The stages of finding up to DICT_PREFETCH_NAMES names, `step` apart, in the Dict that begins
  * `prefetch->large`. Returns whether there are more. The members that it has found so far, which
@@ -84,6 +81,8 @@ bool dict_prefetch(Prefetch *prefetch, const Str *names, size_t count, size_t st
 /* Loads what finding many names will need, for a command that is about to. */
 enum { DICT_PREFETCH_MANY = 32 };
 void dict_prefetch_many(const Dict *dict, const Key *names, size_t count);
+/* Finds up to that many names. Returns a bit for each that is there, whose member it writes. */
+uint32_t dict_find_many(const Dict *dict, const Str *names, size_t count, const Member **members);
 
 /* Saving: the sink is given each member of this instant exactly once, as it is now, either by a
  * step or just before that member first changes. One save may run at a time. It ends with the step

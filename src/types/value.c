@@ -37,3 +37,10 @@ void value_free_loose(LooseValue *loose) {
     if (loose->value.large) large_free(loose->value.large);
     *loose = value_loose();
 }
+
+void value_move_loose(LooseValue *loose, Value *to) {
+    Value from = loose->value;
+    if (from.large) value_promote(to, from.large);
+    else str_copy(value_splice(to, 0, 0, from.packed.len), from.packed);
+    loose->value.large = NULL;
+}

@@ -54,6 +54,8 @@ typedef struct {
 
 LooseValue value_loose(void);
 void value_free_loose(LooseValue *loose);
+/* Gives the empty collection `to` its contents. It must still be freed. */
+void value_move_loose(LooseValue *loose, Value *to);
 
 enum { VALUE_EXPIRE_STEP = 256 };
 

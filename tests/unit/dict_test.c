@@ -168,15 +168,23 @@ static void exactly_the_due_members_are_found(UNUSED void **state) {
     expire_in_stages();
 }
 
+static bool append_members(const Member *const *members, size_t count, void *context) {
+    const Member ***end = context;
+    for (size_t i = 0; i < count; i++) *(*end)++ = members[i];
+    return true;
+}
+
 static void samples_are_distinct_and_fair(UNUSED void **state) {
     enum { COUNT = 2500, EACH = 100 };
     static const Member *members[COUNT];
     for (uint32_t number = 0; number < COUNT; number++) change(number, true);
-    dict_sample(dict, 0, members);
+    dict_sample(dict, 0, false, NULL, NULL);
     for (size_t wanted = COUNT; wanted >= 100; wanted /= 5) {
         unsigned picks[COUNT] = {0}, last_round[COUNT] = {0};
         for (unsigned round = 1; round <= (size_t)COUNT * EACH / wanted; round++) {
-            dict_sample(dict, wanted, members);
+            const Member **end = members;
+            dict_sample(dict, wanted, false, append_members, &end);
+            assert_int_equal(end - members, wanted);
             for (size_t i = 0; i < wanted; i++) {
                 uint32_t number = number_of(member_name(members[i]));
                 assert_int_not_equal(last_round[number], round);

@@ -63,6 +63,20 @@ static void every_text_parses_back(UNUSED void **state) {
     }
 }
 
+static void short_decimals_and_their_neighbours_parse_back(UNUSED void **state) {
+    random_seed(3);
+    for (int i = 0; i < 50000; i++) {
+        double value = (double)(random_below(1000000000000000) >> random_below(50)) / 1e6;
+        value /= (double[]){1, 1, 10, 1e4}[i % 4];
+        double near[] = {value, nextafter(value, 0), nextafter(value, INFINITY)};
+        for (size_t j = 0; j < COUNT_OF(near); j++)
+            check_same_bits(strtod(format(near[j]), NULL), near[j]);
+    }
+    assert_string_equal(format(19.99), "19.99");
+    assert_string_equal(format(-100.05), "-100.05");
+    assert_string_equal(format(999999999.999999), "999999999.999999");
+}
+
 static void check_parses_as_strtod(const char *text) {
     double value;
     assert_true(double_parse(str_from(text), &value));
@@ -112,6 +126,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(formats_as_redis_does),
         cmocka_unit_test(every_text_parses_back),
+        cmocka_unit_test(short_decimals_and_their_neighbours_parse_back),
         cmocka_unit_test(plain_decimals_are_rounded_correctly),
         cmocka_unit_test(only_ranges_take_loose_text),
     };

@@ -167,10 +167,15 @@ static void check_contents(const Value *value) {
     assert_int_equal(hash_class.next_deadline(value) != NO_DEADLINE, is_timed);
 }
 
+static bool take_field(const HashField *field, void *tally) {
+    tally_field(field, tally);
+    return true;
+}
+
 static void check_sample(bool repeats) {
     size_t live = model_count(false), count = random_below(repeats && live ? 2 * live : live + 1);
     Tally tally = {.expected = model};
-    hash_sample(hash, count, repeats, tally_field, &tally);
+    hash_sample(hash, count, repeats, take_field, &tally);
     assert_int_equal(tally.total, count);
     for (size_t i = 0; i < name_count; i++)
         assert_in_range(tally.visits[i], 0, !is_live(&model[i]) ? 0 : repeats ? count : 1);
@@ -263,7 +268,7 @@ static void the_one_live_field_is_found_among_the_due(UNUSED void **state) {
     for (size_t id = 0; id < NAMES_MAX; id++) put(id, STR("v"), id == 77 ? now() : now() - 1);
     for (size_t count = 1; count <= 5; count += 4) {
         Tally tally = {.expected = model};
-        hash_sample(hash, count, count > 1, tally_field, &tally);
+        hash_sample(hash, count, count > 1, take_field, &tally);
         assert_int_equal(tally.visits[77], count);
     }
     check_contents(hash);
@@ -278,8 +283,35 @@ static void every_field_is_about_as_likely(UNUSED void **state) {
         for (size_t id = 0; id < FIELDS; id++) put(id, STR("v"), NO_DEADLINE);
         for (size_t id = FIELDS; has_due && id < name_count; id++) put(id, STR("v"), 1);
         Tally tally = {.expected = model};
-        for (int i = 0; i < DRAWS; i++) hash_sample(hash, EACH, repeats, tally_field, &tally);
+        for (int i = 0; i < DRAWS; i++) hash_sample(hash, EACH, repeats, take_field, &tally);
         for (size_t id = 0; id < FIELDS; id++) assert_in_range(tally.visits[id], 800, 1200);
+        end();
+    }
+}
+
+static void repeats_are_independent_beside_due_fields(UNUSED void **state) {
+    enum { FIELDS = 400, ROUNDS = 200 };
+    begin(FIELDS, 0, 64, 64);
+    for (size_t id = 0; id < FIELDS; id++) put(id, STR("v"), id % 2 ? NO_DEADLINE : 1);
+    size_t twins = 0;
+    for (int i = 0; i < ROUNDS; i++) {
+        Tally tally = {.expected = model};
+        hash_sample(hash, 2, true, take_field, &tally);
+        for (size_t id = 0; id < FIELDS; id++) twins += tally.visits[id] == 2;
+    }
+    assert_in_range(twins, 0, 8); /* one is to be expected */
+    end();
+}
+
+static bool take_three(UNUSED const HashField *field, void *count) { return ++*(int *)count < 3; }
+
+static void a_sample_ends_when_no_more_is_wanted(UNUSED void **state) {
+    for (int variant = 0; variant < 4; variant++) {
+        begin(20, variant % 2 ? 0 : 512, 64, 64);
+        for (size_t id = 0; id < 20; id++) put(id, STR("v"), variant < 2 || id ? NO_DEADLINE : 1);
+        int count = 0;
+        hash_sample(hash, SIZE_MAX / 4, true, take_three, &count);
+        assert_int_equal(count, 3);
         end();
     }
 }
@@ -295,6 +327,8 @@ int main(void) {
         cmocka_unit_test(the_form_changes_exactly_at_the_limits),
         cmocka_unit_test(the_one_live_field_is_found_among_the_due),
         cmocka_unit_test(every_field_is_about_as_likely),
+        cmocka_unit_test(repeats_are_independent_beside_due_fields),
+        cmocka_unit_test(a_sample_ends_when_no_more_is_wanted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -136,10 +136,10 @@ static void probe(const Value *set, const Model *model, Range range) {
 static void pick(Value *set, Model *model) {
     Model left = *model;
     size_t count = random_below(model->count + 1) >> random_below(6);
-    set_sample(set, count, note, NULL);
+    set_sample(set, count, false, note, NULL);
     cross_off_seen(&left, count);
     if (model->count > 0) {
-        set_draw(set, 50, note, NULL);
+        set_sample(set, 50, true, note, NULL);
         assert_int_equal(seen.count, 50);
         while (seen.count > 0) assert_true(model->has[seen.indexes[--seen.count]]);
     }
@@ -192,7 +192,7 @@ static void random_members_are_equally_likely(UNUSED void **state) {
             unsigned picks[COUNT] = {0};
             for (int round = 0; round < COUNT * EACH / WANTED; round++) {
                 if (way == 2) set_pop(&set.value, WANTED, note, NULL);
-                else (way ? set_draw : set_sample)(&set.value, WANTED, note, NULL);
+                else set_sample(&set.value, WANTED, way == 1, note, NULL);
                 for (; seen.count > 0; seen.count--) {
                     picks[seen.indexes[seen.count - 1]]++;
                     set_add(&set.value, &members[seen.indexes[seen.count - 1]], 1);

@@ -109,7 +109,10 @@ static void check_all(void) {
     for (size_t rank = 0; rank < sorted_count; rank++) check_rank(rank);
     static double scores[NAMES];
     size_t count = large ? NAMES : 300;
-    zset_scores(zset, names, count, scores);
+    for (size_t done = 0, batch; done < count; done += batch) {
+        batch = 1 + random_below(MIN(count - done, 70));
+        zset_scores(zset, names + done, batch, scores + done);
+    }
     for (size_t i = 0; i < count; i++)
         assert_true(isnan(model[i]) ? isnan(scores[i]) : scores[i] == model[i]);
 }

@@ -215,17 +215,6 @@ static bool all_fields_qualify(const Value *hash, const Options *options) {
     return true;
 }
 
-static void set_fields(Edit *edit, const Options *options) {
-    HashNames names = options->names;
-    hash_expect(&edit->value, names.count);
-    for (size_t i = 0; i < names.count; i++) {
-        HashSlot slot;
-        hash_find_nth(&edit->value, names, i, &slot);
-        hash_put(&edit->value, &slot, names.first[2 * i + 1],
-                 options->kind == LIFETIME_KEEPTTL ? slot.field.deadline : options->deadline);
-    }
-}
-
 /* Comes once the fields are set. With a deadline that has come, only their deletion is left. */
 static void restate_fields(const Edit *edit, HashNames names, LifetimeKind kind,
                            Deadline deadline) {
@@ -255,8 +244,8 @@ static void hsetex(Call *call) {
     /* With a deadline that has come, the fields are set and then deleted, with both events. */
     Deadline deadline = options.deadline;
     bool has_come = fields_deadline_has_come(deadline);
-    if (has_come) options.deadline = NO_DEADLINE;
-    set_fields(&edit, &options);
+    fields_set(&edit.value, options.names, has_come ? NO_DEADLINE : deadline,
+               options.kind == LIFETIME_KEEPTTL);
     if (call_own_effects(call)) restate_fields(&edit, options.names, options.kind, deadline);
     fields_announce(&edit, "hset", options.names);
     for (size_t i = 0; has_come && i < options.names.count; i++) {

@@ -3,6 +3,7 @@
 
 #include "base/mem.h"
 #include "base/number.h"
+#include "types/bulk.h"
 
 ALWAYS_INLINE bool prefetch_from(Prefetch *prefetch, const Str *argv, size_t argc, size_t first,
                                  size_t step) {
@@ -48,6 +49,19 @@ bool fields_parse(Call *call, HashNames *names) {
                     "ERR The `numfields` parameter must match the number of arguments");
     else return true;
     return false;
+}
+
+size_t fields_set(Value *hash, HashNames pairs, Deadline deadline, bool keeps_deadlines) {
+    if (bulk_try_hash(hash, pairs.first, pairs.count, deadline)) return pairs.count;
+    hash_expect(hash, pairs.count);
+    size_t added = 0;
+    for (size_t i = 0; i < pairs.count; i++) {
+        HashSlot slot;
+        added += !hash_find_nth(hash, pairs, i, &slot);
+        hash_put(hash, &slot, pairs.first[2 * i + 1],
+                 keeps_deadlines ? slot.field.deadline : deadline);
+    }
+    return added;
 }
 
 void fields_announce(Edit *edit, const char *event_name, HashNames names) {

@@ -33,6 +33,10 @@ static inline void fields_reply(Reply *reply, const HashSlot *slot) {
     else reply_null(reply);
 }
 
+/* Sets each name to the value after it, and returns how many are new. Deadlines can be kept only
+ * with NO_DEADLINE for the new fields. */
+size_t fields_set(Value *hash, HashNames pairs, Deadline deadline, bool keeps_deadlines);
+
 /* Announces an event that concerns these fields. */
 void fields_announce(Edit *edit, const char *event_name, HashNames names);
 

@@ -59,13 +59,7 @@ static bool set_pairs(Call *call, int64_t *added) {
     Edit edit;
     if (!call_edit(call, 1, TYPE_HASH, &edit)) return false;
     HashNames names = fields_from(call, 2, 2);
-    hash_expect(&edit.value, names.count);
-    *added = 0;
-    for (size_t i = 0; i < names.count; i++) {
-        HashSlot slot;
-        *added += !hash_find_nth(&edit.value, names, i, &slot);
-        hash_put(&edit.value, &slot, names.first[2 * i + 1], NO_DEADLINE);
-    }
+    *added = (int64_t)fields_set(&edit.value, names, NO_DEADLINE, false);
     fields_announce(&edit, "hset", names);
     edit_finish(&edit);
     return true;

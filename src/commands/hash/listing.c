@@ -13,11 +13,6 @@ static void reply_both(const HashField *field, void *reply) {
     reply_bulk(reply, field->value);
 }
 
-static void reply_pair(const HashField *field, void *reply) {
-    reply_array(reply, 2);
-    reply_both(field, reply);
-}
-
 /* HLEN key */
 static void hlen(Call *call) {
     Value hash;
@@ -54,10 +49,23 @@ static void hscan(Call *call) {
         scan_finish(call, &scan, hash_scan(&hash, scan.cursor, scan.count, add_if_matching, &scan));
 }
 
+static bool take_name(const HashField *field, void *context) {
+    Reply *reply = context;
+    reply_name(field, reply);
+    return !reply->output.broken;
+}
+
+static bool take_both(const HashField *field, void *context) {
+    Reply *reply = context;
+    if (reply->resp3) reply_array(reply, 2);
+    reply_both(field, reply);
+    return !reply->output.broken;
+}
+
 static void random_field(Call *call) {
     Value hash;
     if (!call_read(call, 1, TYPE_HASH, &hash)) return;
-    if (hash_count_live(&hash, 1)) hash_sample(&hash, 1, false, reply_name, call->reply);
+    if (hash_count_live(&hash, 1)) hash_sample(&hash, 1, false, take_name, call->reply);
     else reply_null(call->reply);
 }
 
@@ -69,9 +77,8 @@ static void random_fields(Call *call) {
     size_t available = hash_count_live(&hash, sampling.repeats ? 1 : sampling.count);
     if (!sampling_fit(call, &sampling, available)) return;
     sampling_reply_header(call->reply, &sampling);
-    HashVisitor *with_value = call->reply->resp3 ? reply_pair : reply_both;
     hash_sample(&hash, sampling.count, sampling.repeats,
-                sampling.with_values ? with_value : reply_name, call->reply);
+                sampling.with_values ? take_both : take_name, call->reply);
 }
 
 /* HRANDFIELD key [count [WITHVALUES]] */

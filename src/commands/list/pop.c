@@ -48,19 +48,12 @@ static void lpop(Call *call) { pop(call, LIST_HEAD); }
 
 static void rpop(Call *call) { pop(call, LIST_TAIL); }
 
-/* Opens the first of the keys that holds a list, and begins the reply with its name. Returns false
- * if instead the call has been answered, or waits. */
+/* As multi_pop_open, and begins the reply with the key's name. */
 static bool open_first(Call *call, Wait wait, Edit *edit) {
-    for (size_t i = wait.first_key; i < wait.first_key + wait.key_count; i++) {
-        if (!call_edit(call, i, TYPE_LIST, edit)) return false;
-        if (!value_exists(&edit->value)) continue;
-        reply_array(call->reply, 2);
-        reply_bulk(call->reply, call->argv[i]);
-        return true;
-    }
-    wait.type = TYPE_LIST;
-    if (!may_block(call) || !blocking_wait(call, wait)) reply_null_array(call->reply);
-    return false;
+    if (!multi_pop_open(call, wait, TYPE_LIST, edit)) return false;
+    reply_array(call->reply, 2);
+    reply_bulk(call->reply, edit->entry.key.name);
+    return true;
 }
 
 static bool parse_timeout(Call *call, Wait *wait) {

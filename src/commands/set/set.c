@@ -5,6 +5,7 @@
 #include "commands/families.h"
 #include "commands/restate.h"
 #include "commands/sampling.h"
+#include "types/bulk.h"
 
 static bool reply_members(const Str *members, size_t count, void *context) {
     Reply *reply = context;
@@ -13,8 +14,11 @@ static bool reply_members(const Str *members, size_t count, void *context) {
 }
 
 static size_t add(Edit *edit, const Str *members, size_t count) {
-    set_expect(&edit->value, members[0], count);
-    size_t added = set_add(&edit->value, members, count);
+    size_t added = count;
+    if (!bulk_try_set(&edit->value, members, count)) {
+        set_expect(&edit->value, members[0], count);
+        added = set_add(&edit->value, members, count);
+    }
     if (added > 0) edit_commit(edit, "sadd");
     return added;
 }
@@ -159,7 +163,7 @@ static void srandmember(Call *call) {
     if (has_count) sampling_reply_header(call->reply, &sampling);
     else if (sampling.count == 0) reply_null(call->reply);
     if (sampling.count == 0) return;
-    (sampling.repeats ? set_draw : set_sample)(&set, sampling.count, reply_members, call->reply);
+    set_sample(&set, sampling.count, sampling.repeats, reply_members, call->reply);
 }
 
 static bool add_matches(const Str *members, size_t count, void *context) {

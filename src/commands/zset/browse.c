@@ -48,23 +48,17 @@ static void zscan(Call *call) {
     scan_finish(call, scan, 0);
 }
 
-static void sample_large(Reply *reply, const Value *zset, const Sampling *sampling,
-                         ZsetShape shape) {
-    enum { BATCH = 32 };
-    const Dict *dict = zset_dict(zset);
-    size_t batch = sampling->repeats ? BATCH : sampling->count;
-    const Member *room[BATCH];
-    const Member **members = batch <= BATCH ? room : mem_resize_array(NULL, batch, sizeof(void *));
-    for (size_t left = sampling->count; left > 0 && !reply->output.broken; left -= batch) {
-        batch = MIN(batch, left);
-        if (!sampling->repeats) dict_sample(dict, batch, members);
-        else
-            for (size_t i = 0; i < batch; i++)
-                member_prefetch(members[i] = table_random(&dict->table));
-        for (size_t i = 0; i < batch; i++)
-            zset_reply_item(reply, zset_item(zset, members[i]), shape);
-    }
-    if (members != room) mem_free(members);
+typedef struct {
+    Reply *reply;
+    const Value *zset;
+    ZsetShape shape;
+} Sample;
+
+static bool reply_members(const Member *const *members, size_t count, void *context) {
+    const Sample *sample = context;
+    for (size_t i = 0; i < count; i++)
+        zset_reply_item(sample->reply, zset_item(sample->zset, members[i]), sample->shape);
+    return !sample->reply->output.broken;
 }
 
 static void sample_packed(Reply *reply, const Value *zset, const Sampling *sampling,
@@ -105,7 +99,10 @@ static void zrandmember(Call *call) {
     ZsetShape shape = zset_shape(call->reply, sampling.with_values);
     if (!sampling.repeats && sampling.count == total) /* from the top, as in Redis */
         zset_reply_ranks(call->reply, &zset, (Span){0, total}, true, shape);
-    else (zset_dict(&zset) ? sample_large : sample_packed)(call->reply, &zset, &sampling, shape);
+    else if (zset_dict(&zset))
+        dict_sample(zset_dict(&zset), sampling.count, sampling.repeats, reply_members,
+                    &(Sample){call->reply, &zset, shape});
+    else sample_packed(call->reply, &zset, &sampling, shape);
 }
 
 static const CommandRow rows[] = {

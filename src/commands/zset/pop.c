@@ -35,25 +35,12 @@ static void pop_now(Call *call, bool highest) {
 static void zpopmin(Call *call) { pop_now(call, false); }
 static void zpopmax(Call *call) { pop_now(call, true); }
 
-/* Opens the first of the keys that exists. Otherwise it returns false, having answered or, if the
- * command is one that blocks, begun to wait. */
-static bool open_first(Call *call, Wait wait, Edit *edit) {
-    for (size_t i = 0; i < wait.key_count; i++) {
-        if (!call_edit(call, wait.first_key + i, TYPE_ZSET, edit)) return false;
-        if (value_exists(&edit->value)) return true;
-    }
-    wait.type = TYPE_ZSET;
-    if (!(call->command->row.flags & CMD_BLOCKING) || !blocking_wait(call, wait))
-        reply_null_array(call->reply);
-    return false;
-}
-
 /* BZPOPMIN key ... timeout, and BZPOPMAX */
 static void pop_when_there(Call *call, bool highest) {
     Wait wait = {.first_key = 1, .key_count = call->argc - 2};
     Edit edit;
     if (!blocking_parse_seconds(call, call->argv[call->argc - 1], &wait.timeout_ms) ||
-        !open_first(call, wait, &edit))
+        !multi_pop_open(call, wait, TYPE_ZSET, &edit))
         return;
     reply_array(call->reply, 3);
     reply_bulk(call->reply, edit.entry.key.name);
@@ -67,7 +54,8 @@ static void bzpopmax(Call *call) { pop_when_there(call, true); }
 static void zmpop(Call *call) {
     MultiPop request;
     Edit edit;
-    if (!multi_pop_parse(call, "MIN", "MAX", &request) || !open_first(call, request.wait, &edit))
+    if (!multi_pop_parse(call, "MIN", "MAX", &request) ||
+        !multi_pop_open(call, request.wait, TYPE_ZSET, &edit))
         return;
     size_t count = MIN(request.count, zset_count(&edit.value));
     reply_array(call->reply, 2);

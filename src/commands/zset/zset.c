@@ -10,6 +10,7 @@
 #include "commands/zset/rows.h"
 #include "exec/call.h"
 #include "resp/reply_double.h"
+#include "types/bulk.h"
 
 enum {
     COUNTS_CHANGES = ZSET_INCREMENT << 1, /* CH, beside the ZsetOptions */
@@ -70,9 +71,11 @@ static void add_pairs(Call *call, const Str *pairs, double *scores, size_t count
                       unsigned options) {
     Edit edit;
     if (!call_edit(call, 1, TYPE_ZSET, &edit)) return;
-    int64_t added = 0, updated = 0;
+    bool is_filled =
+        !(options & ZSET_ONLY_EXISTING) && bulk_try_zset(&edit.value, pairs, scores, count);
+    int64_t added = is_filled ? (int64_t)count : 0, updated = 0;
     ZsetOutcome outcome = ZSET_SKIPPED;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; !is_filled && i < count; i++) {
         if (i % BATCH == 0)
             prefetch_batch(&edit.value, &pairs[2 * i + 1], 2, &scores[i], count - i);
         outcome = zset_add(&edit.value, pairs[2 * i + 1], &scores[i], options);

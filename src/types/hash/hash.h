@@ -41,6 +41,16 @@ typedef struct {
     size_t count, step;
 } HashNames;
 
+/* The large form, or NULL while the hash is packed. */
+static inline Dict *hash_dict(const Value *hash) { return (Dict *)hash->large; }
+
+static inline HashField hash_field_of(const Dict *dict, const Member *member) {
+    return (HashField){member_name(member), dict_value(dict, member), member_deadline(member)};
+}
+
+/* False if no field is due. It takes constant time. */
+bool hash_may_have_due(const Value *hash);
+
 /* Counts due fields too, and takes constant time. */
 size_t hash_count(const Value *hash);
 /* Leaves them out, and stops counting at `enough`. */
@@ -72,8 +82,11 @@ void hash_visit_all(const Value *hash, HashVisitor *visit, void *context);
 uint64_t hash_scan(const Value *hash, uint64_t cursor, size_t count, HashVisitor *visit,
                    void *context);
 
-/* Visits `count` random fields. The hash must have as many, or if they may repeat, one. */
-void hash_sample(const Value *hash, size_t count, bool repeats, HashVisitor *visit, void *context);
+/* Returns false if it wants no more. */
+typedef bool HashTaker(const HashField *field, void *context);
+
+/* Gives `count` random fields. The hash must have as many, or if they may repeat, one. */
+void hash_sample(const Value *hash, size_t count, bool repeats, HashTaker *take, void *context);
 
 /* No later than any field's deadline, and NO_DEADLINE exactly if none has one. */
 Deadline hash_earliest_deadline(const Value *hash);

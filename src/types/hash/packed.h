@@ -1,4 +1,4 @@
-/* The packed form of a hash, for hash.c alone. Here a due field is like any other. */
+/* The packed form of a hash. Here a due field is like any other. */
 #pragma once
 
 #include "types/hash/hash.h"

@@ -191,6 +191,7 @@ void set_combine_into(SetOperation operation, Value *sets, size_t count, Value *
     } else if (operation == SET_UNION && count > FEW_SETS) {
         gather(sets, count, result);
     } else {
+        if (operation == SET_UNION) set_expect_distinct(result, set_count(sets));
         SetBuilder builder = {.set = result,
                               .most = total_count(sets, operation == SET_UNION ? count : 1)};
         combine_any(operation, sets, count, set_build, &builder);

@@ -11,6 +11,8 @@
 #include "types/set/set.h"
 
 enum { SMALL_STRINGS = 1, SMALL_WIDTH_BITS = 2 };
+/* Whatever the settings say, since a search reads them all, and a change may move them all. */
+enum { SMALL_STRINGS_MAX_BYTES = MIB };
 
 /* A view of a small set. */
 typedef struct {
@@ -48,6 +50,8 @@ typedef struct {
     DictLoad load;
 } SetBuilder;
 
+/* Skips the packed forms if none could hold the `least` members that are to come. */
+void set_expect_distinct(Value *set, size_t least);
 SetVisitor set_build;
 void set_build_end(SetBuilder *builder);
 

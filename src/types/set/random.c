@@ -37,33 +37,6 @@ static void sample_small(Small small, size_t count, Picks *picks, Feed *feed) {
     feed_flush(feed);
 }
 
-static void sample_dict(const Dict *dict, size_t count, Feed *feed) {
-    enum { AHEAD = 16 };
-    const Member *room[PICKS_INLINE], **members = room;
-    if (count > COUNT_OF(room)) members = mem_resize_array(NULL, count, sizeof(Member *));
-    dict_sample(dict, count, members);
-    for (size_t i = 0; i < count; i++) {
-        if (i + AHEAD < count) cache_load(members[i + AHEAD]);
-        feed_add(feed, member_name(members[i]));
-    }
-    feed_flush(feed);
-    if (members != room) mem_free(members);
-}
-
-void set_sample(const Value *set, size_t count, SetVisitor *visit, void *context) {
-    Feed feed;
-    feed_begin(&feed, visit, context);
-    if (count == set_count(set)) {
-        set_visit(set, visit, context);
-    } else if (set->large) {
-        sample_dict(set_dict(set), count, &feed);
-    } else {
-        Picks picks;
-        sample_small(small_of(set), count, &picks, &feed);
-        picks_free(&picks);
-    }
-}
-
 /* Closes the gaps that the members at these rising offsets leave. */
 static void remove_entries(Value *set, const size_t *offsets, size_t count) {
     Small small = small_of(set);
@@ -110,12 +83,25 @@ static void draw_strings(Small small, size_t count, Feed *feed) {
     mem_free(members);
 }
 
-void set_draw(const Value *set, size_t count, SetVisitor *visit, void *context) {
+/* ---- Either ---- */
+
+static bool feed_members(const Member *const *members, size_t count, void *context) {
+    Feed *feed = context;
+    for (size_t i = 0; i < count; i++) feed_add(feed, member_name(members[i]));
+    return feed->is_wanted;
+}
+
+void set_sample(const Value *set, size_t count, bool repeats, SetVisitor *visit, void *context) {
     Feed feed;
     feed_begin(&feed, visit, context);
-    if (set->large) {
-        for (; count > 0 && feed.is_wanted; count--)
-            feed_add(&feed, member_name(table_random(&set_dict(set)->table)));
+    if (!repeats && count == set_count(set)) {
+        set_visit(set, visit, context);
+    } else if (set->large) {
+        dict_sample(set_dict(set), count, repeats, feed_members, &feed);
+    } else if (!repeats) {
+        Picks picks;
+        sample_small(small_of(set), count, &picks, &feed);
+        picks_free(&picks);
     } else if (set_is_integers(set)) {
         Integers integers = small_integers(small_of(set));
         for (; count > 0 && feed.is_wanted; count--)

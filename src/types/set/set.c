@@ -2,6 +2,7 @@
 #include "base/buf.h"
 #include "types/forms.h"
 #include "types/set/private.h"
+#include "types/wanted.h"
 
 size_t set_count(const Value *set) {
     return set->large ? dict_count(set_dict(set)) : small_of(set).count;
@@ -102,26 +103,12 @@ bool set_contains(const Value *set, Str member) {
     return find_small(small_of(set), member, &offset);
 }
 
-enum { SKETCH_BITS = 7, FEW_MEMBERS = 2 };
-
-/* A hash that costs next to nothing. Collisions only make the search as slow as a plain one. */
-ALWAYS_INLINE size_t sketch(Str member) {
-    uint32_t ends = (uint32_t)member.len;
-    if (member.len >= 4) ends += load_u32(member.ptr + member.len - 4) + 31 * load_u32(member.ptr);
-    else if (member.len > 0)
-        ends += (uint8_t)member.ptr[0] << 8 | (uint8_t)member.ptr[member.len - 1] << 16;
-    return ends * 0x9e3779b1U >> (32 - SKETCH_BITS);
-}
-
-/* Looks for all the members in one pass. */
 static uint32_t find_strings(Small small, const Str *members, size_t count) {
-    uint32_t candidates[1 << SKETCH_BITS] = {0}, found = 0;
-    for (size_t i = 0; i < count; i++) candidates[sketch(members[i])] |= 1U << i;
-    for (const char *at = small.body.ptr, *end = at + small.body.len; at < end;) {
-        Str stored = packed_take_str(&at);
-        for (uint32_t left = candidates[sketch(stored)]; left; left &= left - 1)
-            if (str_equal_short(stored, members[__builtin_ctz(left)])) found |= left & -left;
-    }
+    Wanted wanted;
+    wanted_begin(&wanted, members, count);
+    uint32_t found = 0;
+    for (const char *at = small.body.ptr, *end = at + small.body.len; at < end;)
+        found |= wanted_match(&wanted, packed_take_str(&at));
     return found;
 }
 
@@ -143,17 +130,14 @@ static void prepare(const Dict *dict, const Str *members, size_t count, Key *key
 
 uint32_t set_contains_many(const Value *set, const Str *members, size_t count) {
     _Static_assert(SET_BATCH <= 32, "a bit for each member");
-    uint32_t found = 0;
     if (set->large) {
-        Key keys[SET_BATCH];
-        prepare(set_dict(set), members, count, keys);
-        for (size_t i = 0; i < count; i++)
-            found |= (uint32_t)(dict_find(set_dict(set), keys[i]) != NULL) << i;
-        return found;
+        const Member *found[SET_BATCH];
+        return dict_find_many(set_dict(set), members, count, found);
     }
     Small small = small_of(set);
-    if (count > FEW_MEMBERS)
+    if (count > WANTED_FEW)
         return (small.width == SMALL_STRINGS ? find_strings : find_integers)(small, members, count);
+    uint32_t found = 0;
     for (size_t i = 0, offset; i < count; i++)
         found |= (uint32_t)find_small(small, members[i], &offset) << i;
     return found;
@@ -256,9 +240,10 @@ static bool append_string(Value *set, Str member) {
     if (small.width != SMALL_STRINGS && small.count > 0) {
         make_room_for_text(set, member);
         small = small_of(set);
-    } else if (!suits_strings(small.count + 1, member.len)) {
-        make_large(set);
     }
+    if (!set->large && (!suits_strings(small.count + 1, member.len) ||
+                        small.body.len + packed_str_size(member) > SMALL_STRINGS_MAX_BYTES))
+        make_large(set);
     if (set->large) return false;
     size_t size = packed_str_size(member);
     packed_put_str(small_splice(set, small.body.len, 0, size, small.count + 1, SMALL_STRINGS),
@@ -296,6 +281,10 @@ size_t set_add(Value *set, const Str *members, size_t count) {
         }
     }
     return added;
+}
+
+void set_expect_distinct(Value *set, size_t least) {
+    if (least > (size_t)MAX(forms()->set_max_integers, forms()->set_max_entries)) make_large(set);
 }
 
 bool set_build(const Str *members, size_t count, void *context) {

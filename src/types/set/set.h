@@ -35,13 +35,10 @@ void set_expect(Value *set, Str first, size_t count);
 size_t set_add(Value *set, const Str *members, size_t count);
 size_t set_remove(Value *set, const Str *members, size_t count);
 
-/* Gives `count` different random members, of which there must be as many. The second then removes
- * them, whatever the visitor returns. */
-void set_sample(const Value *set, size_t count, SetVisitor *visit, void *context);
+/* Gives `count` random members. The set must have as many, or if they may repeat, one. */
+void set_sample(const Value *set, size_t count, bool repeats, SetVisitor *visit, void *context);
+/* Gives that many different ones, and removes them, whatever the visitor returns. */
 void set_pop(Value *set, size_t count, SetVisitor *visit, void *context);
-
-/* Gives `count` members of a set that is not empty, each drawn afresh. */
-void set_draw(const Value *set, size_t count, SetVisitor *visit, void *context);
 
 /* One step of SSCAN, with table_scan's promises. A small set is given whole. */
 uint64_t set_scan(const Value *set, uint64_t cursor, size_t count, SetVisitor *visit,

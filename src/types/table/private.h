@@ -111,14 +111,8 @@ static inline void bucket_set_item(Bucket *bucket, unsigned slots, const void *i
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is declared here
 #define EACH_SLOT(slots, mask) for (unsigned slots = (mask); slots; (slots) &= (slots)-1)
 
-/* Items begin anywhere, so even a short key may reach into a second line. */
-static inline void item_prefetch(const void *item) {
-    cache_load(item);
-    cache_load((const char *)item + CACHE_LINE / 2);
-}
-
 static inline void bucket_prefetch_items(const Bucket *bucket) {
-    EACH_SLOT (slots, bucket_occupied(bucket)) item_prefetch(bucket_item(bucket, slots));
+    EACH_SLOT (slots, bucket_occupied(bucket)) table_prefetch_item(bucket_item(bucket, slots));
 }
 
 /* Visits a segment's items, loading those of later buckets meanwhile. */

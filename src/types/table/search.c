@@ -37,7 +37,7 @@ static uint64_t take_ticket(const Table *table) {
     cache_load(ticket_bucket(table, lottery.tickets[next], &slot));
     const Bucket *bucket =
         ticket_bucket(table, lottery.tickets[(next + TICKETS / 2) % TICKETS], &slot);
-    if (bucket) item_prefetch(bucket_item(bucket, 1U << slot));
+    if (bucket) table_prefetch_item(bucket_item(bucket, 1U << slot));
     return ticket ? ticket : random_next(); /* the first ones were never drawn */
 }
 

@@ -104,7 +104,8 @@ const void *table_prefetch_step(TablePrefetch *prefetch) {
     const Bucket *bucket = prefetch->bucket;
     unsigned slots = bucket_match(bucket, hash_tag(prefetch->hash));
     prefetch->bucket = NULL;
-    if (UNLIKELY(slots & (slots - 1))) item_prefetch(bucket_item(bucket, slots & (slots - 1)));
+    if (UNLIKELY(slots & (slots - 1)))
+        table_prefetch_item(bucket_item(bucket, slots & (slots - 1)));
     if (slots) return bucket_item(bucket, slots);
     /* The key may lie further on, or be about to. */
     if (bucket != prefetch->last &&
@@ -115,13 +116,15 @@ const void *table_prefetch_step(TablePrefetch *prefetch) {
     return NULL;
 }
 
-void table_prefetch_finish(TablePrefetch prefetch) {
+TableGuess table_guess(TablePrefetch prefetch) {
     const Bucket *bucket = prefetch.bucket;
-    if (!bucket) return;
+    if (!bucket) return (TableGuess){0};
     unsigned slots = bucket_match(bucket, hash_tag(prefetch.hash));
-    const void *choices[] = {bucket + (bucket->spilled[hash_lane(prefetch.hash)] != 0),
+    bool has_spilled = bucket->spilled[hash_lane(prefetch.hash)] != 0;
+    const void *choices[] = {bucket + has_spilled,
                              bucket_item(bucket, slots | 1U << (BUCKET_SLOTS - 1))};
-    item_prefetch(choices[slots != 0]);
+    table_prefetch_item(choices[slots != 0]);
+    return (TableGuess){choices[1], slots != 0, has_spilled | ((slots & (slots - 1)) != 0)};
 }
 
 void table_prefetch_segment(const Table *table, uint64_t hash) {
@@ -365,6 +368,7 @@ static size_t plan_segments(Table *table, const TableEntry *entries, size_t coun
 }
 
 void table_fill(Table *table, const TableEntry *entries, size_t count) {
+    enum { FILL_CACHED = 64 * 1024, FILL_AHEAD = 16 };
     ASSERT(table->segments == 0);
     if (count == 0) return;
     /* Entries that crowd into one range of hashes are left to table_insert, which copes. */
@@ -373,6 +377,8 @@ void table_fill(Table *table, const TableEntry *entries, size_t count) {
     for (size_t number = table->segments; number < 2UL * table->segments; number++)
         *table_node(table, number) = segment_create(table_node(table, number)->count);
     for (const TableEntry *entry = entries; entry < entries + count; entry++) {
+        if (count > FILL_CACHED && entries + count - entry > FILL_AHEAD)
+            table_prefetch_room(table, entry[FILL_AHEAD].hash);
         if (is_even)
             insert_into(table, table_leaf(table, entry->hash), entry->hash, entry->item,
                         entry->deadline);

@@ -73,6 +73,12 @@ void table_replace(Table *table, uint64_t hash, const void *item, void *replacem
 /* Needed when an item's deadline has become earlier, and not when it has become later. */
 void table_advance_deadline(Table *table, uint64_t hash, const void *item, Deadline deadline);
 
+/* Items begin anywhere, so even a short key may reach into a second line. */
+static inline void table_prefetch_item(const void *item) {
+    cache_load(item);
+    cache_load((const char *)item + CACHE_LINE / 2);
+}
+
 /* A lookup in steps, each of which starts to load what the next one needs. The table must not
  * change between them. table_prefetch_step returns the likely item once it knows it. */
 typedef struct {
@@ -84,8 +90,16 @@ typedef struct {
 TablePrefetch table_prefetch(const Table *table, uint64_t hash);
 TablePrefetch table_prefetch_in(TableArea area, uint64_t hash);
 const void *table_prefetch_step(TablePrefetch *prefetch);
-/* Loads the likely item, or else the bucket to look in next, without a branch on which it is. */
-void table_prefetch_finish(TablePrefetch prefetch);
+
+/* What the key's first bucket says. It starts to load the likely item, or else the bucket to look
+ * in next, without a branch on which it is. */
+typedef struct {
+    const void *item; /* of use only if `is_likely` */
+    bool is_likely;
+    bool may_be_other; /* whether or not one is likely */
+} TableGuess;
+
+TableGuess table_guess(TablePrefetch prefetch);
 
 /* Loads what any change near this hash needs before it gets to the buckets. */
 void table_prefetch_segment(const Table *table, uint64_t hash);

@@ -80,7 +80,7 @@ size_t table_read(const Table *table, TableReader *reader, void **items, size_t 
             cache_load(bucket + 8);
             EACH_SLOT (slots, bucket_occupied(bucket)) {
                 items[count] = bucket_item(bucket, slots);
-                item_prefetch(items[count++]);
+                table_prefetch_item(items[count++]);
             }
         }
     }
@@ -118,7 +118,7 @@ static void relocate_items(Segment *segment, void *(*relocate)(void *item, void 
         if (bucket + 1 < end)
             EACH_SLOT (slots, bucket_occupied(bucket + 1)) {
                 const void *item = bucket_item(bucket + 1, slots);
-                if (heap_should_move(item)) item_prefetch(item);
+                if (heap_should_move(item)) table_prefetch_item(item);
             }
         EACH_SLOT (slots, bucket_occupied(bucket)) {
             void *item = bucket_item(bucket, slots);

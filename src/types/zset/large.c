@@ -124,7 +124,7 @@ void zset_large_remove_ranks(LargeZset *zset, size_t first, size_t count) {
         const Member *members[RANKING_LEAF_MAX];
         uint64_t hashes[RANKING_LEAF_MAX];
         size_t taken = ranking_take(&zset->ranking, first, count, members);
-        for (size_t i = 0; i < taken; i++) member_prefetch(members[i]);
+        for (size_t i = 0; i < taken; i++) table_prefetch_item(members[i]);
         for (size_t i = 0; i < taken; i++) {
             hashes[i] = hash_bytes(member_name(members[i]));
             table_prefetch(&zset->dict.table, hashes[i]);

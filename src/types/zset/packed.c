@@ -5,6 +5,7 @@
  * double. */
 #include "types/packed.h"
 #include "types/forms.h"
+#include "types/wanted.h"
 #include "types/zset/private.h"
 
 enum {
@@ -93,15 +94,17 @@ typedef struct {
     double score;
 } Place;
 
+/* As a set does, it tells most names apart by their length and last byte, with one branch. */
 ALWAYS_INLINE Place find(Str packed, Str name) {
     const char *at = first_entry(packed);
-    size_t count = zset_packed_count(packed), last = name.len - 1;
+    size_t count = zset_packed_count(packed);
+    uint8_t last = name.len ? (uint8_t)name.ptr[name.len - 1] : 0, mask = name.len ? UINT8_MAX : 0;
     for (size_t rank = 0; rank < count; rank++) {
         const char *start = at;
         Packed entry = take_entry(&at);
-        if (entry.name.len != name.len || (name.len && entry.name.ptr[last] != name.ptr[last]))
-            continue;
-        if (str_equal_short(entry.name, name))
+        const uint8_t *end = (const uint8_t *)entry.name.ptr + entry.name.len;
+        if (UNLIKELY(((entry.name.len ^ name.len) | ((end[-1] ^ last) & mask)) == 0) &&
+            str_equal_short(entry.name, name))
             return (Place){rank, (size_t)(start - packed.ptr), (size_t)(at - start),
                            entry_score(entry)};
     }
@@ -112,6 +115,20 @@ double zset_packed_find(Str packed, Str name, size_t *rank) {
     Place place = find(packed, name);
     *rank = place.rank;
     return place.score;
+}
+
+void zset_packed_scores(Str packed, const Str *names, size_t count, double *scores) {
+    if (count <= WANTED_FEW) {
+        for (size_t i = 0; i < count; i++) scores[i] = find(packed, names[i]).score;
+        return;
+    }
+    Wanted wanted;
+    wanted_begin(&wanted, names, count);
+    for (const char *at = first_entry(packed); at < packed.ptr + packed.len;) {
+        Packed entry = take_entry(&at);
+        for (uint32_t left = wanted_match(&wanted, entry.name); left; left &= left - 1)
+            scores[__builtin_ctz(left)] = entry_score(entry);
+    }
 }
 
 size_t zset_packed_count_below(Str packed, double score, bool or_equal) {

@@ -31,6 +31,8 @@ void zset_sort_members(Keyed *keyed, size_t count);
 size_t zset_packed_count(Str packed);
 /* NaN if there is no such member. */
 double zset_packed_find(Str packed, Str name, size_t *rank);
+/* For up to 32 names. It writes only the scores that it finds. */
+void zset_packed_scores(Str packed, const Str *names, size_t count, double *scores);
 size_t zset_packed_count_below(Str packed, double score, bool or_equal);
 size_t zset_packed_count_below_name(Str packed, Str name, bool or_equal);
 /* Fills the reader's batch with the ranks from `first` on. */

@@ -147,7 +147,8 @@ static void find_end(const Ranking *ranking, Path path) {
 }
 
 /* Tells the branches above that the path's leaf has `count` new entries at the path's place. */
-ALWAYS_INLINE void note_added(const Ranking *ranking, const Path path, unsigned count) {
+ALWAYS_INLINE void note_added(Ranking *ranking, const Path path, unsigned count) {
+    ranking->count += count;
     for (unsigned level = 1; level <= ranking->height; level++) *size_at(path[level]) += count;
     if (path[0].index + count == path[0].node->count) copy_separators_up(ranking, path, 0);
 }
@@ -207,6 +208,7 @@ static NOINLINE void refill(Ranking *ranking, Path path) {
 ALWAYS_INLINE void remove_at(Ranking *ranking, Path path, unsigned count) {
     Step at = path[0];
     close_gap(at, count, 0);
+    ranking->count -= count;
     for (unsigned level = 1; level <= ranking->height; level++) *size_at(path[level]) -= count;
     if (UNLIKELY(at.node->count < NODE_MIN)) refill(ranking, path);
     else if (at.index == at.node->count) copy_separators_up(ranking, path, 0);
@@ -239,7 +241,7 @@ size_t ranking_compact(Ranking *ranking, size_t first, RankingRelocate *relocate
     }
     Node *leaf = *link;
     for (unsigned i = 0; i < leaf->count; i++)
-        if (heap_should_move(node_member(leaf, i))) member_prefetch(node_member(leaf, i));
+        if (heap_should_move(node_member(leaf, i))) table_prefetch_item(node_member(leaf, i));
     for (unsigned i = 0; i < leaf->count; i++)
         node_set_member(leaf, i, relocate(node_member(leaf, i), context));
     copy_separators_up(ranking, path, 0);

@@ -7,7 +7,7 @@
 /* A zeroed Ranking is empty and ready, and an empty one owns no memory. */
 typedef struct {
     struct RankNode *root;
-    size_t bytes;
+    size_t count, bytes;
     unsigned height; /* the level of the root; leaves are at level 0 */
 } Ranking;
 

@@ -15,18 +15,39 @@ ALWAYS_INLINE unsigned count_keys_below(const Node *node, uint64_t key) {
     return lines * KEYS_PER_LINE + rest;
 }
 
+/* The first 16 bytes of a name, padded with zeros. Where two of these differ, they order as the
+ * names do. */
+ALWAYS_INLINE unsigned __int128 name_prefix(Str name) {
+    uint64_t first = 0, second = 0;
+    if (name.len >= 8) {
+        size_t len = MIN(name.len, 16), half_shift = 4 * (16 - len);
+        first = load_u64(name.ptr);
+        second = load_u64(name.ptr + len - 8) >> half_shift >> half_shift;
+    } else if (name.len >= 4) {
+        first = load_u32(name.ptr) | (uint64_t)load_u32(name.ptr + name.len - 4)
+                                         << 8 * (name.len - 4);
+    } else {
+        for (size_t i = 0; i < name.len; i++) first |= (uint64_t)(uint8_t)name.ptr[i] << 8 * i;
+    }
+    return (unsigned __int128)__builtin_bswap64(first) << 64 | __builtin_bswap64(second);
+}
+
 /* The first of the entries from `low` up to `high` whose name is not below `name`, or with
  * `or_equal` is above it. Each name may be a cache miss, so it loads those of three halvings at
  * once. */
 static NOINLINE unsigned search_names(const Node *node, unsigned low, unsigned high, Str name,
                                       bool or_equal) {
+    unsigned __int128 prefix = name_prefix(name);
     for (unsigned stride = 8; stride > 0; stride /= 8) {
         for (unsigned end = low + stride; end <= MIN(high, low + 7 * stride); end += stride)
-            member_prefetch(node_member(node, end - 1));
+            table_prefetch_item(node_member(node, end - 1));
         for (unsigned step = 4 * stride; step >= stride; step /= 2) {
             if (low + step > high) continue;
-            if (str_compare(member_name(node_member(node, low + step - 1)), name) < or_equal)
-                low += step;
+            Str other = member_name(node_member(node, low + step - 1));
+            unsigned __int128 other_prefix = name_prefix(other);
+            bool is_below = other_prefix < prefix;
+            if (other_prefix == prefix) is_below = str_compare(other, name) < or_equal;
+            low += step & -(unsigned)is_below;
         }
     }
     return low;
@@ -62,12 +83,20 @@ void ranking_find(const Ranking *ranking, uint64_t key, const Member *member, bo
                                     : search_entry(node, key, member)};
 }
 
+/* It counts from the nearer end of each node, so the highest are as near as the lowest. */
 void ranking_find_rank(const Ranking *ranking, size_t rank, Path path) {
     Node *node = ranking->root;
+    size_t total = ranking->count;
     for (unsigned level = ranking->height; level > 0; level--) {
         const size_t *sizes = as_branch(node)->sizes;
         unsigned index = 0;
-        while (rank >= sizes[index]) rank -= sizes[index++];
+        if (rank < total / 2) {
+            while (rank >= sizes[index]) rank -= sizes[index++];
+        } else {
+            for (index = node->count; total > rank;) total -= sizes[--index];
+            rank -= total;
+        }
+        total = sizes[index];
         path[level] = (Step){node, index};
         node = as_branch(node)->children[index];
     }

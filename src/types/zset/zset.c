@@ -28,17 +28,22 @@ bool zset_rank(const Value *zset, Str name, size_t *rank, double *score) {
     return member != NULL;
 }
 
-void zset_scores(const Value *zset, const Str *names, size_t count, double *scores) {
+static void score_batch(const Value *zset, const Str *names, size_t count, double *scores) {
     const LargeZset *large = zset_large(zset);
-    for (size_t i = 0; !large && i < count; i++) zset_score(zset, names[i], &scores[i]);
-    for (size_t done = 0; large && done < count; done += DICT_PREFETCH_MANY) {
-        Key keys[DICT_PREFETCH_MANY];
-        size_t batch = MIN(count - done, COUNT_OF(keys));
-        for (size_t i = 0; i < batch; i++) keys[i] = key_named(names[done + i]);
-        dict_prefetch_many(&large->dict, keys, batch);
-        for (size_t i = 0; i < batch; i++)
-            scores[done + i] = zset_large_score(large, dict_find(&large->dict, keys[i]));
+    for (size_t i = 0; i < count; i++) scores[i] = NAN;
+    if (!large) {
+        zset_packed_scores(zset->packed, names, count, scores);
+        return;
     }
+    const Member *members[DICT_PREFETCH_MANY];
+    for (uint32_t left = dict_find_many(&large->dict, names, count, members); left;
+         left &= left - 1)
+        scores[__builtin_ctz(left)] = zset_large_score(large, members[__builtin_ctz(left)]);
+}
+
+void zset_scores(const Value *zset, const Str *names, size_t count, double *scores) {
+    for (size_t done = 0; done < count; done += DICT_PREFETCH_MANY)
+        score_batch(zset, names + done, MIN(count - done, DICT_PREFETCH_MANY), scores + done);
 }
 
 size_t zset_count_below(const Value *zset, double score, bool or_equal) {
@@ -110,7 +115,7 @@ static NOINLINE bool next_batch(ZsetReader *reader) {
     }
     ranking_read(&large->ranking, first, count, reader->scores, reader->members);
     if (reader->how & ZSET_FEW_NAMES) return true;
-    for (size_t i = 0; i < count; i++) member_prefetch(reader->members[i]);
+    for (size_t i = 0; i < count; i++) table_prefetch_item(reader->members[i]);
     return true;
 }
 
