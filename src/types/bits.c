@@ -48,10 +48,18 @@ void bits_put(char *bytes, uint64_t offset, unsigned width, uint64_t value) {
 typedef uint64_t Word __attribute__((aligned(1), may_alias));
 typedef uint64_t Vector __attribute__((vector_size(VECTOR_SIZE), aligned(1), may_alias));
 
+enum { READ_AHEAD_BYTES = 4 * KIB };
 enum { BLOCK_VECTORS = 4, BLOCK_SIZE = BLOCK_VECTORS * sizeof(Vector) };
 #define UNROLLED(i, count) _Pragma("GCC unroll 4") for (size_t i = 0; (i) < (count); (i)++)
 #define EACH_VECTOR(i) UNROLLED(i, BLOCK_VECTORS)
 #define EACH_WORD(i) UNROLLED(i, sizeof(Vector) / sizeof(Word))
+
+/* For a loop that takes `step` bytes at a time. The processor alone keeps too few loads from memory
+ * under way. */
+ALWAYS_INLINE void read_ahead(const char *at, size_t left, size_t step) {
+    if (left < READ_AHEAD_BYTES + step) return;
+    UNROLLED(i, step / CACHE_LINE) cache_load(at + READ_AHEAD_BYTES + i * CACHE_LINE);
+}
 
 ALWAYS_INLINE uint64_t count_vector(const Vector *vector) {
     uint64_t count = 0;
@@ -74,6 +82,7 @@ ALWAYS_INLINE uint64_t count_bytes(const char *at, size_t len) {
         Vector ones = {0}, twos = {0}, fours = {0};
         for (; len >= 8 * sizeof(Vector); at += 8 * sizeof(Vector), len -= 8 * sizeof(Vector)) {
             Vector to_twos[BLOCK_VECTORS], to_fours[2], eights;
+            read_ahead(at, len, 8 * sizeof(Vector));
             EACH_VECTOR(i) add_pair(&ones, (const Vector *)at + 2 * i, &to_twos[i]);
             add_pair(&twos, &to_twos[0], &to_fours[0]);
             add_pair(&twos, &to_twos[2], &to_fours[1]);
@@ -93,6 +102,7 @@ ALWAYS_INLINE size_t span_bytes(const char *bytes, size_t len, uint64_t filler) 
     size_t at = 0;
     for (; len - at >= BLOCK_SIZE; at += BLOCK_SIZE) {
         Vector other = {0};
+        read_ahead(bytes + at, len - at, BLOCK_SIZE);
         EACH_VECTOR(i) other |= ((const Vector *)(bytes + at))[i] ^ filler;
         uint64_t any = 0;
         EACH_WORD(i) any |= other[i];
