@@ -88,6 +88,51 @@ const void *cow_seek(CowCursor *cursor, const Cow *tree, CowKey key) {
     return cursor->at[0] < cursor->nodes[0]->count ? item_at(cursor) : cow_next(cursor);
 }
 
+/* ---- Prefetching ---- */
+
+static const CowNode *load_node(const CowNode *node, size_t size) {
+    for (size_t at = 0; at < size + CACHE_LINE - 1; at += CACHE_LINE)
+        cache_load((const char *)node + MIN(at, size - 1));
+    return node;
+}
+
+const CowNode *cow_prefetch(const Cow *tree) {
+    if (!tree->root) return NULL;
+    size_t branches = MIN(tree->count / COW_FULL + 1, COW_FULL);
+    return load_node(tree->root, tree->count > COW_FULL
+                                     ? node_size(sizeof(CowBranch), branches)
+                                     : node_size(tree->kind->item_size, tree->count));
+}
+
+const void *cow_prefetch_step(const CowNode **node, const Cow *tree, StreamId key) {
+    const CowNode *from = *node;
+    if (from->level == 0) {
+        *node = NULL;
+        size_t at = search(from, COW_ID(key), false, true);
+        return node_item(from, MIN(at, from->count - 1U));
+    }
+    size_t item_size = from->level > 1 ? sizeof(CowBranch) : tree->kind->item_size;
+    *node = load_node(node_branch(from, search(from, COW_ID(key), false, false) - 1)->child,
+                      node_size(item_size, COW_FULL));
+    return NULL;
+}
+
+void cow_prefetch_leaf(const Cow *tree, StreamId key) {
+    if (tree->count <= COW_FULL) {
+        cow_prefetch(tree);
+        return;
+    }
+    const CowNode *node = tree->root;
+    for (unsigned level = node->level; level; level--) cow_prefetch_step(&node, tree, key);
+}
+
+void cow_prefetch_names(const Cow *tree) {
+    enum { FEW = 8 };
+    if (tree->count > FEW || !tree->root || tree->root->level) return;
+    for (size_t i = 0; i < tree->count; i++)
+        cache_load(((const CowKey *)node_item(tree->root, i))->name.ptr);
+}
+
 /* ---- Nodes ---- */
 
 static CowNode *node_create(size_t item_size, unsigned level, size_t capacity) {

@@ -78,6 +78,16 @@ const void *cow_previous(CowCursor *cursor);
 // NOLINTEND(bugprone-macro-parentheses)
 #define COW_EACH(Type, item, cursor, tree) COW_EACH_FROM (Type, item, cursor, tree, (CowKey){0})
 
+/* Loading the way to an item into the cache. The first loads the root and returns it, or NULL. The
+ * second moves `*node` down a level, and loads that. From a leaf it moves to NULL, and returns the
+ * item at which the key belongs, or the one before. */
+const struct CowNode *cow_prefetch(const Cow *tree);
+const void *cow_prefetch_step(const struct CowNode **node, const Cow *tree, StreamId key);
+/* Goes all the way at once, and waits for all but the leaf. */
+void cow_prefetch_leaf(const Cow *tree, StreamId key);
+/* For a loaded root: the names, if there are so few that a search reads most of them. */
+void cow_prefetch_names(const Cow *tree);
+
 /* Passes the trees' nodes through heap_relocate, and their items to their kind, until `budget` is
  * spent. Returns true once it has been through all. `stage` starts at zero, and is zero again then.
  */

@@ -187,3 +187,12 @@ test "geo commands refuse other types" {
         expect [refusal {*}$command] matches "WRONGTYPE *"
     }
 }
+
+test "a pipeline of geo commands on a large set answers as single ones do" {
+    for {set i 0} {$i < 200} {incr i} { lappend places [expr {$i / 10.0}] 50 m$i }
+    call GEOADD large {*}$places
+    set reads {{GEOPOS large m7 none} {GEOHASH large m150} {GEOHASH large} {GEODIST large m0 m199}}
+    set expected [lmap command $reads {call {*}$command}]
+    expect [client pipeline [list {*}$reads {GEOADD large 1 2 new} {GEOADD large CH 3 4 m5}]] \
+        is [list {*}$expected 1 1]
+}

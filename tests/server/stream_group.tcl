@@ -245,3 +245,55 @@ test "MEMORY USAGE counts the names of consumers, producers and messages" {
     call XADD s IDMP $long $long * f v
     wait_until {[call MEMORY USAGE s] < 100000}
 }
+
+test "bad options are refused, and change nothing" {
+    prepare 1
+    set before [call XINFO STREAM s FULL]
+    foreach {command error} {
+        {XADD s IDMP {} m * a b}                    {*IDMP requires a non-empty producer ID}
+        {XSETID s 5 ENTRIESADDED}                   {ERR syntax error}
+        {XCFGSET s}                                 {ERR At least one parameter must be specified}
+        {XCFGSET s IDMP-MAXSIZE}                    {ERR syntax error}
+        {XCFGSET s IDMP-MAXSIZE 1 IDMP-MAXSIZE 2}   {ERR IDMP-MAXSIZE specified multiple times}
+        {XIDMPRECORD s p {} 1}                      {ERR idempotent ID must be non-empty}
+        {XCLAIM s g ann 0 1 IDLE x}                 {ERR Invalid IDLE option argument for XCLAIM}
+        {XAUTOCLAIM s g ann 0 0 COUNT}              {ERR syntax error}
+        {XDELEX s ACKED DELREF IDS 1 1}             {ERR syntax error}
+        {XREADGROUP GROUP g ann CLAIM -1 STREAMS s >} {ERR min-idle-time must be a positive integer}
+        {XREADGROUP COUNT 1 NOACK STREAMS s >}      {ERR Missing GROUP option for XREADGROUP}
+        {XREAD COUNT 1 BLOCK 1}                     {ERR syntax error}
+        {XGROUP SETID s g 0 MKSTREAM}               {ERR unknown subcommand or wrong number *}
+        {XINFO STREAM s ALL}                        {ERR unknown subcommand or wrong number *}
+        {XINFO CONSUMERS s h}                       {NOGROUP No such consumer group 'h' *}
+        {XNACK s g FAIL IDS 1 1 NOW}                {ERR Unrecognized XNACK option 'NOW'}
+        {XNACK s g FAIL IDS 0 1}                    {ERR numids must be a positive integer}
+        {XPENDING s g -}                            {ERR syntax error}
+    } {
+        expect [refusal {*}$command] matches $error
+    }
+    expect [call XINFO STREAM s FULL] is $before
+}
+
+# A pipeline's commands look ahead into their streams, unless they have met them lately.
+test "a pipeline over many streams answers as single commands do" {
+    configure stream-node-max-entries 40
+    prepare 1500
+    take ann COUNT 1200
+    call XNACK s g FAIL IDS 1 700
+    call XADD short 700 n 700
+    call XGROUP CREATE empty g 0 MKSTREAM
+    foreach template {
+        {XLEN @}   {XADD @ 2000 n 1}   {XTRIM @ MAXLEN 3}   {XDEL @ 699}   {XRANGE @ - + COUNT 1}
+        {XRANGE @ 715 + COUNT 2}   {XREVRANGE @ + - COUNT 1}   {XRANGE @ 1x +}   {XACK @ g 33}
+        {XACK @ g 700}   {XACK @ g 1400}   {XACK @ h 1}   {XCLAIM @ g bob 0 1199}
+        {XAUTOCLAIM @ g bob 0 - COUNT 2}   {XGROUP CREATECONSUMER @ g bob}
+    } {
+        foreach source {s short empty} {
+            foreach copy {alone piped} { call COPY $source $copy[incr keys] }
+            lappend commands [string map [list @ piped$keys] $template]
+            client send {*}[string map [list @ alone[expr {$keys - 1}]] $template]
+            lappend expected [regsub {alone\d+} [client read] piped$keys]
+        }
+    }
+    expect [client pipeline $commands] is $expected
+}

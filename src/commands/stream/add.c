@@ -5,6 +5,7 @@
  * duplicate: a new message is logged as a plain XADD and an XIDMPRECORD, which overrules it. */
 #include "base/number.h"
 #include "commands/families.h"
+#include "commands/stream/prefetch.h"
 #include "commands/stream/restate.h"
 #include "commands/stream/trim.h"
 #include "exec/client.h"
@@ -337,15 +338,15 @@ static const CommandRow rows[] = {
      "key [NOMKSTREAM] " REFS_SYNTAX " [IDMPAUTO pid | IDMP pid iid] [" TRIM_SYNTAX "] <* | id> "
      "<field value> ...",
      "Appends an entry to a stream, and may trim it.", UPDATED_KEY,
-     .tips = "nondeterministic_output"},
+     .tips = "nondeterministic_output", PREFETCH(end)},
     {"xsetid", xsetid, -3, CMD_WRITE | CMD_DENYOOM | CMD_FAST, ACL_STREAM, "5.0.0",
      "key last-id [ENTRIESADDED entries-added:int] [MAXDELETEDID max-deleted-id]",
      "Sets the id that a stream's next entry must exceed, and its record of past entries.",
-     UPDATED_KEY},
+     UPDATED_KEY, PREFETCH(end)},
     {"xcfgset", xcfgset, -2, CMD_WRITE | CMD_FAST | CMD_UNEVEN, ACL_STREAM, "8.6.0",
      "key [IDMP-DURATION seconds:int] [IDMP-MAXSIZE count:int]",
      "Sets how much a stream remembers of idempotent producers. A change makes it forget all.",
-     UPDATED_KEY},
+     UPDATED_KEY, PREFETCH(head)},
     {"xidmprecord", xidmprecord, 5, CMD_WRITE | CMD_DENYOOM | CMD_FAST, ACL_STREAM, "8.6.2",
      "key pid iid stream-id", "Remembers an existing entry as an idempotent producer's message.",
      UPDATED_KEY},

@@ -1,6 +1,7 @@
 /* Taking over other consumers' pending entries: XCLAIM and XAUTOCLAIM. */
 #include "base/number.h"
 #include "commands/families.h"
+#include "commands/stream/prefetch.h"
 #include "commands/stream/restate.h"
 #include "exec/client.h"
 
@@ -214,11 +215,11 @@ static const CommandRow rows[] = {
      "key group consumer min-idle-time id ... [IDLE ms:int] [TIME unix-time-milliseconds:time] "
      "[RETRYCOUNT count:int] [FORCE] [JUSTID] [LASTID lastid]",
      "Gives a consumer those of some pending entries that have lain idle long enough.",
-     KEYS(KEY_AT(1, KEY_RW | KEY_UPDATE)), .tips = "nondeterministic_output"},
+     KEYS(KEY_AT(1, KEY_RW | KEY_UPDATE)), .tips = "nondeterministic_output", PREFETCH(claim)},
     {"xautoclaim", xautoclaim, -6, CMD_WRITE | CMD_FAST | CMD_UNEVEN, ACL_STREAM, "6.2.0",
      "key group consumer min-idle-time start [COUNT count:int] [JUSTID]",
      "Goes through a group's pending entries, and gives a consumer those that have lain idle.",
-     KEYS(KEY_AT(1, KEY_RW | KEY_DELETE)), .tips = "nondeterministic_output"},
+     KEYS(KEY_AT(1, KEY_RW | KEY_DELETE)), .tips = "nondeterministic_output", PREFETCH(claim)},
 };
 
 void stream_claim_commands_register(void) { command_register("stream", rows, COUNT_OF(rows)); }

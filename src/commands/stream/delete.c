@@ -1,6 +1,7 @@
 /* Deleting a stream's entries: by trimming, by id, and on acknowledgement. */
 #include "base/number.h"
 #include "commands/families.h"
+#include "commands/stream/prefetch.h"
 #include "commands/stream/restate.h"
 #include "commands/stream/trim.h"
 
@@ -157,16 +158,16 @@ static void xackdel(Call *call) {
 static const CommandRow rows[] = {
     {"xtrim", xtrim, -4, CMD_WRITE, ACL_STREAM, "5.0.0", "key " TRIM_SYNTAX " " REFS_SYNTAX,
      "Deletes a stream's oldest entries, down to a length or up to an id.", SHORTENED_KEY,
-     .tips = "nondeterministic_output"},
+     .tips = "nondeterministic_output", PREFETCH(end)},
     {"xdel", xdel, -3, CMD_WRITE | CMD_FAST, ACL_STREAM, "5.0.0", "key id ...",
-     "Deletes entries from a stream.", SHORTENED_KEY},
+     "Deletes entries from a stream.", SHORTENED_KEY, PREFETCH(entry)},
     {"xdelex", xdelex, -5, CMD_WRITE | CMD_FAST | CMD_UNEVEN, ACL_STREAM, "8.2.0",
      "key " REFS_SYNTAX " IDS numids:int id ...",
      "Deletes entries, with a say in what becomes of groups' references to them.", SHORTENED_KEY},
     {"xackdel", xackdel, -6, CMD_WRITE | CMD_FAST | CMD_UNEVEN, ACL_STREAM, "8.2.0",
      "key group " REFS_SYNTAX " IDS numids:int id ...",
      "Acknowledges pending entries, and deletes them as XDELEX does.",
-     KEYS(KEY_AT(1, KEY_RW | KEY_UPDATE | KEY_DELETE))},
+     KEYS(KEY_AT(1, KEY_RW | KEY_UPDATE | KEY_DELETE)), PREFETCH(pending)},
 };
 
 void stream_delete_commands_register(void) { command_register("stream", rows, COUNT_OF(rows)); }

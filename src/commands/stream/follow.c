@@ -305,10 +305,13 @@ static void serve_group(Follow *follow, size_t key, StreamId after) {
 
 /* ---- The whole command */
 
+/* A key may be named any number of times, so it stops once nobody will get the reply. */
 static void serve_all(Follow *follow) {
-    for (size_t i = 0; i < follow->key_count; i++)
+    for (size_t i = 0; i < follow->key_count; i++) {
         (follow->in_group ? serve_group : serve_alone)(follow, follow->first_key + i,
                                                        follow->after->ids[i]);
+        if (follow->reply->output.broken) break;
+    }
 }
 
 static void serve_drafted(Follow *follow) {

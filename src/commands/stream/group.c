@@ -1,6 +1,7 @@
 /* XGROUP: making and removing consumer groups and their consumers. */
 #include "commands/families.h"
 #include "commands/stream/call.h"
+#include "commands/stream/prefetch.h"
 #include "exec/help.h"
 
 enum { KEY_ARGUMENT = 2, GROUP_ARGUMENT = 3, LAST_ARGUMENT = 4 };
@@ -136,18 +137,20 @@ static const CommandRow rows[] = {
     {"xgroup", NULL, -2, 0, 0, "5.0.0", "", "Manages a stream's consumer groups.", NO_KEYS},
     {"xgroup|create", create, -5, CMD_WRITE | CMD_DENYOOM, ACL_STREAM, "5.0.0",
      "key group <id | $> [MKSTREAM] [ENTRIESREAD entries-read:int]",
-     "Makes a group that will read the entries after an id.", KEYS(KEY_AT(2, KEY_RW | KEY_INSERT))},
+     "Makes a group that will read the entries after an id.", KEYS(KEY_AT(2, KEY_RW | KEY_INSERT)),
+     PREFETCH(group)},
     {"xgroup|setid", setid, -5, CMD_WRITE, ACL_STREAM, "5.0.0",
      "key group <id | $> [ENTRIESREAD entries-read:int]", "Moves a group to another id.",
-     KEYS(KEY_AT(2, KEY_RW | KEY_UPDATE))},
+     KEYS(KEY_AT(2, KEY_RW | KEY_UPDATE)), PREFETCH(group)},
     {"xgroup|destroy", destroy, 4, CMD_WRITE, ACL_STREAM, "5.0.0", "key group",
      "Removes a group, with its consumers and its list of pending entries.",
-     KEYS(KEY_AT(2, KEY_RW | KEY_DELETE))},
+     KEYS(KEY_AT(2, KEY_RW | KEY_DELETE)), PREFETCH(group)},
     {"xgroup|createconsumer", createconsumer, 5, CMD_WRITE | CMD_DENYOOM, ACL_STREAM, "6.2.0",
-     "key group consumer", "Adds a consumer to a group.", KEYS(KEY_AT(2, KEY_RW | KEY_INSERT))},
+     "key group consumer", "Adds a consumer to a group.", KEYS(KEY_AT(2, KEY_RW | KEY_INSERT)),
+     PREFETCH(group)},
     {"xgroup|delconsumer", delconsumer, 5, CMD_WRITE, ACL_STREAM, "5.0.0", "key group consumer",
      "Removes a consumer, whose entries are then no longer pending.",
-     KEYS(KEY_AT(2, KEY_RW | KEY_DELETE))},
+     KEYS(KEY_AT(2, KEY_RW | KEY_DELETE)), PREFETCH(group)},
     {"xgroup|help", help_command, 2, CMD_LOADING | CMD_STALE, ACL_STREAM, "5.0.0", "",
      "Lists the subcommands.", NO_KEYS},
 };

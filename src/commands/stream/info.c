@@ -1,6 +1,7 @@
 /* XINFO: the state of a stream, its groups and their consumers. */
 #include "commands/families.h"
 #include "commands/stream/call.h"
+#include "commands/stream/prefetch.h"
 #include "exec/help.h"
 
 static void number_field(Reply *reply, const char *name, int64_t number) {
@@ -203,7 +204,7 @@ static const CommandRow rows[] = {
      "Lists a stream's groups, and how far each has read.", INSPECTED_KEY},
     {"xinfo|consumers", info_consumers, 4, CMD_READONLY, ACL_STREAM, "5.0.0", "key group",
      "Lists a group's consumers, and how long each has been idle.", INSPECTED_KEY,
-     .tips = "nondeterministic_output"},
+     .tips = "nondeterministic_output", PREFETCH(group)},
     {"xinfo|help", help_command, 2, CMD_LOADING | CMD_STALE, ACL_STREAM, "5.0.0", "",
      "Lists the subcommands.", NO_KEYS},
 };

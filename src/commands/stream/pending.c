@@ -2,6 +2,7 @@
 #include "base/number.h"
 #include "commands/families.h"
 #include "commands/stream/call.h"
+#include "commands/stream/prefetch.h"
 
 /* XACK key group id ... */
 static void xack(Call *call) {
@@ -202,11 +203,11 @@ static void xpending(Call *call) {
 static const CommandRow rows[] = {
     {"xack", xack, -4, CMD_WRITE | CMD_FAST, ACL_STREAM, "5.0.0", "key group id ...",
      "Acknowledges entries, which are then no longer pending in the group.",
-     KEYS(KEY_AT(1, KEY_RW | KEY_UPDATE))},
+     KEYS(KEY_AT(1, KEY_RW | KEY_UPDATE)), PREFETCH(pending)},
     {"xnack", xnack, -7, CMD_WRITE | CMD_FAST, ACL_STREAM, "8.8.0",
      "key group <SILENT | FAIL | FATAL> IDS numids:int id ... [RETRYCOUNT count:int] [FORCE]",
      "Gives pending entries up, so that any consumer can claim them at once.",
-     KEYS(KEY_AT(1, KEY_RW | KEY_UPDATE))},
+     KEYS(KEY_AT(1, KEY_RW | KEY_UPDATE)), PREFETCH(pending)},
     {"xpending", xpending, -3, CMD_READONLY, ACL_STREAM, "5.0.0",
      "key group [[IDLE min-idle-time:int] start end count:int [consumer]]",
      "Sums up or lists the entries that a group has read and not acknowledged.",

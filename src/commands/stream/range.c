@@ -1,6 +1,7 @@
 /* Reading a stream by ranges of ids. */
 #include "commands/families.h"
 #include "commands/stream/call.h"
+#include "commands/stream/prefetch.h"
 
 /* XLEN key */
 static void xlen(Call *call) {
@@ -41,21 +42,11 @@ static void xrange(Call *call) { read_range(call, false); }
 /* XREVRANGE key end start [COUNT count] */
 static void xrevrange(Call *call) { read_range(call, true); }
 
-/* A short stream is likely to be in the cache, where looking twice would only cost. */
-static bool prefetch_range(Prefetch *prefetch, const Str *argv, UNUSED size_t argc) {
-    StreamId id = ID_MIN;
-    if (prefetch->stage == 0 &&
-        (((const Stream *)prefetch->large)->block_bytes < MIB || !id_parse(argv[2], &id)))
-        return false;
-    return stream_prefetch(prefetch, id);
-}
-
-#define RANGE_KEY                                                                                  \
-    KEYS(KEY_AT(1, KEY_RO | KEY_ACCESS)), .prefetch = prefetch_range, .prefetch_type = TYPE_STREAM
+#define RANGE_KEY KEYS(KEY_AT(1, KEY_RO | KEY_ACCESS)), PREFETCH(entry)
 
 static const CommandRow rows[] = {
     {"xlen", xlen, 2, CMD_READONLY | CMD_FAST, ACL_STREAM, "5.0.0", "key",
-     "Counts a stream's entries.", KEYS(KEY_AT(1, KEY_RO))},
+     "Counts a stream's entries.", KEYS(KEY_AT(1, KEY_RO)), PREFETCH(head)},
     {"xrange", xrange, -4, CMD_READONLY, ACL_STREAM, "5.0.0", "key start end [COUNT count:int]",
      "Returns the entries between two ids, oldest first.", RANGE_KEY},
     {"xrevrange", xrevrange, -4, CMD_READONLY, ACL_STREAM, "5.0.0",

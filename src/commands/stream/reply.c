@@ -46,7 +46,7 @@ void reply_entry(Reply *reply, const StreamEntry *entry, size_t extras) {
 
 void reply_entries(Reply *reply, StreamReader *reader) {
     reply_array(reply, reader->left);
-    while (reader->left) {
+    while (reader->left && !reply->output.broken) {
         StreamEntry entry = stream_next(reader);
         reply_entry(reply, &entry, 0);
     }

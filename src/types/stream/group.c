@@ -171,11 +171,6 @@ void consumer_delete(Stream *stream, Group *group, Consumer *consumer) {
 
 /* ---- Pending entries ---- */
 
-static CowKey delivery_rank(const Pending *pending) {
-    return (CowKey){
-        .id = {pending->owner ? (uint64_t)pending->delivered_ms + 1 : 0, pending->serial}};
-}
-
 static void count_released(Stream *stream, Group *group, int change) {
     stream->released += (uint64_t)change;
     group->released += (uint64_t)change;
@@ -195,13 +190,13 @@ void pending_assign(Stream *stream, Group *group, StreamId id, Consumer *consume
     Pending *pending = cow_edit(&group->pending, COW_ID(id));
     bool changes_hands = !pending || pending->owner != owner;
     if (pending) {
-        cow_remove(&group->deliveries, delivery_rank(pending), NULL);
+        cow_remove(&group->deliveries, pending_rank(pending), NULL);
         if (changes_hands) disown(stream, group, pending);
     } else {
         pending = cow_insert(&group->pending, COW_ID(id));
     }
     *pending = (Pending){id, delivered_ms, group->serial++, deliveries, owner};
-    ((Delivery *)cow_insert(&group->deliveries, delivery_rank(pending)))->id = id;
+    ((Delivery *)cow_insert(&group->deliveries, pending_rank(pending)))->id = id;
     if (!changes_hands) return;
     if (consumer) cow_insert(&consumer->pending, COW_ID(id));
     else count_released(stream, group, 1);
@@ -210,7 +205,7 @@ void pending_assign(Stream *stream, Group *group, StreamId id, Consumer *consume
 bool pending_remove(Stream *stream, Group *group, StreamId id) {
     Pending pending;
     if (!cow_remove(&group->pending, COW_ID(id), &pending)) return false;
-    cow_remove(&group->deliveries, delivery_rank(&pending), NULL);
+    cow_remove(&group->deliveries, pending_rank(&pending), NULL);
     disown(stream, group, &pending);
     return true;
 }

@@ -90,6 +90,12 @@ static inline const Pending *pending_find(const Group *group, StreamId id) {
     return cow_find(&group->pending, COW_ID(id));
 }
 
+/* The key of its Delivery. */
+static inline CowKey pending_rank(const Pending *pending) {
+    return (CowKey){
+        .id = {pending->owner ? (uint64_t)pending->delivered_ms + 1 : 0, pending->serial}};
+}
+
 /* Makes an id pending, whether or not it was. Without a consumer it is released: free for any. */
 void pending_assign(Stream *stream, Group *group, StreamId id, Consumer *consumer,
                     int64_t delivered_ms, int64_t deliveries);

@@ -125,38 +125,3 @@ StreamEntry stream_last(const Stream *stream) {
     ASSERT(reader.left);
     return stream_next(&reader);
 }
-
-/* After the block's two ends, each stage takes one step of the bisection that span_rank will make.
- */
-bool stream_prefetch(Prefetch *prefetch, StreamId id) {
-    enum { MS, SEQ, LOW, LEN };
-    uint64_t *state = prefetch->words;
-    const Span *span = prefetch->pointers[0];
-    if (prefetch->stage == 0) {
-        CowCursor cursor;
-        span = cow_seek(&cursor, &((const Stream *)prefetch->large)->blocks, COW_ID(id));
-        if (!span) return false;
-        prefetch->pointers[0] = span;
-        state[MS] = id.ms;
-        state[SEQ] = id.seq;
-        state[LEN] = span->count - 1U;
-        cache_load(span->block);
-        for (size_t i = 0; i < span->count; i += CACHE_LINE / sizeof(uint16_t))
-            cache_load(span_mark(span, i));
-        cache_load(span_mark(span, span->count - 1U));
-        return true;
-    }
-    if (prefetch->stage > 1) {
-        size_t half = state[LEN] / 2;
-        if (id_less(span_id(span, state[LOW] + half), (StreamId){state[MS], state[SEQ]}))
-            state[LOW] += half;
-        state[LEN] -= half;
-    }
-    if (state[LEN] > 8) {
-        cache_load(span_bytes(span, state[LOW] + state[LEN] / 2));
-        return true;
-    }
-    for (size_t at = 0; at < 2 * (size_t)READ_AHEAD_BYTES; at += CACHE_LINE)
-        cache_load(span_bytes(span, state[LOW]) + at);
-    return false;
-}

@@ -71,9 +71,6 @@ bool stream_find(const Stream *stream, StreamId id, StreamEntry *entry);
 /* The stream must not be empty. */
 StreamEntry stream_last(const Stream *stream);
 
-/* The stages of finding the entries from `id` on, which only the first stage looks at. */
-bool stream_prefetch(Prefetch *prefetch, StreamId id);
-
 /* ---- Changing ---- */
 
 /* In these, `fields` holds names and values in turn. */
