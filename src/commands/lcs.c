@@ -4,6 +4,7 @@
 #include "base/buf.h"
 #include "commands/families.h"
 #include "commands/string_value.h"
+#include "exec/demand.h"
 
 typedef struct {
     bool len, idx, with_match_len;
@@ -36,11 +37,10 @@ static bool parse_options(Call *call, LcsOptions *options) {
  * but the same limit also bounds the time for which the command holds the loop. */
 static bool check_size(Call *call, Str a, Str b) {
     size_t cells;
-    if (!__builtin_mul_overflow(a.len + 1, b.len + 1, &cells) && cells <= call_max_string_len() / 4)
-        return true;
-    reply_error(call->reply,
-                "ERR Insufficient memory, transient memory for LCS exceeds proto-max-bulk-len");
-    return false;
+    if (__builtin_mul_overflow(a.len + 1, b.len + 1, &cells) || cells > call_max_string_len() / 4)
+        return call_refuse(
+            call, "ERR Insufficient memory, transient memory for LCS exceeds proto-max-bulk-len");
+    return cells / 8 <= MIB || demand_check_growth(call, 0, cells / 8);
 }
 
 static void reply_subsequence(Reply *reply, const Lcs *lcs, Str a) {

@@ -8,14 +8,15 @@
 #include "commands/sort_pattern.h"
 #include "commands/span.h"
 #include "exec/acl/acl.h"
-#include "exec/call.h"
+#include "exec/demand.h"
+#include "resp/encode.h"
 #include "types/list/list.h"
 #include "types/set/set.h"
 #include "types/sorting.h"
 #include "types/zset/ranking.h"
 #include "types/zset/zset.h"
 
-enum { OUTPUT_BATCH = 64 };
+enum { OUTPUT_BATCH = 64, WORK_BYTES_PER_ITEM = 2 * sizeof(Str) + 2 * sizeof(Keyed) };
 
 typedef struct {
     bool is_descending, is_alphabetical;
@@ -232,8 +233,11 @@ static bool select_items(Call *call, Options options, Items *items) {
     Value source = record_value(record);
     size_t count = count_of(type, &source);
     Span span = limited(&options, count);
+    bool reads_span = options.keeps_order && type != TYPE_SET;
+    size_t work_bytes = reads_span ? span_len(span) * sizeof(Str) : count * WORK_BYTES_PER_ITEM;
+    if (work_bytes > MIB && !demand_check_growth(call, 0, work_bytes)) return false;
 
-    if (options.keeps_order && type != TYPE_SET) {
+    if (reads_span) {
         if (options.is_descending) span = (Span){count - span.end, count - span.start};
         gather(items, type, &source, span);
         if (options.is_descending) reverse(items);
@@ -265,18 +269,33 @@ static void emit(Reply *reply, Value *list, Str *results, size_t count) {
     if (list) list_push(list, LIST_TAIL, results, count);
 }
 
-static void emit_all(Call *call, const Options *options, const Items *items, Value *list) {
-    size_t width = MAX(options->get_count, 1), step = MAX(OUTPUT_BATCH / width, 1);
+/* Patterns can make a result of any size. Its effect may hold all of it at once. */
+static bool check_room(Call *call, const Str *results, size_t count, size_t *total_bytes) {
+    size_t bytes = count * ENCODE_BULK_EXTRA;
+    for (size_t i = 0; i < count; i++) bytes += results[i].len;
+    *total_bytes += bytes;
+    size_t effect_bytes = effects_are_wanted() ? (DEMAND_REQUEST_COPIES - 1) * *total_bytes : 0;
+    return demand_check_growth(call, 0, bytes + effect_bytes);
+}
+
+/* Returns false if it has given up: on a reply that nobody will get, or with an error, on a list.
+ */
+static bool emit_all(Call *call, const Options *options, const Items *items, Value *list) {
+    size_t width = MAX(options->get_count, 1), step = MAX(OUTPUT_BATCH / width, 1), bytes = 0;
     Str *fetched = options->gets ? mem_resize_array(NULL, step * width, sizeof(Str)) : NULL;
-    for (size_t done = 0, count; done < items->count; done += count) {
+    bool goes_on = true;
+    for (size_t done = 0, count; goes_on && done < items->count; done += count) {
         Str *batch = items->all + done;
         count = MIN(step, items->count - done);
         for (size_t i = count; i < MIN(2 * step, items->count - done); i++)
             cache_load(batch[i].ptr);
         if (fetched) sort_pattern_follow(call->db, options->gets, width, batch, count, fetched);
-        emit(call->reply, list, fetched ? fetched : batch, count * width);
+        goes_on = list ? !fetched || check_room(call, fetched, count * width, &bytes)
+                       : !call->reply->output.broken;
+        if (goes_on) emit(call->reply, list, fetched ? fetched : batch, count * width);
     }
     mem_free(fetched);
+    return goes_on;
 }
 
 static void conclude(Call *call, const Options *options, const Items *items) {
@@ -287,7 +306,10 @@ static void conclude(Call *call, const Options *options, const Items *items) {
         return;
     }
     LooseValue result = value_loose();
-    emit_all(call, options, items, &result.value);
+    if (!emit_all(call, options, items, &result.value)) {
+        value_free_loose(&result);
+        return;
+    }
     Entry entry = call_open(call, options->store);
     bool changes = entry.record || count > 0;
     edit_store(&entry, TYPE_LIST, &result, EVENT_LIST, "sortstore");

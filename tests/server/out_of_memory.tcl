@@ -77,3 +77,19 @@ test "a request that there is no room to receive gets an error, and its connecti
     expect [$client info errorstat_OOM] is count=1
     expect [$client call SET k v] is OK
 }
+
+test "nor can SORT or LCS, which make much of little" {
+    start_limited --proto-max-bulk-len 100gb
+    $client call MSET v1 [string repeat v 1000000] out kept
+    $client call RPUSH ones {*}[lrepeat 2000 1]
+    expect [$client refusal SORT ones GET v* STORE out] is $oom
+    expect [$client call GET out] is kept
+    $client call SETRANGE text 100000 x
+    expect [$client refusal LCS text text] is $oom
+    $client call EVAL {
+        local ones = redis.call('lrange', 'ones', 0, -1)
+        for _ = 1, 2000 do redis.call('rpush', 'many', unpack(ones)) end
+    } 0
+    expect [$client refusal SORT_RO many] is $oom
+    expect [$client call SORT_RO many BY nosort LIMIT 5 2] is {1 1}
+}

@@ -141,3 +141,13 @@ test "ALPHA follows locale-collate, except for what is stored" {
     call SORT l ALPHA STORE out
     expect [call LRANGE out 0 -1] is {A B a b}
 }
+
+test "SORT stops looking keys up once its reply has been given up" {
+    call RPUSH l {*}[lrepeat 5000 1]
+    configure client-output-buffer-limit "normal 100kb 0 0"
+    set misses [info_field keyspace_misses]
+    set greedy [connect]
+    $greedy send SORT_RO l {*}[concat {*}[lrepeat 500 {GET x*}]]
+    expect [$greedy rest] is ""
+    expect [expr {[info_field keyspace_misses] - $misses}] < 50000
+}

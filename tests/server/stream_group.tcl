@@ -297,3 +297,17 @@ test "a pipeline over many streams answers as single commands do" {
     }
     expect [client pipeline $commands] is $expected
 }
+
+test "reading one stream over and over stops once the reply has been given up" {
+    prepare 500
+    take ann
+    configure client-output-buffer-limit "normal 100kb 0 0"
+    foreach command {XREAD {XREADGROUP GROUP g ann}} {
+        set hits [info_field keyspace_hits]
+        set greedy [connect]
+        $greedy send {*}$command STREAMS {*}[lrepeat 1000 s] {*}[lrepeat 1000 0]
+        expect [$greedy rest] is ""
+        # Each key is looked up once to check it, and once more to read it.
+        expect [expr {[info_field keyspace_hits] - $hits}] < 1100
+    }
+}
