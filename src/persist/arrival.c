@@ -108,7 +108,7 @@ static void create(Arrival *arrival, UNUSED Str bytes) {
     if (arrival->staged.error) return;
     arrival->fd = open(arrival->path.ptr, O_RDONLY | O_CLOEXEC);
     if (arrival->fd < 0) arrival->staged.error = errno;
-    if (arrival->use == ARRIVAL_SCRATCH) unlink(arrival->path.ptr);
+    if (arrival->use == ARRIVAL_SCRATCH) staged_unname(&arrival->staged);
 }
 
 Arrival *arrival_open(ArrivalUse use) {

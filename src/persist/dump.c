@@ -8,15 +8,12 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/log.h"
-#include "base/number.h"
 #include "base/stats.h"
-#include "config/value.h"
 #include "event/cron.h"
-#include "persist/aof/aof.h"
+#include "persist/aof/journal.h"
 #include "persist/bookmark.h"
 #include "persist/ledger/ledger.h"
 #include "persist/rdb/write.h"
@@ -32,9 +29,6 @@
     "error."
 
 enum { US_PER_S = 1000000, LONGEST_RETRY_DELAY_S = 5 };
-
-static Buf file_name, rules;
-static bool stops_writes;
 
 /* The running save. */
 static struct {
@@ -60,10 +54,6 @@ static struct {
 static JobResult begin_if_due(Slice slice);
 static CronJob job = {.run = begin_if_due, .period_ms = CRON_EVERY_TICK};
 
-const char *dump_file_name(void) { return file_name.ptr; }
-
-bool dump_has_rules(void) { return rules.len > 0; }
-
 bool dump_is_saving(void) { return snapshot_running() == &save.snapshot; }
 
 bool dump_is_saving_in_background(void) { return dump_is_saving() && save.is_background; }
@@ -72,10 +62,9 @@ int64_t dump_last_save_s(void) { return state.saved_wall_us / US_PER_S; }
 
 static uint64_t unsaved_changes(void) { return gate_change_count() - state.saved_changes; }
 
-static bool apply_refusal(UNUSED Buf *error) {
-    bool refuses = state.has_failed && stops_writes && dump_has_rules();
+static void apply_refusal(void) {
+    bool refuses = state.has_failed && dump_failure_stops_writes();
     durable_refuse_writes(REFUSER_SNAPSHOT, refuses ? REFUSAL : NULL);
-    return true;
 }
 
 /* ---- The end of a save ---- */
@@ -97,7 +86,7 @@ static void note_success(void) {
     log_notice("DB saved on disk");
     if (save.is_background) log_notice("Background saving terminated with success");
     /* A file that the next start would not read has saved no changes. */
-    if (!str_equal(buf_str(&save.path), buf_str(&file_name)))
+    if (strcmp(buf_cstr(&save.path), dump_file_name()) != 0)
         mark_saved(state.saved_changes, state.saved_flushes);
     else mark_saved(save.changes, save.flushes);
     state.has_failed = false;
@@ -140,7 +129,7 @@ static void finish(Snapshot *snapshot, int error) {
     } else {
         note_failure(error);
     }
-    apply_refusal(NULL);
+    apply_refusal();
     while (save.waiters.first) {
         DumpWaiter *waiter = CONTAINER_OF(save.waiters.first, DumpWaiter, link);
         dump_cancel_wait(waiter);
@@ -169,7 +158,7 @@ static void begin(bool is_background) {
     if (is_background) log_notice("Background saving started by pid %ld", (long)getpid());
 
     save.path.len = 0;
-    buf_append(&save.path, buf_str(&file_name));
+    buf_append(&save.path, str_from(dump_file_name()));
     int error = ledger_dump_begins(dump_file_name());
     save.snapshot = (Snapshot){.path = buf_cstr(&save.path),
                                .is_foreground = !is_background,
@@ -184,13 +173,10 @@ static void begin(bool is_background) {
 
 static bool meets_a_rule(void) {
     int64_t age_s = (clock_monotonic_us() - state.saved_us) / US_PER_S;
-    for (char *at = rules.ptr; at < rules.ptr + rules.len;) {
-        int64_t seconds = strtoll(at, &at, 10), changes = strtoll(at, &at, 10);
-        if (age_s < seconds || unsaved_changes() < (uint64_t)changes) continue;
-        log_notice("%" PRId64 " changes in %" PRId64 " seconds. Saving...", changes, seconds);
-        return true;
-    }
-    return false;
+    SaveRule rule;
+    if (!dump_find_rule(age_s, unsaved_changes(), &rule)) return false;
+    log_notice("%" PRId64 " changes in %" PRId64 " seconds. Saving...", rule.changes, rule.seconds);
+    return true;
 }
 
 /* A failure is retried whatever the rules ask, since refused writes could never come to meet one.
@@ -245,7 +231,7 @@ bool dump_note_flush(void) {
     state.flushes++;
     cron_start(&job);
     /* A running snapshot may take long, and a log already keeps the data from coming back. */
-    return !snapshot_running() || !aof_is_on();
+    return !snapshot_running() || !journal_is_open();
 }
 
 void dump_note_load(uint64_t keys_loaded, uint64_t keys_expired) {
@@ -268,20 +254,7 @@ void dump_stop(void) {
     snapshot_finish();
 }
 
-/* ---- Settings and statistics ---- */
-
-static bool check_rules(const Str *words, size_t count, Buf *error) {
-    bool ok = count % 2 == 0;
-    for (size_t i = 0; ok && i < count; i++) {
-        int64_t number, least = i % 2 == 0;
-        ok = number_parse(words[i], &number) && number >= least;
-    }
-    return ok || value_refuse(error, "Invalid save parameters");
-}
-
-static bool check_file_name(const Str *words, UNUSED size_t count, Buf *error) {
-    return value_check_no_path(words[0], "dbfilename", "filename", error);
-}
+/* ---- Statistics ---- */
 
 static void write_status(Buf *out) {
     int64_t running_s = dump_is_saving() ? (clock_monotonic_us() - save.began_us) / US_PER_S : -1;
@@ -300,20 +273,6 @@ static uint64_t keys_expired(void) { return state.keys_expired; }
 static uint64_t keys_loaded(void) { return state.keys_loaded; }
 
 void dump_register(void) {
-    static const Setting settings[] = {
-        {"dbfilename", .type = SETTING_STRING, .value = &file_name, .initial = "dump.rdb",
-         .flags = SETTING_PROTECTED | SETTING_AFTER_LOADING, .parse = check_file_name,
-         .summary = "The name of the dump, which lies in `dir`."},
-        {"save", .type = SETTING_STRING, .value = &rules, .initial = "3600 1 300 100 60 10000",
-         .flags = SETTING_WORDS | SETTING_CUMULATIVE | SETTING_AFTER_LOADING, .parse = check_rules,
-         .apply = apply_refusal,
-         .summary = "Pairs of seconds and changes: the dump is saved once both of any pair have "
-                    "gone by. Lines of a file add up, and an empty value means no rules."},
-        {"stop-writes-on-bgsave-error", .type = SETTING_BOOL, .value = &stops_writes,
-         .initial = "yes", .apply = apply_refusal,
-         .summary = "With save rules, refuses writes from a failed background save until the next "
-                    "successful save."},
-    };
     static const Stat stats[] = {
         {"Persistence", .lines = write_status},
         {"Persistence", "rdb_saves", .counter = &state.begun},
@@ -322,7 +281,7 @@ void dump_register(void) {
         {"Persistence", "rdb_last_load_keys_expired", .gauge = keys_expired},
         {"Persistence", "rdb_last_load_keys_loaded", .gauge = keys_loaded},
     };
-    config_register(settings, COUNT_OF(settings));
+    dump_settings_register(apply_refusal);
     stats_register(stats, COUNT_OF(stats));
     rdb_write_register();
     state.saved_wall_us = clock_wall_us();

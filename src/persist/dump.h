@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/chain.h"
+#include "persist/dump_settings.h"
 
 /* Declares the settings and statistics, and those of the encoder. */
 void dump_register(void);
@@ -9,13 +10,6 @@ void dump_register(void);
 void dump_start(void);
 /* Cancels a running save and waits for it to end. None starts by itself afterwards. */
 void dump_stop(void);
-
-/* dbfilename, which lies in the working directory. Valid until the setting changes. */
-const char *dump_file_name(void);
-
-bool dump_has_rules(void);
-/* Whether the config said `save ""`. There are rules by default, so nothing else leaves none. */
-static inline bool dump_is_declined(void) { return !dump_has_rules(); }
 
 /* For INFO: what the latest load of an RDB file found. */
 void dump_note_load(uint64_t keys_loaded, uint64_t keys_expired);

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/mem.h"
 #include "persist/rdb/format.h"
 
@@ -43,14 +44,14 @@ void staged_create(Staged *staged) {
     staged->file = create(staged, staged->temporary_name.ptr);
 }
 
+void staged_unname(Staged *staged) {
+    if (!staged->error) check(staged, unlinkat(staged->folder, staged->temporary_name.ptr, 0) == 0);
+}
+
 /* ---- Writing ---- */
 
 static void put(Staged *staged, int fd, Str bytes) {
-    while (bytes.len > 0 && !staged->error) {
-        ssize_t written = write(fd, bytes.ptr, bytes.len);
-        if (written >= 0) bytes = str_skip(bytes, (size_t)written);
-        else check(staged, errno == EINTR);
-    }
+    if (!staged->error && bytes.len > 0) check(staged, file_write_all(fd, bytes));
 }
 
 /* Only Linux can start the disk's work without waiting for it. A failure there shows in fsync. */
@@ -155,6 +156,13 @@ void staged_rename(Staged *staged) {
         return;
     close_if_open(&staged->file);
     check(staged, fsync(folder) == 0);
+}
+
+int staged_detach(Staged *staged) {
+    if (staged->error || !check(staged, lseek(staged->file, 0, SEEK_SET) == 0)) return -1;
+    int fd = staged->file;
+    staged->file = -1;
+    return fd;
 }
 
 void staged_close(Staged *staged) {

@@ -24,6 +24,8 @@ typedef struct {
  * `writes_back`, the disk is given the bytes as they come, and not all at the end. */
 void staged_init(Staged *staged, const char *path, bool writes_back);
 void staged_create(Staged *staged);
+/* For a file that is never to be renamed, so that no crash leaves it behind. */
+void staged_unname(Staged *staged);
 
 void staged_append(Staged *staged, Str bytes);
 /* Replaces bytes that were appended as zeros. */
@@ -41,6 +43,9 @@ void staged_append_spooled(Staged *staged, Spooled spooled);
 void staged_sync(Staged *staged);
 /* Gives the synced file its name, and syncs the folder. */
 void staged_rename(Staged *staged);
+
+/* Hands over the descriptor of a file that has no name, rewound, or returns -1. */
+int staged_detach(Staged *staged);
 
 /* Removes the file, unless it has got its name. It may be called again. */
 void staged_close(Staged *staged);

@@ -5,7 +5,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -84,13 +83,14 @@ static void end_saving(Snapshot *snapshot, int error) {
 }
 
 /* Returns 0 or an errno. Only Redis's dialect holds every value whole. */
-static int save(const char *path) {
-    Saving saving = {.snapshot = {.path = path, .dialect = DIALECT_REDIS, .done = end_saving}};
-    snapshot_begin(&saving.snapshot);
-    while (!saving.is_done && !wait_is_called_off()) wait_for_news();
-    if (!saving.is_done) snapshot_cancel();
-    while (!saving.is_done) wait_for_news();
-    return saving.error;
+static int save(Saving *saving) {
+    saving->snapshot.dialect = DIALECT_REDIS;
+    saving->snapshot.done = end_saving;
+    snapshot_begin(&saving->snapshot);
+    while (!saving->is_done && !wait_is_called_off()) wait_for_news();
+    if (!saving->is_done) snapshot_cancel();
+    while (!saving->is_done) wait_for_news();
+    return saving->error;
 }
 
 /* One that is not taken, even by a dump of the same second. */
@@ -119,7 +119,7 @@ bool keep_data(uint64_t keys, Buf *error) {
     char name[PATH_MAX];
     choose_name(name, &shelf, keys);
     uint64_t changes = gate_change_count();
-    int cause = save(name);
+    int cause = save(&(Saving){.snapshot.path = name});
     if (cause) {
         buf_printf(error, "the old data cannot be kept in %s: %s", name, strerror(cause));
         return false;
@@ -136,12 +136,11 @@ void keep_excuse(uint64_t changes) { latest.changes += changes; }
 int keep_spare(void) {
     char name[PATH_MAX];
     snprintf(name, sizeof name, "temp-%ld.spare", (long)getpid());
-    int cause = save(name), fd = cause ? -1 : open(name, O_RDONLY | O_CLOEXEC);
-    if (fd < 0 && cause != ECANCELED)
-        log_warning("Cannot save a spare copy of the old data: %s",
-                    strerror(cause ? cause : errno));
-    unlink(name);
-    return fd;
+    Saving saving = {.snapshot = {.path = name, .is_scratch = true}};
+    int cause = save(&saving);
+    if (cause && cause != ECANCELED)
+        log_warning("Cannot save a spare copy of the old data: %s", strerror(cause));
+    return cause ? -1 : saving.snapshot.fd;
 }
 
 static void write_latest(Buf *out) {

@@ -50,7 +50,7 @@ static bool follow_settings(Buf *error) {
         errno == EWOULDBLOCK)
         return false;
     error->len = len;
-    claim_leave_log_behind(aof_folder(), aof_name());
+    claim_leave_log_behind();
     return true;
 }
 
@@ -129,7 +129,7 @@ bool persistence_prepare(void) {
             return false;
         }
         /* Loading a log may cut its tail. */
-        ok = source != START_FROM_LOG || claim_log(aof_folder(), aof_name(), &error);
+        ok = source != START_FROM_LOG || claim_log(&error);
     }
     if (ok) {
         explain_choice(found);

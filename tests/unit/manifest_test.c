@@ -27,8 +27,7 @@ static void what_redis_writes_is_written_back_alike(UNUSED void **state) {
     assert_int_equal(manifest_part_count(&manifest), 3);
     assert_string_equal(manifest_part(&manifest, 0)->name, "a b\n.2.base.rdb");
     assert_int_equal(manifest_part(&manifest, 1)->end_offset, 71);
-    expect_text(manifest_copy(&manifest), text);
-    manifest_free(&manifest);
+    expect_text(manifest, text);
 }
 
 static void an_edited_manifest_is_understood(UNUSED void **state) {
@@ -79,10 +78,13 @@ static void new_names_count_on_and_pass_over_listed_ones(UNUSED void **state) {
                         "s.3.incr.aof");
     assert_string_equal(manifest_replace_base(&manifest, (ManifestNaming){.stem = "s"}, 1),
                         "s.2.base.rdb");
-    expect_text(manifest_copy(&manifest), "file s.2.base.rdb seq 2 type b\n"
-                                          "file s seq 1 type h\n"
-                                          "file s.2.incr.aof seq 1 type h\n"
-                                          "file s.3.incr.aof seq 3 type i\n");
+    Buf text = {0};
+    manifest_format(&manifest, &text);
+    assert_string_equal(buf_cstr(&text), "file s.2.base.rdb seq 2 type b\n"
+                                         "file s seq 1 type h\n"
+                                         "file s.2.incr.aof seq 1 type h\n"
+                                         "file s.3.incr.aof seq 3 type i\n");
+    buf_free(&text);
     manifest_forget_history(&manifest);
     expect_text(manifest, "file s.2.base.rdb seq 2 type b\nfile s.3.incr.aof seq 3 type i\n");
 }

@@ -17,6 +17,7 @@
 #include "persist/aof/journal.h"
 #include "persist/aof/rewrite.h"
 #include "persist/aof/settings.h"
+#include "persist/dump.h"
 #include "persist/ledger/ledger.h"
 #include "persist/snapshot/snapshot.h"
 #include "store/effects.h"
@@ -102,7 +103,7 @@ static void abandon_rewrite(void) {
 static bool begin_rewrite(const char *reason) {
     aof.is_asked = aof.is_abandoned = false;
     Buf error = {0};
-    bool may_begin = aof.is_enabled || ledger_log_switching_on(&error);
+    bool may_begin = aof.is_enabled || ledger_log_switching_on(dump_is_saving(), &error);
     if (!may_begin) note_failure(EBUSY, buf_cstr(&error));
     buf_free(&error);
     if (!may_begin) return false;
@@ -166,7 +167,7 @@ void aof_turn_to(const NewLog *log) {
 
 static bool switch_on(Buf *error) {
     abandon_rewrite(); /* which would make a base alone */
-    if (!ledger_log_switching_on(error)) return false;
+    if (!ledger_log_switching_on(dump_is_saving(), error)) return false;
     aof.is_enabled = aof.is_founding = true;
     aof.retry_at_us = 0;
     return true;

@@ -1,24 +1,14 @@
-/* The append-only file, as start and shutdown see it: its settings, and opening and closing it.
+/* The append-only file, as start and shutdown see it: opening and closing it.
  * In between it looks after itself, and follows CONFIG SET. */
 #pragma once
 
-#include "base/buf.h"
+#include "persist/aof/settings.h"
 
 /* Declares the settings and the INFO fields. */
 void aof_register(void);
 /* Hooks into serverCron. Call once the data is loaded, whether or not a log is wanted, and before
  * aof_open or aof_begin. Until then CONFIG SET only changes the settings. */
 void aof_start(void);
-
-/* Whether the settings ask for a log. */
-bool aof_is_wanted(void);
-/* appenddirname, which is relative to the working directory, and appendfilename. */
-const char *aof_folder(void);
-const char *aof_name(void);
-
-/* Appends what a crash can lose under the log's settings, as a sentence. For a log that is wanted.
- */
-void aof_describe_risk(Buf *out);
 
 /* At start, for a log that is wanted, one of these two is called once the data is in memory. Both
  * block, and on failure write the cause. */

@@ -48,7 +48,8 @@ typedef struct {
 
 typedef struct {
     Task task;
-    Buf bytes; /* kept after a failure, for the retry */
+    Buf bytes;       /* kept after a failure, for the retry */
+    size_t capacity; /* of those at its start, since they are the thread's meanwhile */
     uint64_t position, end_size, end_offset;
     uint64_t reserved, least, most; /* `most` is 0 if no space is asked for */
     int64_t write_us;
@@ -203,6 +204,7 @@ static void start_write(Appender *appender) {
         job->end_size = appender->state.taken_size;
         job->end_offset = appender->taken_offset;
     }
+    job->capacity = job->bytes.capacity;
     job->reserved = MAX(appender->reserved_size, job->position);
     job->least = size_needed(appender) + MARGIN_BYTES;
     job->most = room_is_due(appender) ? job->least + step_bytes(appender) : 0;
@@ -309,9 +311,8 @@ void appender_retry(Appender *appender) {
 const AppenderState *appender_state(const Appender *appender) { return &appender->state; }
 
 size_t appender_memory(const Appender *appender) {
-    const AppenderState *state = &appender->state;
-    return appender->queue.capacity + (state->taken_size - state->written_size) -
-           appender->queue.len;
+    const WriteJob *job = &appender->write;
+    return appender->queue.capacity + (appender->is_writing ? job->capacity : job->bytes.capacity);
 }
 
 /* ---- Opening and closing ---- */

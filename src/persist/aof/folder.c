@@ -17,9 +17,9 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "persist/aof/aof.h"
 #include "persist/aof/file.h"
 #include "persist/aof/manifest.h"
+#include "persist/aof/settings.h"
 #include "persist/staged.h"
 
 /* A longer path is left empty, and then fails wherever it is used. */
@@ -59,7 +59,9 @@ static bool exists(Path path) { return access(path.text, F_OK) == 0; }
 static bool read_if_there(Path path, Manifest *manifest) {
     Buf ignored = {0};
     bool is_read = manifest_read(manifest, path.text, &ignored);
+    int cause = errno;
     buf_free(&ignored);
+    errno = cause;
     return is_read;
 }
 
@@ -171,7 +173,10 @@ int aof_folder_prepare(const char *folder, int *fd) {
 
 int aof_folder_install(const char *folder, bool has_increment, Installed *installed) {
     Manifest manifest = {0};
-    read_if_there(manifest_in(folder), &manifest);
+    /* To replace one that only cannot be read just now would leave its files on the disk for good.
+     */
+    if (!read_if_there(manifest_in(folder), &manifest) && errno != ENOENT && errno != EINVAL)
+        return errno;
     Path increment = {0};
     if (has_increment)
         increment = path_of(folder, manifest_add_increment(&manifest, naming_in(folder)));

@@ -6,7 +6,6 @@
 
 #include "base/log.h"
 #include "base/stats.h"
-#include "persist/aof/aof.h"
 #include "persist/aof/appender.h"
 #include "persist/aof/settings.h"
 #include "store/durable.h"

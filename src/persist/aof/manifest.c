@@ -24,11 +24,6 @@ static ManifestFile file_named(Str name, int64_t sequence) {
     return (ManifestFile){mem_strdup(name), sequence, MANIFEST_NO_OFFSET, MANIFEST_NO_OFFSET};
 }
 
-static ManifestFile copy_file(ManifestFile file) {
-    if (file.name) file.name = mem_strdup(str_from(file.name));
-    return file;
-}
-
 static void append(ManifestList *list, ManifestFile file) {
     list->files = mem_resize_array(list->files, list->count + 1, sizeof file);
     list->files[list->count++] = file;
@@ -38,17 +33,6 @@ static void free_list(ManifestList *list) {
     for (size_t i = 0; i < list->count; i++) mem_free(list->files[i].name);
     mem_free(list->files);
     *list = (ManifestList){0};
-}
-
-static ManifestList copy_list(ManifestList list) {
-    ManifestList copy = {0};
-    for (size_t i = 0; i < list.count; i++) append(&copy, copy_file(list.files[i]));
-    return copy;
-}
-
-Manifest manifest_copy(const Manifest *manifest) {
-    return (Manifest){copy_file(manifest->base), copy_list(manifest->increments),
-                      copy_list(manifest->history)};
 }
 
 void manifest_free(Manifest *manifest) {
@@ -214,12 +198,14 @@ bool manifest_parse(Manifest *manifest, Str text, Buf *error) {
 
 bool manifest_read(Manifest *manifest, const char *path, Buf *error) {
     Buf text = {0};
-    bool ok = false;
+    int cause = EINVAL;
     if (file_is_special(path)) buf_append(error, STR("it is not a regular file"));
-    else if (!file_read(path, MAX_TEXT_BYTES, &text)) buf_append(error, str_from(strerror(errno)));
-    else ok = manifest_parse(manifest, buf_str(&text), error);
+    else if (!file_read(path, MAX_TEXT_BYTES, &text))
+        buf_printf(error, "%s", strerror(cause = errno));
+    else if (manifest_parse(manifest, buf_str(&text), error)) cause = 0;
     buf_free(&text);
-    return ok;
+    errno = cause;
+    return !cause;
 }
 
 /* ---- Writing ---- */
@@ -246,11 +232,10 @@ void manifest_format(const Manifest *manifest, Buf *out) {
 bool manifest_write(const Manifest *manifest, const char *path) {
     Buf text = {0};
     manifest_format(manifest, &text);
-    bool written = file_replace(path, buf_str(&text));
-    int cause = errno;
+    int cause = text.len > MAX_TEXT_BYTES ? EFBIG : file_replace(path, buf_str(&text)) ? 0 : errno;
     buf_free(&text);
     errno = cause;
-    return written;
+    return !cause;
 }
 
 /* ---- Changes ---- */

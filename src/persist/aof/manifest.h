@@ -26,16 +26,17 @@ typedef struct {
     ManifestList history;    /* replaced, and only waiting to be deleted */
 } Manifest;
 
-/* Both fill an empty manifest. On failure it stays empty, and `error` gains the cause.
- * One that names neither a base nor an increment is refused. */
+/* Both fill an empty manifest. On failure it stays empty, and `error` gains the cause. One that
+ * names neither a base nor an increment is refused. The second also sets errno, to EINVAL if the
+ * fault lies in the file. */
 MUST_USE bool manifest_parse(Manifest *manifest, Str text, Buf *error);
 MUST_USE bool manifest_read(Manifest *manifest, const char *path, Buf *error);
 
 void manifest_format(const Manifest *manifest, Buf *out);
-/* Blocks, and is as safe as file_replace. Sets errno on failure. */
+/* Blocks, and is as safe as file_replace. Sets errno on failure, to EFBIG for one that
+ * manifest_read would refuse as too long. */
 MUST_USE bool manifest_write(const Manifest *manifest, const char *path);
 
-Manifest manifest_copy(const Manifest *manifest);
 /* Leaves it empty and ready. */
 void manifest_free(Manifest *manifest);
 

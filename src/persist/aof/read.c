@@ -64,15 +64,22 @@ static void forget(Log *log) {
     buf_free(&log->error);
 }
 
+AofLayout aof_find_parts(const char *folder, const char *stem, AofParts *parts) {
+    Log log = find(folder, stem);
+    *parts = log.parts;
+    log.parts = (AofParts){0};
+    forget(&log);
+    return log.layout;
+}
+
 AofSurvey aof_survey(const char *folder, const char *stem) {
     Log log = find(folder, stem);
     AofSurvey survey = {.layout = log.layout};
     for (size_t i = 0; i < log.parts.count; i++) {
         struct stat status;
         if (stat(log.parts.items[i].path, &status) != 0 || status.st_size == 0) continue;
-        int64_t modified_us = status.st_mtim.tv_sec * 1000000 + status.st_mtim.tv_nsec / 1000;
         survey.bytes += (uint64_t)status.st_size;
-        survey.modified_us = MAX(survey.modified_us, modified_us);
+        survey.modified_us = MAX(survey.modified_us, aof_modified_us(&status));
     }
     forget(&log);
     return survey;

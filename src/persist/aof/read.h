@@ -13,6 +13,9 @@ typedef enum {
     AOF_SINGLE_FILE, /* Redis 6's, in the working directory, which loading moves into the folder */
 } AofLayout;
 
+/* Fills an empty `parts`, which stays so if the manifest cannot be read. */
+AofLayout aof_find_parts(const char *folder, const char *stem, AofParts *parts);
+
 typedef struct {
     AofLayout layout;
     uint64_t bytes;      /* in all its parts: what a load will report to progress_advance */

@@ -2,8 +2,7 @@
 #include "persist/aof/settings.h"
 
 #include "config/value.h"
-#include "persist/aof/aof.h"
-#include "persist/dump.h"
+#include "persist/dump_settings.h"
 #include "persist/snapshot/snapshot.h"
 
 static AofSettings settings;
@@ -17,7 +16,7 @@ const char *aof_folder(void) { return settings.folder.ptr; }
 const char *aof_name(void) { return settings.name.ptr; }
 
 /* `save ""` is how the config of a cache says that it wants no files. */
-static bool is_wanted_if_unsaid(void) { return !dump_is_declined(); }
+static bool is_wanted_if_unsaid(void) { return dump_has_rules(); }
 
 bool aof_is_wanted(void) {
     return wanted == WANTED_UNSAID ? is_wanted_if_unsaid() : wanted == WANTED_YES;

@@ -21,5 +21,14 @@ void aof_settings_settle(void);
 
 const AofSettings *aof_settings(void);
 
+/* Whether the settings ask for a log. */
+bool aof_is_wanted(void);
+/* appenddirname, which is relative to the working directory, and appendfilename. */
+const char *aof_folder(void);
+const char *aof_name(void);
+
+/* Appends what a crash can lose under the settings of a log that is wanted, as a sentence. */
+void aof_describe_risk(Buf *out);
+
 /* appendfsync, less what no-appendfsync-on-rewrite takes away at this moment. */
 FsyncPolicy aof_settings_fsync_now(void);

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { READ_BYTES = 128 * KIB };
@@ -15,7 +14,9 @@ bool aof_window_open(AofWindow *window, const char *path) {
     int cause = fstat(fd, &status) != 0 ? errno : 0;
     if (!cause && !S_ISREG(status.st_mode)) cause = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
     if (cause) close(fd);
-    else *window = (AofWindow){.fd = fd, .size = (uint64_t)status.st_size};
+    else
+        *window =
+            (AofWindow){fd, (uint64_t)status.st_size, .modified_us = aof_modified_us(&status)};
     errno = cause;
     return !cause;
 }

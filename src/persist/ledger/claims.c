@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "persist/aof/manifest.h"
+#include "persist/aof/settings.h"
 #include "persist/lock.h"
 #include "persist/snapshot/snapshot.h"
 
@@ -53,25 +54,23 @@ typedef struct {
     char text[PATH_MAX];
 } Path;
 
-static const char *manifest_in(Path *path, const char *folder, const char *stem) {
-    snprintf(path->text, sizeof path->text, "%s/%s" MANIFEST_SUFFIX, folder, stem);
+static const char *manifest_path(Path *path) {
+    snprintf(path->text, sizeof path->text, "%s/%s" MANIFEST_SUFFIX, aof_folder(), aof_name());
     return path->text;
 }
 
-bool claim_holds_log(const char *folder, const char *stem) {
-    return lock_covers(&log_lock, manifest_in(&(Path){0}, folder, stem));
+bool claim_holds_log(void) { return lock_covers(&log_lock, manifest_path(&(Path){0})); }
+
+bool claim_log_is_anothers(void) {
+    return !claim_holds_log() && lock_is_taken(manifest_path(&(Path){0}));
 }
 
-bool claim_log_is_anothers(const char *folder, const char *stem) {
-    return !claim_holds_log(folder, stem) && lock_is_taken(manifest_in(&(Path){0}, folder, stem));
-}
-
-bool claim_log(const char *folder, const char *stem, Buf *error) {
-    if (claim_holds_log(folder, stem)) return true;
+bool claim_log(Buf *error) {
+    if (claim_holds_log()) return true;
     Lock taken = {0};
-    if (mkdir(folder, S_IRWXU) != 0 && errno != EEXIST) {
-        buf_printf(error, "cannot create %s: %s", folder, strerror(errno));
-    } else if (lock_take(&taken, manifest_in(&(Path){0}, folder, stem), error)) {
+    if (mkdir(aof_folder(), S_IRWXU) != 0 && errno != EEXIST) {
+        buf_printf(error, "cannot create %s: %s", aof_folder(), strerror(errno));
+    } else if (lock_take(&taken, manifest_path(&(Path){0}), error)) {
         lock_release(&log_lock);
         log_lock = taken;
         return true;
@@ -79,8 +78,8 @@ bool claim_log(const char *folder, const char *stem, Buf *error) {
     return add_remedy("appendfilename", error);
 }
 
-void claim_leave_log_behind(const char *folder, const char *stem) {
-    if (!claim_holds_log(folder, stem)) lock_release(&log_lock);
+void claim_leave_log_behind(void) {
+    if (!claim_holds_log()) lock_release(&log_lock);
 }
 
 void claim_nothing(void) {

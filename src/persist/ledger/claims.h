@@ -7,11 +7,11 @@
 /* Gives up the dump claimed before, once no snapshot can be writing that. */
 MUST_USE bool claim_dump(const char *name, Buf *error);
 
-/* `folder` and `stem` are appenddirname and appendfilename. Makes the folder if need be. */
-MUST_USE bool claim_log(const char *folder, const char *stem, Buf *error);
-bool claim_holds_log(const char *folder, const char *stem);
-bool claim_log_is_anothers(const char *folder, const char *stem);
+/* Makes the folder if need be. */
+MUST_USE bool claim_log(Buf *error);
+bool claim_holds_log(void);
+bool claim_log_is_anothers(void);
 
 /* Gives up the claim on a log that is no longer in the working directory. */
-void claim_leave_log_behind(const char *folder, const char *stem);
+void claim_leave_log_behind(void);
 void claim_nothing(void);

@@ -16,9 +16,9 @@ MUST_USE bool imprint_dump(const char *path, DumpImprint *imprint);
 typedef uint64_t LogMark;
 enum { MARK_NO_LOG = 0 };
 
-LogMark imprint_log(const char *folder, const char *stem);
+LogMark imprint_log(void);
 /* The mark of a log that has this base, for as long as its increments are empty. */
 LogMark imprint_lone_base(const char *path);
 
 /* Whether the last bytes of the log were written by something other than Shrike. */
-bool imprint_log_ends_foreign(const char *folder, const char *stem);
+bool imprint_log_ends_foreign(void);

@@ -7,8 +7,7 @@
 #include "persist/ledger/choice.h"
 #include "persist/ledger/imprint.h"
 
-/* ---- For the dump. One is written at a time. The results are 0, or an errno that fails it. ----
- */
+/* ---- For the dump, one at a time. The results are 0, or an errno that fails it. ---- */
 
 /* At the dump's instant, before its snapshot begins. `name` is dbfilename. Logs why it fails. */
 MUST_USE int ledger_dump_begins(const char *name);
@@ -29,7 +28,7 @@ void ledger_log_replaced(void);
 
 /* Before any of the log's files is touched. Blocks. On failure it writes the cause, and the log
  * must stay off. */
-MUST_USE bool ledger_log_switching_on(Buf *error);
+MUST_USE bool ledger_log_switching_on(bool dump_is_running, Buf *error);
 /* Its new manifest is in place, so from here on the files hold the data. */
 void ledger_log_is_whole(void);
 /* Once the files have had their last byte, and before CONFIG SET is answered. Blocks. */
@@ -37,8 +36,7 @@ void ledger_log_switched_off(void);
 
 /* ---- For start and shutdown, in this order. These block. ---- */
 
-/* Claims the files that the settings will have written, and looks at what is there. Changes no data
- * file. On failure it writes the cause. */
+/* As survey_folder. */
 MUST_USE bool ledger_survey(Findings *found, Buf *error);
 /* The data is loaded, and the log is about to be opened, if it is wanted. */
 void ledger_loaded(Choice source);

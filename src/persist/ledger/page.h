@@ -14,6 +14,8 @@ typedef struct {
     bool is_ahead;         /* and more, since the log had stopped */
 } DumpEntry;
 
+static inline uint64_t page_name_of(const char *dump) { return rdb_checksum(0, str_from(dump)); }
+
 /* A name has one entry, or two while its file is being replaced. The oldest come first. */
 typedef struct {
     LogMark last_seen;

@@ -85,6 +85,10 @@ static void publish(int version) {
     DumpIdentity identity = {staged->size + sizeof trailer, staged->checksum};
     rdb_format_checksum(trailer, order.options.has_checksum ? staged->checksum : 0);
     staged_append(staged, (Str){trailer, sizeof trailer});
+    if (snapshot->is_scratch) {
+        snapshot->fd = staged_detach(staged);
+        return;
+    }
     staged_sync(staged);
     if (heed_cancellation() && snapshot->before_rename)
         staged->error = snapshot->before_rename(snapshot, identity);
@@ -99,6 +103,7 @@ static void carry_out(Parcel *parcel) {
     switch (parcel->errand) {
     case DO_CREATE:
         staged_create(staged);
+        if (order.snapshot->is_scratch) staged_unname(staged);
         staged_append(staged, (Str){(char[RDB_HEADER_LEN]){0}, RDB_HEADER_LEN});
         break;
     case DO_APPEND: staged_append(staged, buf_str(&parcel->out.bytes)); break;

@@ -8,6 +8,7 @@
 /* The caller owns it, and keeps it and its path until `done` is called. */
 typedef struct Snapshot {
     const char *path; /* replaced only by a file that is whole and synced, as its folder then is */
+    bool is_scratch; /* the file lies beside `path` with no name, is not synced, and is left open */
     bool is_log_base;
     bool is_foreground; /* for modules: Redis would not have forked for it */
     RdbDialect dialect;
@@ -31,6 +32,7 @@ typedef struct Snapshot {
     void (*done)(struct Snapshot *snapshot, int error);
 
     DumpIdentity identity; /* set on success */
+    int fd;                /* set on success, for a scratch file; the caller closes it */
     size_t peak_bytes;     /* set at the end: the most memory that it took */
 } Snapshot;
 
