@@ -82,6 +82,11 @@ void words_quote(Buf *out, Str word) {
 
 void words_quote_always(Buf *out, Str word) {
     buf_append_char(out, '"');
+    words_escape(out, word);
+    buf_append_char(out, '"');
+}
+
+void words_escape(Buf *out, Str word) {
     for (size_t i = 0; i < word.len; i++) {
         char byte = word.ptr[i];
         const char *control = memchr(escape_bytes, byte, sizeof escape_bytes - 1);
@@ -90,5 +95,4 @@ void words_quote_always(Buf *out, Str word) {
         else if (is_printable(byte)) buf_append_char(out, byte);
         else buf_printf(out, "\\x%02x", (unsigned char)byte);
     }
-    buf_append_char(out, '"');
 }

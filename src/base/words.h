@@ -16,3 +16,5 @@ Str words_skip_space(Str line);
  */
 void words_quote(Buf *out, Str word);
 void words_quote_always(Buf *out, Str word);
+/* What that puts between the quotes. */
+void words_escape(Buf *out, Str word);

@@ -130,7 +130,9 @@ void client_close(Client *client) {
     crowding_forget(client);
     traffic_remove(client);
     line_close(client);
+    bool held_much = output_size(&client->reply.output) > LONG_OUTPUT_BYTES;
     output_clear(&client->reply.output);
+    if (held_much) output_empty_pool(); /* whoever has closed it wants the memory back */
     client->reply.output.broken = true;
 
     if (clients.next_to_review == &client->listed) clients.next_to_review = client->listed.next;

@@ -7,7 +7,7 @@
 
 #include "base/mem.h"
 
-enum { BLOCK_BYTES = 16 * KIB, POOL_MAX_BLOCKS = 256 };
+enum { BLOCK_BYTES = 16 * KIB, POOL_MAX_BLOCKS = 2048 };
 
 struct SharedBytes {
     size_t users, len;
@@ -85,6 +85,10 @@ void output_trim_pool(void) {
         mem_free(pool_take());
     }
     pool.unneeded = pool.count;
+}
+
+void output_empty_pool(void) {
+    while (pool.first) mem_free(pool_take());
 }
 
 size_t output_total_bytes(void) {

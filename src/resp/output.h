@@ -73,3 +73,4 @@ size_t output_total_bytes(void);
 void output_keep_pool(void);
 /* Frees the blocks that were kept for reuse but not needed since the last call. */
 void output_trim_pool(void);
+void output_empty_pool(void);

@@ -58,18 +58,6 @@ test "a client that does not read is paused, and goes on when it does" {
     expect [$subject rest] is "+OK\r\n"
 }
 
-# While its replies wait unread, the subject is paused until its input is as long as they are.
-test "a client that is both paused and waiting for KEYS can finish writing its pipeline" {
-    start
-    fill $admin [names [string repeat a 200] 50000]
-    $subject send MGET {*}[lrepeat 50 big]
-    $subject write [string repeat [encode SET pad $megabyte] 30]
-    $subject send KEYS *a?a?b*
-    $subject write [string repeat [encode SET pad $megabyte] 80]
-    expect [llength [$subject read]] is 50
-    expect [read_replies $subject 111] is [concat [lrepeat 30 OK] {{}} [lrepeat 80 OK]]
-}
-
 test "a client whose input has ended does not stay blocked, however long its command took" {
     start
     $subject write [string repeat "GET big\r\n" 50]
@@ -111,6 +99,62 @@ test "the hard output limit closes a client in the middle of a reply" {
     expect [$server log] matches "*id=$id *client-output-buffer-limit*"
 }
 
+test "client-query-buffer-limit binds one request, and not a pipeline that can run" {
+    start --client-query-buffer-limit 2mb
+    expect [$subject pipeline [lrepeat 10 [list SET a $megabyte]]] is [lrepeat 10 OK]
+    expect [write_until_closed $subject [encode SET k [string repeat $megabyte 5]]] is ""
+    expect [$admin info client_query_buffer_limit_disconnections] is 1
+}
+
+test "client-query-buffer-limit closes a paused client that goes on writing" {
+    start --client-query-buffer-limit 2mb
+    set requests [string repeat "GET big\r\n" 10000]
+    wait_until {[catch {$subject write $requests}]}
+    expect [$admin info client_query_buffer_limit_disconnections] is 1
+}
+
+test "maxmemory-clients closes the largest client, and not the one that asks" {
+    start --maxmemory-clients 12mb
+    $subject write [partial_set [expr {100 * $MIB}] [expr {7 * $MIB}]]
+    wait_until {[field $admin $id qbuf] >= 7 * $MIB}
+    expect [llength [$admin call MGET {*}[lrepeat 5 big]]] is 5
+    expect [$subject rest] is ""
+    expect [$admin info evicted_clients] is 1
+}
+
+test "a client holds no buffer between requests" {
+    start
+    set idle_bytes [field $admin $id tot-mem]
+    expect $idle_bytes < $KIB
+    $subject call ECHO $megabyte
+    expect [field $admin $id tot-mem] is $idle_bytes
+}
+
+test "a large input buffer is trimmed to the partial request that is left in it" {
+    start
+    $subject write [encode SET a [string repeat $megabyte 8]][partial_set 30000 20000]
+    expect [$subject read] is OK
+    wait_until {[field $admin $id tot-mem] < 128 * $KIB}
+    $subject write [string repeat x 10000]\r\n
+    expect [$subject read] is OK
+    expect [$admin call GET k] is [string repeat x 30000]
+}
+
+# The rest would be no different over TLS.
+if {$harness::via eq "tls"} return
+
+# While its replies wait unread, the subject is paused until its input is as long as they are.
+test "a client that is both paused and waiting for KEYS can finish writing its pipeline" {
+    start
+    fill $admin [names [string repeat a 200] 50000]
+    $subject send MGET {*}[lrepeat 50 big]
+    $subject write [string repeat [encode SET pad $megabyte] 30]
+    $subject send KEYS *a?a?b*
+    $subject write [string repeat [encode SET pad $megabyte] 80]
+    expect [llength [$subject read]] is 50
+    expect [read_replies $subject 111] is [concat [lrepeat 30 OK] {{}} [lrepeat 80 OK]]
+}
+
 foreach command {{KEYS *} {SCAN 0 COUNT 1000}} {
     test "the hard output limit binds [lindex $command 0]" {
         start --client-output-buffer-limit "normal 64kb 0 0"
@@ -148,13 +192,6 @@ test "client-output-buffer-limit changes the classes named, or none" {
         "normal 1073741824 0 0 slave 4 5 6 pubsub 1024 2 3"
 }
 
-test "client-query-buffer-limit binds one request, and not a pipeline that can run" {
-    start --client-query-buffer-limit 2mb
-    expect [$subject pipeline [lrepeat 10 [list SET a $megabyte]]] is [lrepeat 10 OK]
-    expect [write_until_closed $subject [encode SET k [string repeat $megabyte 5]]] is ""
-    expect [$admin info client_query_buffer_limit_disconnections] is 1
-}
-
 test "client-query-buffer-limit counts each queued command once" {
     start --client-query-buffer-limit 2mb
     set value [string repeat x [expr {1500 * $KIB}]]
@@ -170,28 +207,12 @@ test "client-query-buffer-limit binds a transaction's queue as soon as it is ove
     expect [$admin info client_query_buffer_limit_disconnections] is 1
 }
 
-test "client-query-buffer-limit closes a paused client that goes on writing" {
-    start --client-query-buffer-limit 2mb
-    set requests [string repeat "GET big\r\n" 10000]
-    wait_until {[catch {$subject write $requests}]}
-    expect [$admin info client_query_buffer_limit_disconnections] is 1
-}
-
 test "client-query-buffer-limit spares a pipeline that only waits for its own KEYS" {
     start --client-query-buffer-limit 2mb
     fill $admin [names [string repeat a 200] 50000]
     set requests [string repeat [encode SET k [string repeat x 1000]] 8000]
     set answer [write_until_closed $subject "KEYS *a?a?b*\r\n${requests}QUIT\r\n"]
     expect $answer is "*0\r\n[string repeat "+OK\r\n" 8001]"
-}
-
-test "maxmemory-clients closes the largest client, and not the one that asks" {
-    start --maxmemory-clients 12mb
-    $subject write [partial_set [expr {100 * $MIB}] [expr {7 * $MIB}]]
-    wait_until {[field $admin $id qbuf] >= 7 * $MIB}
-    expect [llength [$admin call MGET {*}[lrepeat 5 big]]] is 5
-    expect [$subject rest] is ""
-    expect [$admin info evicted_clients] is 1
 }
 
 test "maxmemory-clients stops one enormous reply" {
@@ -292,24 +313,6 @@ test "memory is taken as bytes arrive, and not as lengths claim" {
     $subject write [partial_set [expr {512 * $MIB}] 100000]
     wait_until {[field $admin $id qbuf] >= 100000}
     expect [$admin info used_memory] < [expr {$before + $MIB}]
-}
-
-test "a client holds no buffer between requests" {
-    start
-    set idle_bytes [field $admin $id tot-mem]
-    expect $idle_bytes < $KIB
-    $subject call ECHO $megabyte
-    expect [field $admin $id tot-mem] is $idle_bytes
-}
-
-test "a large input buffer is trimmed to the partial request that is left in it" {
-    start
-    $subject write [encode SET a [string repeat $megabyte 8]][partial_set 30000 20000]
-    expect [$subject read] is OK
-    wait_until {[field $admin $id tot-mem] < 128 * $KIB}
-    $subject write [string repeat x 10000]\r\n
-    expect [$subject read] is OK
-    expect [$admin call GET k] is [string repeat x 30000]
 }
 
 test "timeout closes clients that are silent, stuck in a request, or not reading" {

@@ -167,6 +167,11 @@ test "the output that a thread holds counts as its client's memory" {
     wait_until {[eval $held] > 64 * $KIB}
     $slow read
     wait_until {[eval $held] < $KIB}
+
+    $slow send GET long
+    wait_until {[eval $held] > 64 * $KIB}
+    $slow close
+    wait_until {[$operator info mem_clients_normal] < 32 * $KIB}
 }
 
 test "a recalled client gets its replies while its further requests wait" {

@@ -32,6 +32,17 @@ test "a line has the time, the database, the address and the quoted arguments" {
     }
 }
 
+test "a long line is whole, or closes the monitor as soon as it is over its limit" {
+    set server [new_server -options {--client-output-buffer-limit "normal 1mb 0 0"}]
+    set monitor [new_monitor $server]
+    set client [$server connect]
+    $client call EXISTS [string repeat a\x00 30000] ""
+    expect [regsub {^.*?\] } [$monitor read] ""] is \
+        "\"EXISTS\" \"[string repeat {a\x00} 30000]\" \"\""
+    expect [$client call EXISTS [string repeat \x00 1000000]] is 0
+    expect [$monitor rest] is ""
+}
+
 test "every command of a pipeline is shown, to every monitor" {
     call PING
     set monitors [list [new_monitor] [new_monitor]]

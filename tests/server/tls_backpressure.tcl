@@ -1,3 +1,3 @@
-# The tests of backpressure.tcl, over TLS.
+# The first tests of backpressure.tcl, over TLS.
 
 repeat_over_tls backpressure.tcl

@@ -10,7 +10,7 @@
 #include "exec/secrets.h"
 #include "net/address.h"
 
-enum { US_PER_SECOND = 1000 * 1000 };
+enum { US_PER_SECOND = 1000 * 1000, PIECE_BYTES = 16 * KIB };
 
 static Chain monitors;
 static bool script_is_shown;
@@ -31,27 +31,44 @@ static void write_source(Buf *line, const Call *call) {
     }
 }
 
-static void write_line(Buf *line, const Call *call) {
-    int64_t now_us = clock_wall_us();
-    buf_printf(line, "+%" PRId64 ".%06" PRId64 " [%d ", now_us / US_PER_SECOND,
-               now_us % US_PER_SECOND, db_index(call->client->db));
-    write_source(line, call);
-    buf_append_char(line, ']');
-    for (size_t i = 0; i < call->argc; i++) {
-        buf_append_char(line, ' ');
-        words_quote_always(line, secrets_screen(call->command, call->argv, call->argc, i));
+/* Empties the line. Returns whether anyone is left to hear the rest. */
+static bool send_piece(Buf *line, const Call *call) {
+    bool is_heard = false;
+    CHAIN_EACH (Client, client, &monitors, monitoring) {
+        bool is_amid_reply = client == call->client && call->atomic;
+        if (is_amid_reply || client->halt & (HALT_CLOSING | HALT_CLOSED)) continue;
+        output_write(&client->reply.output, buf_str(line));
+        is_heard = true;
     }
-    buf_append(line, STR("\r\n"));
+    line->len = 0;
+    return is_heard;
+}
+
+/* A line can be four times as long as its request, so it meets the monitors' limits in pieces. */
+static bool write_argument(Buf *line, const Call *call, Str rest) {
+    buf_append(line, STR(" \""));
+    do {
+        Str piece = str_head(rest, PIECE_BYTES);
+        words_escape(line, piece);
+        rest = str_skip(rest, piece.len);
+        if (line->len >= PIECE_BYTES && !send_piece(line, call)) return false;
+    } while (rest.len > 0);
+    buf_append_char(line, '"');
+    return true;
 }
 
 static void broadcast(const Call *call) {
     Buf line = {0};
-    write_line(&line, call);
-    CHAIN_EACH (Client, client, &monitors, monitoring) {
-        bool is_amid_reply = client == call->client && call->atomic;
-        if (!is_amid_reply && !(client->halt & HALT_CLOSING))
-            output_write(&client->reply.output, buf_str(&line));
-    }
+    int64_t now_us = clock_wall_us();
+    buf_printf(&line, "+%" PRId64 ".%06" PRId64 " [%d ", now_us / US_PER_SECOND,
+               now_us % US_PER_SECOND, db_index(call->client->db));
+    write_source(&line, call);
+    buf_append_char(&line, ']');
+    for (size_t i = 0; i < call->argc; i++)
+        if (!write_argument(&line, call, secrets_screen(call->command, call->argv, call->argc, i)))
+            break;
+    buf_append(&line, STR("\r\n"));
+    send_piece(&line, call);
     buf_free(&line);
 }
 
