@@ -125,14 +125,14 @@ test:
 	@deps/install build test
 	@$(MAKE) run-tests
 
-# Tests find it beside the server, and are skipped where there is none.
-DISK_FAULTS := $(if $(filter Linux,$(shell uname -s)),$(OUT)/disk_faults.so)
+# Libraries to preload. Tests find them beside the server, and are skipped where there are none.
+PRELOADS := $(if $(filter Linux,$(shell uname -s)),$(OUT)/disk_faults.so $(OUT)/clock_steps.so)
 
-$(OUT)/disk_faults.so: tests/harness/disk_faults.c
+$(OUT)/%.so: tests/harness/%.c
 	@mkdir -p $(@D)
 	$(call show,CC) $(CC) -O2 -D_GNU_SOURCE $(WARNINGS) -shared -fPIC -pthread $< -o $@ -ldl
 
-run-tests: $(SHRIKE) $(DISK_FAULTS) $(filter-out %.tcl,$(TESTS))
+run-tests: $(SHRIKE) $(PRELOADS) $(filter-out %.tcl,$(TESTS))
 	@tests/run --server $(SHRIKE) $(if $(MATCH),--match '$(MATCH)') $(ARGS) $(TESTS)
 
 SEARCH_MODULE := $(BUILD)/search/usr/lib/redis/modules/redisearch.so

@@ -43,6 +43,15 @@ proc has_reply {client} {
 
 # ---- Faults
 
+# A server's -wrapper that preloads a library of this folder, with those variables.
+proc preloading {name args} {
+    set library [file dirname $::harness::program]/$name.so
+    if {![file exists $library]} { skip "it needs $name.so beside the server" }
+    set sanitizer verify_asan_link_order=0
+    if {[info exists ::env(ASAN_OPTIONS)]} { append sanitizer :$::env(ASAN_OPTIONS) }
+    list env LD_PRELOAD=$library ASAN_OPTIONS=$sanitizer {*}$args
+}
+
 # A server's disk, as disk_faults.c presents it.
 oo::class create Disk {
     variable folder serial
@@ -53,13 +62,7 @@ oo::class create Disk {
     }
 
     # For a server's -wrapper.
-    method wrapper {} {
-        set library [file dirname $::harness::program]/disk_faults.so
-        if {![file exists $library]} { skip "it needs disk_faults.so beside the server" }
-        set sanitizer verify_asan_link_order=0
-        if {[info exists ::env(ASAN_OPTIONS)]} { append sanitizer :$::env(ASAN_OPTIONS) }
-        list env LD_PRELOAD=$library DISK_FAULTS=$folder ASAN_OPTIONS=$sanitizer
-    }
+    method wrapper {} { preloading disk_faults DISK_FAULTS=$folder }
 
     # Replaces the rule. The action is EIO, ENOSPC, short, slow, hang (until the next rule) or kill.
     method inject {action calls {path *} {skip 0} {count 1000000000}} {
