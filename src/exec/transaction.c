@@ -2,13 +2,14 @@
 #include "exec/transaction.h"
 
 #include "base/mem.h"
+#include "event/cron.h"
 #include "exec/acl/acl.h"
 #include "exec/dispatch.h"
 #include "exec/limits.h"
 #include "exec/saved.h"
 #include "exec/watch.h"
 
-enum { SPARE_MAX_BYTES = 64 * KIB };
+enum { SPARE_MAX_BYTES = 4 * MIB, SPARE_LIFE_MS = 1000 };
 
 typedef struct Transaction {
     Buf queue;
@@ -30,6 +31,17 @@ static Transaction *transaction_of(Client *client) {
     return client->transaction;
 }
 
+static void destroy(Transaction *transaction) {
+    buf_free(&transaction->queue);
+    mem_free(transaction);
+}
+
+static JobResult drop_spare(UNUSED Slice slice) {
+    if (spare) destroy(spare);
+    spare = NULL;
+    return JOB_DONE;
+}
+
 void transaction_discard(Client *client) {
     Transaction *transaction = client->transaction;
     if (!transaction) return;
@@ -39,8 +51,7 @@ void transaction_discard(Client *client) {
     client_set_share(client, SHARE_WATCHED_KEYS, 0);
     watch_clear(&transaction->watched);
     if (spare || transaction->queue.capacity > SPARE_MAX_BYTES) {
-        buf_free(&transaction->queue);
-        mem_free(transaction);
+        destroy(transaction);
     } else {
         transaction->queue.len = 0;
         *transaction = (Transaction){.queue = transaction->queue};
@@ -165,6 +176,8 @@ static const CommandRow rows[] = {
 };
 
 void transaction_register(void) {
+    static CronJob job = {.run = drop_spare, .period_ms = SPARE_LIFE_MS};
+    cron_register(&job);
     command_register("transactions", rows, COUNT_OF(rows));
     client_on_reset(transaction_discard);
     watch_register();
