@@ -11,6 +11,7 @@ from itertools import accumulate, product
 from pathlib import Path
 
 from resp import Connection, encode
+from scale import many_connections, many_keys
 from subject import Subject, requests, seconds_until
 from threads import threads
 from tls import tls
@@ -234,7 +235,8 @@ def publishing(start):
 
 def main():
     in_order = [stalls, collections, snapshots, expiry, fields]
-    in_order += [shrinking, idling, overhead, hits, publishing, tls, threads]
+    in_order += [shrinking, idling, overhead, many_keys, many_connections]
+    in_order += [hits, publishing, tls, threads]
     groups = {group.__name__: group for group in in_order}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("servers", nargs="+", type=Path, help="a column for each")
