@@ -24,6 +24,13 @@ static inline Str str_head(Str str, size_t len) { return (Str){str.ptr, MIN(len,
 /* All but the first `len` bytes, which must exist. */
 static inline Str str_skip(Str str, size_t len) { return (Str){str.ptr + len, str.len - len}; }
 
+/* Without the line breaks at its end. */
+static inline Str str_chomp(Str text) {
+    while (text.len > 0 && (text.ptr[text.len - 1] == '\r' || text.ptr[text.len - 1] == '\n'))
+        text.len--;
+    return text;
+}
+
 static inline bool str_equal(Str a, Str b) {
     return a.len == b.len && (a.len == 0 || memcmp(a.ptr, b.ptr, a.len) == 0);
 }

@@ -243,12 +243,9 @@ static Str render(Answer *answer, Str values) {
     Reply text = {.resp3 = answer->resp3};
     reply_captured(&text, values);
     size_t len = output_size(&text.output);
-    char *bytes = allocate(answer, len + 1), *at = bytes;
-    for (struct iovec part; output_peek(&text.output, &part, 1) > 0; at += part.iov_len) {
-        memcpy(at, part.iov_base, part.iov_len);
-        output_consume(&text.output, part.iov_len);
-    }
-    *at = '\0';
+    char *bytes = allocate(answer, len + 1);
+    output_take(&text.output, bytes, len);
+    bytes[len] = '\0';
     return (Str){bytes, len};
 }
 

@@ -143,7 +143,7 @@ static int with_null_array(RedisModuleCtx *ctx) { return REPLY(ctx, reply_null_a
 /* ---- Errors ---- */
 
 static int with_error_text(RedisModuleCtx *ctx, Str text, bool is_counted) {
-    while (text.len > 0 && strchr("\r\n", text.ptr[text.len - 1])) text.len--;
+    text = str_chomp(text);
     return is_counted ? REPLY(ctx, reply_error_text, text) : REPLY(ctx, reply_error_again, text);
 }
 

@@ -119,8 +119,7 @@ static void load(Call *call) {
     size_t last = call->argc - 1;
     for (size_t i = 2; i < last; i++) {
         if (str_is(call->argv[i], "replace")) continue;
-        Str option = call->argv[i];
-        while (option.len > 0 && strchr("\r\n", option.ptr[option.len - 1])) option.len--;
+        Str option = str_chomp(call->argv[i]);
         reply_error(call->reply, "ERR Unknown option given: %.*s", STR_ARG(option));
         return;
     }
