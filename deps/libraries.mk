@@ -9,10 +9,12 @@ LIBRARY_CFLAGS := $(call pkg,--cflags libxxhash libisal liblzf libssl libcrypto)
 LIBRARY_LIBS := $(call pkg,--libs libisal liblzf libssl libcrypto libedit)
 
 # Lua is linked statically: scripts call into it for every value, and that makes the calls direct.
-# It also lets src/script/interning.c stand in front of one of its functions.
+# It also lets src/script/interning.c and libraries/lengthy.c stand in front of some functions.
+LUA_WRAPPED := luaS_newlstr luaS_resize lua_lessthan luaL_addvalue
 LUA_PACKAGES := lua5.1-cjson lua5.1-bitop lua5.1 msgpack
 LIBRARY_CFLAGS += $(patsubst -I%,-isystem %,$(call pkg,--cflags $(LUA_PACKAGES)))
-LIBRARY_LIBS += -Wl,-Bstatic $(call pkg,--libs $(LUA_PACKAGES)) -Wl,-Bdynamic,--wrap=luaS_newlstr
+LIBRARY_LIBS += -Wl,-Bstatic $(call pkg,--libs $(LUA_PACKAGES)) -Wl,-Bdynamic \
+                $(LUA_WRAPPED:%=-Wl,--wrap=%)
 
 # This one is loaded when it is first needed, by src/server/http/mhd.c.
 LIBRARY_CFLAGS += $(call pkg,--cflags libmicrohttpd)

@@ -3,25 +3,8 @@
 
 #include "base/double.h"
 
-static bool has_room(const Capture *capture, size_t bytes) {
-    return capture->values.len + bytes <= capture->max_bytes;
-}
-
-bool capture_add(Capture *capture, Captured value) {
-    Buf *values = &capture->values;
-    size_t bytes = CAPTURED_HEAD_BYTES + value.text.len;
-    if (UNLIKELY(!has_room(capture, bytes))) return false;
-    char *at = LIKELY(values->capacity - values->len >= bytes) ? values->ptr + values->len
-                                                               : buf_reserve(values, bytes);
-    if (captured_has_text(value.type)) value.count = value.text.len;
-    capture_put_head(at, value);
-    str_copy(at + CAPTURED_HEAD_BYTES, value.text);
-    values->len += bytes;
-    return true;
-}
-
 bool capture_append(Capture *capture, const Capture *more) {
-    if (!has_room(capture, more->values.len)) return false;
+    if (!capture_has_room(capture, more->values.len)) return false;
     buf_append(&capture->values, buf_str(&more->values));
     return true;
 }

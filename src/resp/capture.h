@@ -40,10 +40,6 @@ typedef struct {
     size_t max_bytes;
 } Capture;
 
-/* Each fails, adding nothing, if the capture would outgrow `max_bytes`. */
-MUST_USE bool capture_add(Capture *capture, Captured value);
-MUST_USE bool capture_append(Capture *capture, const Capture *more);
-
 /* A value is its type in one byte, then its number or the length of its text, then the text. */
 enum { CAPTURED_HEAD_BYTES = 1 + sizeof(int64_t) };
 
@@ -52,6 +48,26 @@ static inline bool captured_has_text(CapturedType type) { return type < CAPTURED
 static inline void capture_put_head(char *at, Captured value) {
     *at = (char)value.type;
     memcpy(at + 1, &value.count, sizeof value.count);
+}
+
+static inline bool capture_has_room(const Capture *capture, size_t bytes) {
+    return capture->values.len + bytes <= capture->max_bytes;
+}
+
+/* These two fail, adding nothing, if the capture would outgrow `max_bytes`. */
+MUST_USE bool capture_append(Capture *capture, const Capture *more);
+
+MUST_USE ALWAYS_INLINE bool capture_add(Capture *capture, Captured value) {
+    Buf *values = &capture->values;
+    size_t bytes = CAPTURED_HEAD_BYTES + value.text.len;
+    if (UNLIKELY(!capture_has_room(capture, bytes))) return false;
+    char *at = LIKELY(values->capacity - values->len >= bytes) ? values->ptr + values->len
+                                                               : buf_reserve(values, bytes);
+    if (captured_has_text(value.type)) value.count = value.text.len;
+    values->len += bytes;
+    capture_put_head(at, value);
+    str_copy(at + CAPTURED_HEAD_BYTES, value.text);
+    return true;
 }
 
 /* Takes the first value off `values`, which begins as a view of a capture's. */

@@ -10,16 +10,18 @@ enum { SHORT_BULK_MAX = OUTPUT_RESERVE_MAX - ENCODE_BULK_EXTRA };
 
 static uint64_t error_count;
 
-NOINLINE void reply_capture(Reply *reply, Captured value) {
+ALWAYS_INLINE void capture(Reply *reply, Captured value) {
     if (!capture_add(reply->capture, value)) reply->output.broken = true;
 }
 
+NOINLINE void reply_capture(Reply *reply, Captured value) { capture(reply, value); }
+
 static NOINLINE void capture_number(Reply *reply, CapturedType type, int64_t number) {
-    reply_capture(reply, (Captured){type, .integer = number});
+    capture(reply, (Captured){type, .integer = number});
 }
 
 static NOINLINE void capture_text(Reply *reply, CapturedType type, Str text) {
-    reply_capture(reply, (Captured){type, .text = text});
+    capture(reply, (Captured){type, .text = text});
 }
 
 /* A capturing reply's output never has room, so the test for room, which a writer makes anyway,

@@ -12,7 +12,10 @@ void convert_push_error(lua_State *lua, Str text, bool is_counted);
 /* Whether the table at `index`, which is positive, is such a one. */
 bool convert_is_counted(lua_State *lua, int index);
 
-/* Pops a value, and replies with it. `has_booleans` if the script has chosen RESP3. No Lua code
+/* Replies with the value at the top. `has_booleans` if the script has chosen RESP3. No Lua code
  * runs, and no error is raised. Returns false, with the reply unfinished, if it is over twice
  * lua-max-memory, which takes a value that holds the same parts many times. */
 MUST_USE bool convert_to_reply(lua_State *lua, Reply *reply, bool has_booleans);
+
+/* Replies as if the first reply in `values`, which is in RESP2, had been made a Lua value. */
+void convert_through(Str values, Reply *reply);

@@ -39,7 +39,8 @@ static void push_array(lua_State *lua, Str *values, size_t count, bool resp3) {
     luaL_checkstack(lua, SLOTS_NEEDED, "reply");
     lua_createtable(lua, (int)count, 0);
     for (size_t i = 1; i <= count; i++) {
-        convert_to_lua(lua, values, resp3);
+        if (LIKELY(values->ptr[0] == CAPTURED_BULK)) stack_push(lua, capture_take(values).text);
+        else convert_to_lua(lua, values, resp3);
         lua_rawseti(lua, -2, (int)i);
     }
 }

@@ -3,39 +3,36 @@
 #include "resp/reply_double.h"
 #include "script/convert.h"
 #include "script/engine.h"
+#include "script/internals.h"
 
-enum { SLOTS_NEEDED = 6, ENTRY_BYTES = 8 };
+enum { SLOTS_NEEDED = 6 };
 
 typedef struct {
     lua_State *lua;
     Reply *reply;
     bool has_booleans;
     size_t max_output_bytes;
-    size_t entries_seen; /* which take time even if they are not written */
+    size_t places_seen; /* in tables, which take time even if nothing is written */
 } Writer;
 
 static bool is_too_large(const Writer *writer) {
-    return output_size(&writer->reply->output) + writer->entries_seen * ENTRY_BYTES >
-           writer->max_output_bytes;
+    return output_size(&writer->reply->output) + writer->places_seen > writer->max_output_bytes;
 }
 
 static bool goes_on(const Writer *writer) {
     return !writer->reply->output.broken && !is_too_large(writer);
 }
 
+/* It ends at a zero byte. */
+static Str error_text(Str text) { return str_chomp(str_head(text, strnlen(text.ptr, text.len))); }
+
 // NOLINTBEGIN(misc-no-recursion): Lua's stack limit bounds the depth
 static void write_value(Writer *writer, int index);
-
-static void write_popped(Writer *writer) {
-    write_value(writer, lua_gettop(writer->lua));
-    lua_pop(writer->lua, 1);
-}
 
 /* ---- Tables that stand for something else. Each finds its one field at the top. ---- */
 
 static bool write_error(Writer *writer, int table) {
-    Str text = str_from(lua_tostring(writer->lua, -1));
-    while (text.len > 0 && strchr("\r\n", text.ptr[text.len - 1])) text.len--;
+    Str text = error_text(stack_text(writer->lua, -1));
     if (convert_is_counted(writer->lua, table)) reply_error_again(writer->reply, text);
     else reply_error(writer->reply, "%.*s", STR_ARG(text));
     return true;
@@ -71,7 +68,7 @@ static bool write_keyed(Writer *writer, bool has_values) {
     int entries = lua_gettop(lua);
     size_t count = 0;
     for (lua_pushnil(lua); lua_next(lua, entries); lua_pop(lua, 1)) count++;
-    writer->entries_seen += count;
+    writer->places_seen += internals_capacity(internals_table(lua, entries));
     (has_values ? reply_map : reply_set)(writer->reply, count);
     for (lua_pushnil(lua); goes_on(writer) && lua_next(lua, entries); lua_pop(lua, 1)) {
         write_value(writer, entries + 1);
@@ -110,43 +107,37 @@ static bool write_special(Writer *writer, int table) {
 
 /* ---- Arrays ---- */
 
-/* Most tables have just the keys 1 to `count`, which one walk shows with no lookup by name. */
-static bool is_sequence(lua_State *lua, int table, int *count) {
-    *count = 0;
-    for (lua_pushnil(lua); lua_next(lua, table); lua_pop(lua, 1)) {
-        if (lua_type(lua, -2) == LUA_TNUMBER && lua_tonumber(lua, -2) == ++*count) continue;
-        lua_pop(lua, 2);
-        return false;
-    }
-    return true;
-}
-
-static int count_up_to_nil(lua_State *lua, int table) {
-    for (int count = 0;; count++) {
-        lua_rawgeti(lua, table, count + 1);
+static int count_up_to_nil(lua_State *lua, int index, const LuaTable *table) {
+    int count = 0;
+    while (count < table->item_count && table->items[count].type != LUA_TNIL) count++;
+    if (count < table->item_count || internals_is_plain(table)) return count;
+    for (;; count++) {
+        lua_rawgeti(lua, index, count + 1);
         bool is_nil = lua_isnil(lua, -1);
         lua_pop(lua, 1);
         if (is_nil) return count;
     }
 }
 
-static void write_table(Writer *writer, int table) {
+static void write_table(Writer *writer, int index) {
     lua_State *lua = writer->lua;
     if (!lua_checkstack(lua, SLOTS_NEEDED)) { /* CVE-2021-32626 */
         reply_error_text(writer->reply, STR("ERR reached lua stack limit"));
         return;
     }
-    int count;
-    bool is_plain = is_sequence(lua, table, &count);
-    writer->entries_seen += (size_t)count;
-    if (!is_plain) {
-        if (write_special(writer, table)) return;
-        count = count_up_to_nil(lua, table);
-    }
+    const LuaTable *table = internals_table(lua, index);
+    if (!internals_is_plain(table) && write_special(writer, index)) return;
+    int count = count_up_to_nil(lua, index, table);
+    writer->places_seen += (size_t)count;
     reply_array(writer->reply, (size_t)count);
-    for (int i = 1; i <= count && goes_on(writer); i++) {
-        lua_rawgeti(lua, table, i);
-        write_popped(writer);
+    for (int i = 0; i < count && goes_on(writer); i++) {
+        if (i < table->item_count && table->items[i].type == LUA_TSTRING) {
+            reply_bulk(writer->reply, internals_text(table->items[i].string));
+            continue;
+        }
+        lua_rawgeti(lua, index, i + 1);
+        write_value(writer, lua_gettop(lua));
+        lua_pop(lua, 1);
     }
 }
 
@@ -170,6 +161,21 @@ static void write_value(Writer *writer, int index) {
 bool convert_to_reply(lua_State *lua, Reply *reply, bool has_booleans) {
     Writer writer = {lua, reply, has_booleans,
                      .max_output_bytes = output_size(&reply->output) + 2 * engine_max_bytes()};
-    write_popped(&writer);
+    write_value(&writer, lua_gettop(lua));
     return !is_too_large(&writer);
+}
+
+void convert_through(Str values, Reply *reply) {
+    for (size_t left = 1; left > 0 && !reply->output.broken; left--) {
+        const char *start = values.ptr;
+        Captured value = capture_take(&values);
+        left += captured_parts(value);
+        switch (value.type) {
+        case CAPTURED_BULK: reply_bulk(reply, value.text); break;
+        case CAPTURED_INTEGER: reply_integer(reply, stack_truncate((double)value.integer)); break;
+        case CAPTURED_NULL: reply_null(reply); break;
+        case CAPTURED_ERROR: reply_error_again(reply, error_text(value.text)); break;
+        default: reply_captured(reply, (Str){start, (size_t)(values.ptr - start)});
+        }
+    }
 }

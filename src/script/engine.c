@@ -1,18 +1,23 @@
 /* The interpreter's life, its protected calls, and the pace of its collector. */
 #include "script/engine.h"
 
+#include "base/clock.h"
 #include "base/mem.h"
 #include "config/config.h"
 #include "event/cron.h"
-#include "script/interning.h"
+#include "script/internals.h"
 #include "script/libraries/libraries.h"
 #include "script/pool.h"
 #include "script/sandbox.h"
 #include "script/shortcut.h"
+#include "script/watchdog.h"
 
 enum {
     /* Lua's lexer counts in ints, which a source of gigabytes overflows (CVE-2025-46819). */
     MAX_SOURCE_BYTES = 64 * MIB,
+    /* Its parser takes quadratic time for some, such as long chains of `or`. */
+    MAX_COMPILE_SECONDS = 10,
+    SOURCE_PIECE_BYTES = 4 * KIB,
     MAX_PLACE_LEN = 1024,
 
     /* Each cycle marks all that is live, so it pays to let a small heap gather more garbage. */
@@ -139,11 +144,24 @@ static void lift_bound(Engine *engine) {
 
 /* ---- Compiling ---- */
 
+typedef struct {
+    Str rest;
+    int64_t began_us; /* 0 before the first piece */
+} Source;
+
 /* Lua takes a chunk for bytecode by its first byte, so every source gets a space in front. */
-static const char *read_piece(UNUSED lua_State *lua, void *context, size_t *len) {
-    Str *pieces = context, piece = pieces[0];
-    pieces[0] = pieces[1];
-    pieces[1].len = 0;
+static const char *read_piece(lua_State *lua, void *context, size_t *len) {
+    Source *source = context;
+    if (!source->began_us) {
+        source->began_us = clock_monotonic_us();
+        *len = 1;
+        return " ";
+    }
+    watchdog_poll(lua);
+    if ((clock_monotonic_us() - source->began_us) / 1000000 >= MAX_COMPILE_SECONDS)
+        luaL_error(lua, "the source takes over %d seconds to compile", MAX_COMPILE_SECONDS);
+    Str piece = str_head(source->rest, SOURCE_PIECE_BYTES);
+    source->rest = str_skip(source->rest, piece.len);
     *len = piece.len;
     return piece.ptr;
 }
@@ -155,7 +173,7 @@ bool engine_load(lua_State *lua, Str source, const char *chunk_name) {
     }
     /* The parser uses this string without keeping it from the collector (CVE-2025-49844). */
     lua_pushstring(lua, chunk_name);
-    bool loaded = lua_load(lua, read_piece, (Str[]){STR(" "), source}, chunk_name) == 0;
+    bool loaded = lua_load(lua, read_piece, &(Source){.rest = source}, chunk_name) == 0;
     lua_remove(lua, -2);
     return loaded;
 }
@@ -242,7 +260,6 @@ Outcome engine_call(Engine *engine, int argc) {
     impose_bound(engine);
     int status = lua_pcall(engine->lua, argc, 1, SLOT_HANDLER);
     lift_bound(engine);
-    api_reset();
     chance_reset();
     json_reset(engine->lua);
     if (UNLIKELY(engine->pool.used_bytes > 2 * engine->tidy_bytes + IDLE_GARBAGE_BYTES))
@@ -259,7 +276,7 @@ Engine *engine_create(void (*extend)(lua_State *lua)) {
     *engine = (Engine){.pool.max_bytes = SIZE_MAX};
     lua_State *lua = engine->lua = lua_newstate(pool_resize, &engine->pool);
     lua_atpanic(lua, on_panic);
-    interning_check(lua);
+    internals_check(lua);
     lua_gc(lua, LUA_GCSETSTEPMUL, STEP_MULTIPLIER);
 
     sandbox_open(lua, extend);

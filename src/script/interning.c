@@ -1,52 +1,27 @@
 /* Lua keeps one copy of each string, in a hash table, and 5.1 hashes at most 31 of its bytes. Long
  * strings that differ elsewhere, as JSON values do, share a chain, and making them takes quadratic
- * time. Tables that have them as keys go by the same hash.
- *
- * The linker sends Lua's requests for a string here. A long one is sought by all its bytes. If it
- * is new, Lua makes it, and it is then moved to where that search will find it. */
+ * time. Tables that have them as keys go by the same hash. So strings are found and made here. */
 #include "script/interning.h"
 
 #include "base/hash.h"
 
-_Static_assert(LUA_VERSION_NUM == 501, "the layouts below are those of 5.1");
+enum { REDIS_HASHED_LEN = 64, MAX_CHAINS = 1 << 30 };
 
-enum {
-    WHOLLY_HASHED_LEN = 31,
-    REDIS_HASHED_LEN = 128,
-    WHITES = 3, /* the collector's two marks for what it has not reached; one is the current */
-};
+/* Lua's own. The first counts the memory for the collector. Both may raise an error. */
+void *lua_reallocate(lua_State *lua, void *block, size_t old_size,
+                     size_t size) __asm__("luaM_realloc_");
+void lua_rechain(lua_State *lua, int chain_count) __asm__("__real_luaS_resize");
 
-/* The beginnings of three of Lua's private structures. */
-typedef struct String {
-    struct String *next;
-    uint8_t type, marks, keyword;
-    uint32_t hash;
-    size_t len;
-    char bytes[];
-} String;
+void offer_to_shrink(lua_State *lua, int chain_count) __asm__("__wrap_luaS_resize");
 
-typedef struct {
-    String **chains;
-    uint32_t string_count, chain_count;
-    lua_Alloc allocate;
-    void *allocator;
-    uint8_t current_marks;
-} Shared;
+static size_t made_since_offer;
 
-typedef struct {
-    void *next;
-    uint8_t type, marks, status;
-    void *top, *base;
-    Shared *shared;
-} Thread;
-
-String *lua_intern(lua_State *lua, const char *bytes, size_t len) __asm__("__real_luaS_newlstr");
-String *intern(lua_State *lua, const char *bytes, size_t len) __asm__("__wrap_luaS_newlstr");
-
-static Shared *shared_of(lua_State *lua) { return ((Thread *)lua)->shared; }
-
-static String **chain_of(const Shared *shared, uint32_t hash) {
-    return &shared->chains[hash & (shared->chain_count - 1)];
+/* The collector offers after each cycle, when the table is at its emptiest. One that is about to
+ * fill again would be halved and doubled in every cycle. */
+__attribute__((used)) void offer_to_shrink(lua_State *lua, int chain_count) {
+    uint32_t present = internals_shared(lua)->chain_count;
+    if (present == 0 || made_since_offer < present / 4) lua_rechain(lua, chain_count);
+    made_since_offer = 0;
 }
 
 /* The hash decides the order of `pairs` and of encoded objects. So what is short enough to be a
@@ -58,43 +33,34 @@ static uint32_t hash_whole(Str text) {
     return hash;
 }
 
-static void move(const Shared *shared, String *string, uint32_t hash) {
-    String **link = chain_of(shared, string->hash);
-    while (*link != string) link = &(*link)->next;
-    *link = string->next;
-    link = chain_of(shared, hash);
-    string->hash = hash;
-    string->next = *link;
-    *link = string;
+static LuaString **chain_of(const LuaShared *shared, uint32_t hash) {
+    return &shared->chains[hash & (shared->chain_count - 1)];
 }
 
-static NOINLINE String *intern_long(lua_State *lua, Str text) {
-    const Shared *shared = shared_of(lua);
+static LuaString *make(lua_State *lua, Str text, uint32_t hash) {
+    LuaShared *shared = internals_shared(lua);
+    LuaString *string = lua_reallocate(lua, NULL, 0, sizeof *string + text.len + 1);
+    LuaString **chain = chain_of(shared, hash);
+    *string = (LuaString){*chain, LUA_TSTRING, shared->current_marks & LUA_WHITES, .hash = hash,
+                          .len = text.len};
+    str_copy(string->bytes, text);
+    string->bytes[text.len] = '\0';
+    *chain = string;
+    made_since_offer++;
+    if (UNLIKELY(++shared->string_count > shared->chain_count) && shared->chain_count < MAX_CHAINS)
+        lua_rechain(lua, 2 * (int)shared->chain_count);
+    return string;
+}
+
+__attribute__((used)) LuaString *interning_find(lua_State *lua, const char *bytes, size_t len) {
+    const LuaShared *shared = internals_shared(lua);
+    Str text = {bytes, len};
     uint32_t hash = hash_whole(text);
-    for (String *known = *chain_of(shared, hash); known; known = known->next) {
-        if (known->hash != hash || !str_equal((Str){known->bytes, known->len}, text)) continue;
+    for (LuaString *known = *chain_of(shared, hash); known; known = known->next) {
+        if (known->hash != hash || !str_equal(internals_text(known), text)) continue;
         /* With the other white, it is garbage that the sweep has yet to reach. */
-        if (known->marks & WHITES & ~shared->current_marks) known->marks ^= WHITES;
+        if (known->marks & LUA_WHITES & ~shared->current_marks) known->marks ^= LUA_WHITES;
         return known;
     }
-    String *made = lua_intern(lua, text.ptr, text.len);
-    move(shared, made, hash);
-    return made;
-}
-
-__attribute__((used)) String *intern(lua_State *lua, const char *bytes, size_t len) {
-    return LIKELY(len <= WHOLLY_HASHED_LEN) ? lua_intern(lua, bytes, len)
-                                            : intern_long(lua, (Str){bytes, len});
-}
-
-void interning_check(lua_State *lua) {
-    void *allocator;
-    const Shared *shared = shared_of(lua);
-    ASSERT(shared->allocate == lua_getallocf(lua, &allocator) && shared->allocator == allocator);
-    Str sample = STR("a string that is too long for Lua to hash whole");
-    stack_push(lua, sample);
-    const String *string = (const String *)lua_tostring(lua, -1) - 1;
-    ASSERT(string->len == sample.len && string->hash == hash_whole(sample) &&
-           (string->marks & WHITES) == (shared->current_marks & WHITES));
-    lua_pop(lua, 1);
+    return make(lua, text, hash);
 }

@@ -1,7 +1,8 @@
-/* Makes Lua hash the whole of a long string. */
+/* Lua's table of strings. */
 #pragma once
 
-#include "script/stack.h"
+#include "script/internals.h"
 
-/* Panics unless a new interpreter is laid out as this module takes it to be. */
-void interning_check(lua_State *lua);
+/* The one string with these bytes, made if need be. The linker sends Lua's own requests here. */
+LuaString *interning_find(lua_State *lua, const char *bytes,
+                          size_t len) __asm__("__wrap_luaS_newlstr");

@@ -199,27 +199,26 @@ static void write_raised(lua_State *lua, int index, Buf *text) {
     }
 }
 
-/* Pops the error. Returns whether it is in the statistics already. */
-static bool take_error(const Run *run, Buf *text) {
+/* The error is at the top. Returns whether it is in the statistics already. */
+static bool describe_error(const Run *run, Buf *text) {
     lua_State *lua = engine_lua(run->engine);
     int index = lua_gettop(lua);
     bool is_counted = !run->stop_error && lua_istable(lua, index) && convert_is_counted(lua, index);
     if (run->stop_error) buf_printf(text, "%s", run->stop_error);
     else write_raised(lua, index, text);
-    lua_pop(lua, 1);
     return is_counted;
 }
 
 bool run_call(Run *run, int argc, Buf *error) {
     bool returned = execute(run, argc) == OUTCOME_RETURNED;
-    if (returned) lua_pop(engine_lua(run->engine), 1);
-    else take_error(run, error);
+    if (!returned) describe_error(run, error);
+    lua_pop(engine_lua(run->engine), 1);
     return returned;
 }
 
 static COLD void reply_failure(const Run *run, Outcome outcome) {
     Buf text = {0};
-    bool is_counted = take_error(run, &text);
+    bool is_counted = describe_error(run, &text);
     Str place = engine_error_place(run->engine);
     buf_printf(&text, " script: %.*s", STR_ARG(run->name));
     if (outcome == OUTCOME_RAISED && place.len) buf_printf(&text, ", on %.*s", STR_ARG(place));
@@ -239,9 +238,16 @@ static COLD void abandon_reply(const Run *run) {
     client_close(run->call->client);
 }
 
+static void reply_outcome(const Run *run, Outcome outcome) {
+    Reply *reply = run->call->reply;
+    if (UNLIKELY(outcome != OUTCOME_RETURNED)) reply_failure(run, outcome);
+    else if (run->result.ptr) convert_through(run->result, reply);
+    else if (UNLIKELY(!convert_to_reply(engine_lua(run->engine), reply, run->resp3)))
+        abandon_reply(run);
+}
+
 void run_and_reply(Run *run, int argc) {
     Call *call = run->call;
-    lua_State *lua = engine_lua(run->engine);
     Db *db = call->client->db;
     monitor_show_script(call);
     call_own_effects(call); /* which are those of its commands */
@@ -250,8 +256,9 @@ void run_and_reply(Run *run, int argc) {
     Outcome outcome = execute(run, argc);
     call->client->db = db;
     if (UNLIKELY(run->observer)) run->observer->on_end();
-    bool is_unheard = (call->client->mode & (MODE_REPLAY | MODE_MODULE)) == MODE_REPLAY;
-    if (UNLIKELY(is_unheard)) lua_pop(lua, 1); /* it may have failed the first time too */
-    else if (UNLIKELY(outcome != OUTCOME_RETURNED)) reply_failure(run, outcome);
-    else if (UNLIKELY(!convert_to_reply(lua, call->reply, run->resp3))) abandon_reply(run);
+    /* The log's may have failed the first time too. */
+    if (LIKELY((call->client->mode & (MODE_REPLAY | MODE_MODULE)) != MODE_REPLAY))
+        reply_outcome(run, outcome);
+    lua_pop(engine_lua(run->engine), 1);
+    api_reset();
 }

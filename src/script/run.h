@@ -12,7 +12,9 @@ typedef enum { RUN_SCRIPT, RUN_FUNCTION } RunKind;
 typedef struct {
     void (*on_line)(lua_State *lua, lua_Debug *frame); /* before each; may raise an error */
     void (*on_command)(const Str *argv, size_t argc, Str captured_reply);
-    void (*on_end)(void); /* before the reply */
+    void (*on_breakpoint)(void);
+    void (*on_debug)(lua_State *lua); /* with the arguments of redis.debug */
+    void (*on_end)(void);             /* before the reply */
 } Observer;
 
 typedef struct {
@@ -31,6 +33,7 @@ typedef struct {
     /* The rest begins as zero. */
     bool resp3;       /* the script's choice for the replies that it gets */
     Readers withheld; /* those that go without its commands' effects for now */
+    Str result;       /* if set, captured values that stand for what the script returns */
     bool has_written, is_busy, is_abandoned;
     const char *stop_error; /* it has been stopped, and this is why */
     int64_t started_us;

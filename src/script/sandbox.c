@@ -119,12 +119,14 @@ static void open_coroutine(lua_State *lua) {
 /* The other functions see a view as the empty table that it is, and leave it so. */
 static void open_table(lua_State *lua) {
     open_standard(lua, luaopen_table);
-    sandbox_guard(lua, (luaL_Reg[]){{"insert", guard_writing}, {"foreach", guard_reading}, {0}});
+    sandbox_guard(lua, (luaL_Reg[]){{"insert", guard_writing}, {0}});
+    lengthy_amend_table(lua);
 }
 
 static void open_string(lua_State *lua) {
     open_standard(lua, luaopen_string);
     searching_amend(lua);
+    lengthy_amend_string(lua);
 }
 
 static void open_math(lua_State *lua) {

@@ -4,12 +4,10 @@
 #include "script/shortcut.h"
 
 #include "base/mem.h"
+#include "script/internals.h"
 #include "script/sandbox.h"
 
-_Static_assert(LUA_VERSION_NUM == 501, "the layout of a dump and the opcodes are those of 5.1");
-
 enum { DUMP_HEAD_BYTES = 12, FUNCTION_HEAD_BYTES = 2 * sizeof(int) + 4, INSTRUCTION_BYTES = 4 };
-enum { OP_GETGLOBAL = 5, OP_GETTABLE = 6, OP_SETGLOBAL = 7 };
 
 typedef struct {
     lua_State *lua;
@@ -24,7 +22,6 @@ typedef struct {
     int *new_locals;
 } Body;
 
-static unsigned opcode_of(uint32_t instruction) { return instruction & 0x3f; }
 static unsigned target_of(uint32_t instruction) { return instruction >> 6 & 0xff; }
 static unsigned table_of(uint32_t instruction) { return instruction >> 23; }
 static unsigned constant_of(uint32_t instruction) { return instruction >> 14; }

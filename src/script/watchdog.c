@@ -55,7 +55,7 @@ static NOINLINE void start_timer(void) {
 }
 
 void watchdog_poll(lua_State *lua) {
-    if (LIKELY(is_timing && !insists)) return;
+    if (LIKELY(is_timing && !insists) || !running) return;
     if (!is_timing) start_timer();
     watcher.on_tick(lua);
 }

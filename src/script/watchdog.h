@@ -15,7 +15,8 @@ void watchdog_end(void);
 /* Call whenever the script goes on in another thread. */
 void watchdog_follow(lua_State *lua);
 
-/* For a loop in C that a script can make long: ticks if that is due, and so may raise an error. */
+/* For a loop in C that a script can make long: ticks if that is due, and so may raise an error.
+ * Between scripts it does nothing. */
 void watchdog_poll(lua_State *lua);
 
 /* From now until the end, there is a tick before every instruction. */

@@ -90,6 +90,43 @@ test "replies become Lua values, in the protocol that the script chooses" {
     expect [lua {redis.setresp(3) return redis.call('INFO').verbatim_string.format}] is txt
 }
 
+test "a reply that is returned at once is the same as one that has been a Lua value" {
+    call RPUSH list a "" [string repeat x 70000]
+    call SET big 9007199254740993
+    call HSET hash field value
+    call ZADD zset 1.5 member
+    call XADD stream 1-1 field value
+    set commands {
+        {LRANGE list 0 -1} {MGET big none} {INCRBY big 0} {LPOP none 1} {TYPE list} {HGETALL hash}
+        {ZRANGE zset 0 -1 WITHSCORES} {XRANGE stream - +} {SMEMBERS none} {INCR list}
+    }
+    foreach protocol {2 3} {
+        foreach choice {"" redis.setresp(3)} {
+            set replies [lmap ending {
+                {return redis.pcall(unpack(ARGV))}
+                {local reply = redis.pcall(unpack(ARGV)) return reply}
+                {return (function() return redis.pcall(unpack(ARGV)) end)()}
+                {return coroutine.wrap(function() return redis.pcall(unpack(ARGV)) end)()}
+            } {
+                set reader [connect]
+                $reader call HELLO $protocol
+                foreach command $commands { $reader send EVAL "$choice $ending" 0 {*}$command }
+                $reader send QUIT
+                $reader rest
+            }]
+            expect [llength [lsort -unique $replies]] is 1
+        }
+    }
+    expect [lua {local function get() return redis.call('GET', 'big') end return #get()}] is 16
+}
+
+test "a table's items are returned up to the first nil, wherever Lua keeps them" {
+    expect [lua {return {'a', 'b', nil, 'd'}}] is {a b}
+    expect [lua {local t = {'a'} t[3] = 'c' t[2] = 'b' t.x = 1 return t}] is {a b c}
+    expect [lua {return {[1] = 'a', [2] = 2}}] is {a 2}
+    expect [lua {return {'a', 'b', ok = 'fine'}}] is fine
+}
+
 test "numbers are passed to commands with all their digits" {
     foreach {number text} {
         0.1 0.1  1/3 0.3333333333333333  2^53 9007199254740992  1e17 100000000000000000

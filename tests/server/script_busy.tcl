@@ -31,6 +31,12 @@ test "SCRIPT KILL ends a script, whatever it does to go on" {
          while true do pcall(f) end}
         {while true do load(function() while true do end end) end}
         {load(collectgarbage)}
+        {local s, t = ('x'):rep(1e7), {} for i = 1, 1e5 do t[i] = s end table.sort(t)}
+        {local s, t = ('0'):rep(1e7), {} for i = 1, 1e5 do t[i] = s end table.sort(t, math.randomseed)}
+        {local t, all = {}, {} for i = 1, 2e5 do t[i], all[i] = 1, t end
+         for i = 1, 2e5 do t[i] = nil end cmsgpack.pack(all)}
+        {loadstring(('x = ' .. ('a or '):rep(5e4) .. 'a '):rep(50))}
+        {return ('a'):rep(1e7):find('[' .. ('b'):rep(1e5) .. 'a]*')}
         {while true do pcall(string.find, ('a'):rep(100), ('a*'):rep(100) .. 'b') end}
         {return ('a'):rep(1e5):match('(.-)(.-)(.-)b')}
         {for _ in ('('):rep(1e7):gmatch('%b()') do end}

@@ -163,6 +163,23 @@ test "extreme numbers and counts are harmless" {
     expect [lua {return {('a'):rep(3e5):find(('a?'):rep(3e5))}}] is {1 300000}
 }
 
+test "endless recursion ends in an error, by any route" {
+    foreach {source error} {
+        {local function f() return 1 + f() end f()} {stack overflow}
+        {local function f() ('a'):gsub('a', f) end f()} {C stack overflow}
+        {local function f() table.sort({1, 2}, f) end f()} {C stack overflow}
+        {local function f() assert(load(f)) end f()} {C stack overflow}
+        {local function f() coroutine.wrap(f)() end f()} {C stack overflow}
+        {local t = setmetatable({}, {__index = function(t, k) return t[k].x end}) return t.x}
+            {C stack overflow}
+        {assert(loadstring('return ' .. ('('):rep(1e5)))} {too many syntax levels}
+        {cjson.decode_max_depth(1e9) cjson.decode(('\91'):rep(1e6))} {too many nested data}
+        {cjson.encode_max_depth(1e9) local t = {} t[1] = t cjson.encode(t)} {excessive nesting}
+    } {
+        expect [lua_error $source] contains $error
+    }
+}
+
 test "a result that holds itself ends in an error (CVE-2021-32626)" {
     client send EVAL {local t = {} t[1] = t return t} 0
     client send QUIT
@@ -182,7 +199,7 @@ test "an endless result closes even a client that has no limit" {
         {local t = {} t[1] = t t[2] = t return t}
         {local t = {} t.map = {[t] = t} return t}
         {local s, t = ('x'):rep(1e5), {} for i = 1, 1e5 do t[i] = s end return t}
-        {local t = {ok = ''} for i = 1, 1e5 do t[i] = 1 end
+        {local t = {map = {}} for i = 1, 1e5 do t.map[i] = 1 end for i = 1, 1e5 do t.map[i] = nil end
          local all = {} for i = 1, 1e5 do all[i] = t end return all}
     } {
         set greedy [connect]
@@ -233,6 +250,11 @@ test "a script that needs too much memory fails, and the next has it all again" 
     set shared {local t = {('x'):rep(1000)} for i = 1, 15 do t = {t, t, t, t} end}
     foreach source [list \
         {local t = {} for i = 1, 1e9 do t[i] = {i} end} \
+        {string.rep('abc', 2^40)} \
+        {string.rep('abcd', 2^62)} \
+        {string.rep('x', 5e6)} \
+        {local s, t = ('x'):rep(1e6), {} for i = 1, 1e4 do t[i] = s end table.concat(t)} \
+        {return redis.call('GET', 'large')} \
         {local s = 'x' while true do s = s .. s end} \
         {local t = {} for i = 1, 1e9 do t[i] = coroutine.wrap(function() coroutine.yield() end) t[i]() end} \
         {local t = {} for i = 1, 1e9 do t[i] = cjson.new() end} \

@@ -36,6 +36,13 @@ test "patterns match as Lua's do" {
     }] is {a1 b c3}
 }
 
+test "string.rep repeats, and takes no time to repeat nothing" {
+    expect [lua {return {('abc'):rep(3), ('abc'):rep(1), ('abc'):rep(0), ('abc'):rep(-1)}}] \
+        is {abcabcabc abc {} {}}
+    expect [lua {return ('abc'):rep(1001)}] is [string repeat abc 1001]
+    expect [lua {return (''):rep(2^53)}] is ""
+}
+
 test "a faulty pattern is named" {
     foreach {pattern error} [list % "malformed pattern (ends with '%')" \
         {[a} "malformed pattern (missing '\]')" %fa "missing '\[' after '%f' in pattern" \

@@ -1,7 +1,8 @@
 /* The commands of a stopped session. redis-cli goes by the tags and marks in their answers. */
+#include "script/debugger/commands.h"
+
 #include "base/number.h"
 #include "script/debugger/depict.h"
-#include "script/debugger/private.h"
 
 enum { CONTEXT_LINES = 5, SHORTEST_MAX_LEN = 60 };
 

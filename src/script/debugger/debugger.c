@@ -6,9 +6,9 @@
 #include "base/mem.h"
 #include "exec/threads.h"
 #include "exec/traffic.h"
+#include "script/debugger/commands.h"
 #include "script/debugger/depict.h"
 #include "script/debugger/fork.h"
-#include "script/debugger/private.h"
 #include "store/durable.h"
 
 enum {
@@ -45,15 +45,11 @@ void debugger_choose_mode(Call *call) {
 
 /* ---- What the script does ---- */
 
-int debugger_breakpoint(lua_State *lua) {
-    if (state.session) state.session->stop_reason = "redis.breakpoint() called";
-    lua_pushboolean(lua, state.session != NULL);
-    return 1;
-}
+static void on_breakpoint(void) { state.session->stop_reason = "redis.breakpoint() called"; }
 
-int debugger_debug(lua_State *lua) {
+static void on_debug(lua_State *lua) {
     Session *session = state.session;
-    if (!session || !console_admits_line(&session->console)) return 0;
+    if (!console_admits_line(&session->console)) return;
     Buf line = {0};
     buf_printf(&line, "<debug> line %d: ", session->current_line);
     for (int i = 1; i <= lua_gettop(lua) && line.len < DEBUGGER_LONGEST_LINE; i++) {
@@ -61,7 +57,6 @@ int debugger_debug(lua_State *lua) {
         depict_value(&line, DEBUGGER_LONGEST_LINE, lua, i);
     }
     console_add(&session->console, &line);
-    return 0;
 }
 
 static void on_command(const Str *argv, size_t argc, Str values) {
@@ -170,7 +165,7 @@ static void split_source(Session *session, Str source) {
 /* In the server, the last answer and the script's reply leave as any reply does, once the log has
  * the script's effects. */
 static void hold_session(Run *run, Str source) {
-    static const Observer observer = {on_line, on_command, on_end};
+    static const Observer observer = {on_line, on_command, on_breakpoint, on_debug, on_end};
     Client *client = run->call->client;
     Session session = {.console = {.client = client, .keeps_waiting = keeps_waiting},
                        .max_len = DEFAULT_MAX_LEN,

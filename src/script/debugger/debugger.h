@@ -15,7 +15,3 @@ void debugger_choose_mode(Call *call);
 /* Runs the handler of EVAL, which in the place of run_and_reply must call debugger_run. */
 void debugger_host(Call *call, void (*handler)(Call *call));
 void debugger_run(Run *run, Str source);
-
-/* redis.breakpoint and redis.debug, which do nothing outside a session. */
-int debugger_breakpoint(lua_State *lua);
-int debugger_debug(lua_State *lua);

@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "base/version.h"
 #include "script/convert.h"
-#include "script/debugger/debugger.h"
+#include "script/internals.h"
 #include "script/invoke.h"
 #include "script/libraries/libraries.h"
 #include "script/sha1.h"
@@ -89,6 +89,12 @@ static COLD void sort_as_when_logged(lua_State *lua, Str command) {
     }
 }
 
+/* In `return redis.call(...)` no script can see the reply, so it need not become a Lua value. */
+static bool is_result(const Run *run, lua_State *lua) {
+    return internals_is_last_call(lua) && lua == engine_lua(run->engine) && !run->resp3 &&
+           !run->observer && capture.values.ptr[0] != CAPTURED_ERROR;
+}
+
 /* Pushes the reply, and returns whether it is an error. */
 static bool push_reply(lua_State *lua) {
     RequestRoom room;
@@ -105,6 +111,11 @@ static bool push_reply(lua_State *lua) {
     if (UNLIKELY(reply.output.broken)) luaL_error(lua, "not enough memory");
 
     Str values = {capture.values.ptr, capture.values.len};
+    if (is_result(run, lua)) {
+        run->result = values;
+        lua_pushnil(lua);
+        return false;
+    }
     if (UNLIKELY(run->observer)) run->observer->on_command(request.argv, request.argc, values);
     convert_to_lua(lua, &values, run->resp3);
     if (UNLIKELY(run_is_replayed(run)) && capture.values.ptr[0] == CAPTURED_ARRAY)
@@ -160,6 +171,21 @@ static int replicate_commands(lua_State *lua) {
     return 1;
 }
 
+/* ---- The debugger. Without one these do nothing. ---- */
+
+static int breakpoint(lua_State *lua) {
+    const Observer *observer = run_current()->observer;
+    if (observer) observer->on_breakpoint();
+    lua_pushboolean(lua, observer != NULL);
+    return 1;
+}
+
+static int debug(lua_State *lua) {
+    const Observer *observer = run_current()->observer;
+    if (observer) observer->on_debug(lua);
+    return 0;
+}
+
 /* ---- Helpers ---- */
 
 static bool has_one_string(lua_State *lua) {
@@ -181,9 +207,7 @@ static int error_reply(lua_State *lua) {
     if (*text == '-') text++;
     const char *space = strchr(text, ' '), *rest = space ? space + 1 : text;
     stack_push(lua, space ? (Str){text, (size_t)(rest - text)} : STR("ERR "));
-    Str message = str_from(rest + strspn(rest, "\r\n"));
-    while (message.len > 0 && strchr("\r\n", message.ptr[message.len - 1])) message.len--;
-    stack_push(lua, message);
+    stack_push(lua, str_chomp(str_from(rest + strspn(rest, "\r\n"))));
     lua_concat(lua, 2);
     stack_wrap(lua, STR("err"));
     return 1;
@@ -230,8 +254,8 @@ void api_open(lua_State *lua) {
         {"error_reply", error_reply},
         {"sha1hex", sha1hex},
         {"log", write_log},
-        {"breakpoint", debugger_breakpoint},
-        {"debug", debugger_debug},
+        {"breakpoint", breakpoint},
+        {"debug", debug},
         {0},
     };
     static const struct {

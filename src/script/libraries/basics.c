@@ -7,7 +7,6 @@
 #include "script/libraries/libraries.h"
 #include "script/run.h"
 #include "script/sandbox.h"
-#include "script/watchdog.h"
 
 enum { DEFAULT_GC_SETTING = 200, MAX_HEX_DIGITS = 8 };
 
@@ -68,8 +67,7 @@ static int join_pieces(lua_State *lua) {
         if (!lua_isnil(lua, -1) && !lua_isstring(lua, -1))
             luaL_error(lua, "reader function must return a string");
         if (stack_text(lua, -1).len == 0) break;
-        luaL_addvalue(&source);
-        watchdog_poll(lua); /* the reader may be in C */
+        luaL_addvalue(&source); /* which polls the watchdog, as the reader may be in C */
     }
     lua_pop(lua, 1);
     luaL_pushresult(&source);

@@ -7,6 +7,7 @@
  * Its functions expect their settings as the first upvalue. A guard has the same one, and calls the
  * function directly, so that errors name the script's line. */
 #include "script/engine.h"
+#include "script/internals.h"
 #include "script/libraries/json_arrays.h"
 #include "script/libraries/libraries.h"
 
@@ -93,6 +94,7 @@ static void survey_table(Survey *survey, int table, int depth) {
     if (depth > survey->codec->max_depth || !lua_checkstack(lua, SLOTS_PER_LEVEL))
         luaL_error(lua, "Cannot serialise, excessive nesting (%d)", depth);
     survey->has_marked |= json_is_marked(lua, table);
+    survey->bytes += internals_capacity(internals_table(lua, table)); /* this bounds the time */
     int key = lua_gettop(lua) + 1;
     size_t count = 0;
     double highest = 0;

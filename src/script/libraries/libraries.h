@@ -13,6 +13,8 @@ void basics_amend(lua_State *lua);
 void basics_amend_bits(lua_State *lua);
 void coroutines_amend(lua_State *lua);
 void chance_amend(lua_State *lua);
+void lengthy_amend_string(lua_State *lua);
+void lengthy_amend_table(lua_State *lua);
 void searching_amend(lua_State *lua);
 
 /* After a script, these undo what it has set, and free what it has left. */

@@ -4,6 +4,7 @@
 #include <msgpack.h>
 
 #include "script/libraries/libraries.h"
+#include "script/watchdog.h"
 
 enum { MAX_PACK_DEPTH = 16, FIRST_ROOM_BYTES = 1024, SLOTS_PER_LEVEL = 3 };
 
@@ -56,6 +57,7 @@ static void pack_value(Packing *packing, int index, int depth);
 static void pack_table(Packing *packing, int table, int depth) {
     lua_State *lua = packing->lua;
     luaL_checkstack(lua, SLOTS_PER_LEVEL, "in function mp_encode_lua_table_as_map");
+    watchdog_poll(lua); /* an emptied table can be slow to walk, and yet takes one byte */
     int top = lua_gettop(lua);
     size_t count;
     if (is_array(lua, table, &count)) {

@@ -7,6 +7,8 @@
 
 #include "script/watchdog.h"
 
+enum { LONG_SET_BYTES = 16 };
+
 typedef enum {
     /* These take one byte, and may repeat. */
     TAKE_ANY,
@@ -157,11 +159,13 @@ ALWAYS_INLINE bool takes(const PatternStep *step, const char *at, const char *en
 
 /* ---- Steps. Each function returns where the subject goes on, or NULL. ---- */
 
-static const char *take_repeated(PatternStep *step, const char *at, const char *end) {
+static const char *take_repeated(lua_State *lua, PatternStep *step, const char *at,
+                                 const char *end) {
     step->from = at + (step->repeat == '+');
     if (step->repeat == '?') at += takes(step, at, end);
     else if (step->repeat != '-')
-        while (takes(step, at, end)) at++;
+        for (; takes(step, at, end); at++)
+            if (UNLIKELY(step->text.len > LONG_SET_BYTES)) watchdog_poll(lua);
     step->to = at;
     return at >= step->from ? at : NULL;
 }
@@ -196,7 +200,7 @@ static bool is_frontier(Str set, Str subject, const char *at) {
 
 ALWAYS_INLINE const char *take(Pattern *pattern, PatternStep *step, const char *at,
                                const char *end) {
-    if (step->repeat) return take_repeated(step, at, end);
+    if (step->repeat) return take_repeated(pattern->lua, step, at, end);
     if (step->action <= TAKE_SET) return takes(step, at, end) ? at + 1 : NULL;
     PatternCapture *capture = &pattern->captures[step->capture];
     switch (step->action) {

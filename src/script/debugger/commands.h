@@ -1,4 +1,4 @@
-/* What the course of a session and the debugger's commands share. */
+/* A session's state, and the commands that work on it. */
 #pragma once
 
 #include "script/debugger/console.h"
