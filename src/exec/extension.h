@@ -12,6 +12,7 @@ typedef struct {
 
 typedef struct Extension {
     const char *module; /* its name */
+    bool is_internal;   /* to a client, there is no such command */
     KeyPositions positions;
     /* For CHANNELS_ASKED: adds the channels for which a user needs the right. */
     void (*find_channels)(const Command *command, const Str *argv, size_t argc, Places *channels);

@@ -9,22 +9,35 @@
 #include "exec/extension.h"
 #include "exec/help.h"
 
-/* COMMAND COUNT */
-static void count(Call *call) {
-    reply_integer(call->reply, (int64_t)command_count(command_first()));
+static bool is_shown(const Command *command) {
+    return command && !(command->extension && command->extension->is_internal);
 }
+
+static const Command *find_shown(Str full_name) {
+    const Command *command = command_find_by_full_name(full_name);
+    return is_shown(command) ? command : NULL;
+}
+
+static size_t count_shown(void) {
+    size_t count = 0;
+    for (const Command *each = command_first(); each; each = each->next) count += is_shown(each);
+    return count;
+}
+
+/* COMMAND COUNT */
+static void count(Call *call) { reply_integer(call->reply, (int64_t)count_shown()); }
 
 /* COMMAND, and COMMAND INFO [name ...] */
 static void info(Call *call) {
     if (call->argc <= 2) {
-        reply_array(call->reply, command_count(command_first()));
+        reply_array(call->reply, count_shown());
         for (const Command *each = command_first(); each; each = each->next)
-            describe_info(call->reply, each);
+            if (is_shown(each)) describe_info(call->reply, each);
         return;
     }
     reply_array(call->reply, call->argc - 2);
     for (size_t i = 2; i < call->argc; i++) {
-        const Command *command = command_find_by_full_name(call->argv[i]);
+        const Command *command = find_shown(call->argv[i]);
         if (command) describe_info(call->reply, command);
         else reply_null(call->reply);
     }
@@ -33,17 +46,16 @@ static void info(Call *call) {
 /* COMMAND DOCS [name ...] */
 static void docs(Call *call) {
     if (call->argc == 2) {
-        reply_map(call->reply, command_count(command_first()));
+        reply_map(call->reply, count_shown());
         for (const Command *each = command_first(); each; each = each->next)
-            describe_docs(call->reply, each);
+            if (is_shown(each)) describe_docs(call->reply, each);
         return;
     }
     size_t known = 0;
-    for (size_t i = 2; i < call->argc; i++)
-        known += command_find_by_full_name(call->argv[i]) != NULL;
+    for (size_t i = 2; i < call->argc; i++) known += find_shown(call->argv[i]) != NULL;
     reply_map(call->reply, known);
     for (size_t i = 2; i < call->argc; i++) {
-        const Command *command = command_find_by_full_name(call->argv[i]);
+        const Command *command = find_shown(call->argv[i]);
         if (command) describe_docs(call->reply, command);
     }
 }
@@ -69,10 +81,10 @@ static bool is_named_like(const Command *command, Str pattern) {
 static void reply_names(Reply *reply, Filter *filter, Str argument) {
     size_t matches = 0;
     for (const Command *each = command_first(); each; each = command_following(each))
-        matches += filter(each, argument);
+        matches += is_shown(each) && filter(each, argument);
     reply_array(reply, matches);
     for (const Command *each = command_first(); each; each = command_following(each))
-        if (filter(each, argument)) reply_bulk_text(reply, each->row.name);
+        if (is_shown(each) && filter(each, argument)) reply_bulk_text(reply, each->row.name);
 }
 
 /* COMMAND LIST [FILTERBY <MODULE name | ACLCAT category | PATTERN pattern>] */
@@ -90,7 +102,7 @@ static void list(Call *call) {
 
 /* Returns NULL or the error. */
 static const char *find_keys(const Command *command, const Str *argv, size_t argc, Places *keys) {
-    if (!command) return "Invalid command specified";
+    if (!is_shown(command)) return "Invalid command specified";
     const KeySpec *specs = command->row.keys;
     if (!specs[0].kind || specs[0].flags & KEY_NOT_KEY) return "The command has no key arguments";
     if (!command_accepts(command, argc)) return "Invalid number of arguments specified for command";

@@ -10,15 +10,18 @@ enum { MAX_ROWS = 512 };
 static const ApiRow *table[MAX_ROWS];
 static size_t row_count;
 
-void api_register(const ApiRow *rows, size_t count) {
-    ASSERT(row_count + count <= MAX_ROWS);
-    for (size_t i = 0; i < count; i++) table[row_count++] = &rows[i];
-}
-
 static ApiFunction *find(const char *name) {
     for (size_t i = 0; i < row_count; i++)
         if (strcmp(table[i]->name, name) == 0) return table[i]->function;
     return lacking_find(name);
+}
+
+void api_register(const ApiRow *rows, size_t count) {
+    ASSERT(row_count + count <= MAX_ROWS);
+    for (size_t i = 0; i < count; i++) {
+        DEBUG_ASSERT(!find(rows[i].name)); /* neither built twice, nor said to be lacking */
+        table[row_count++] = &rows[i];
+    }
 }
 
 static const char *after_prefix(const char *name, Str prefix) {
@@ -31,12 +34,6 @@ int api_resolve(const char *name, void *pointer) {
     ApiFunction *function = bare ? find(bare) : NULL;
     if (function) memcpy(pointer, &function, sizeof function);
     return api_status(function);
-}
-
-size_t api_count_rows(const char *name) {
-    size_t count = lacking_find(name) != NULL;
-    for (size_t i = 0; i < row_count; i++) count += strcmp(table[i]->name, name) == 0;
-    return count;
 }
 
 int api_fail(int error) {

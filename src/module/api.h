@@ -40,9 +40,6 @@ void api_register(const ApiRow *rows, size_t count);
 /* GetApi: stores the function for "RedisModule_Name" or "ValkeyModule_Name" in `*pointer`. */
 int api_resolve(const char *name, void *pointer);
 
-/* How many rows have the name, those of module/lacking.h included. */
-size_t api_count_rows(const char *name);
-
 static inline int api_status(bool ok) { return ok ? REDISMODULE_OK : REDISMODULE_ERR; }
 
 /* Sets errno, and returns REDISMODULE_ERR. */

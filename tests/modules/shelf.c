@@ -285,6 +285,14 @@ COMMAND(poke) {
     return reply_ok(ctx);
 }
 
+/* SHELF.SNEAK key item adds to the grabbed value without opening its key. So does SHELF.NUDGE,
+ * which at least declares it. */
+COMMAND(sneak) {
+    shelf_add(kept, RedisModule_CreateStringFromString(NULL, argv[2]));
+    RedisModule_Replicate(ctx, "SHELF.ADD", "ss", argv[1], argv[2]);
+    return reply_ok(ctx);
+}
+
 /* SHELF.BALLAST key bytes: a value that is all the module's own allocation. */
 COMMAND(ballast) {
     Shelf *shelf = shelf_create();
@@ -361,6 +369,8 @@ ON_LOAD {
         {"shelf.keep", keep, "readonly", 1},
         {"shelf.finish", finish, "", 0},
         {"shelf.grab", grab, "readonly", 1},
+        {"shelf.sneak", sneak, "write", 0},
+        {"shelf.nudge", sneak, "write", 1},
         {"shelf.poke", poke, "", 0},
         {"shelf.ballast", ballast, "write deny-oom", 1},
         {"shelf.pack", pack, "readonly", 1},

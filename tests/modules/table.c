@@ -30,6 +30,11 @@ static char refusals[512];
 
 COMMAND(name) { return RedisModule_ReplyWithCString(ctx, RedisModule_GetCurrentCommandName(ctx)); }
 
+COMMAND(stammer) {
+    RedisModule_ReplyWithLongLong(ctx, 1);
+    return RedisModule_ReplyWithLongLong(ctx, 2);
+}
+
 COMMAND(fail) { return RedisModule_ReplyWithError(ctx, "ERR failed"); }
 
 COMMAND(replicate_failure) {
@@ -153,6 +158,7 @@ ON_LOAD {
          "admin deny-script allow-loading pubsub random blocking allow-stale no-monitor no-slowlog "
          "no-auth may-replicate no-mandatory-keys allow-busy touches-arbitrary-keys",
          0},
+        {"table.stammer", stammer, "", 0},
         {"table.internal", name, "internal", 0},
         {"table.told", name, "write", 0},
         {"table.sought", name, "readonly", 0},

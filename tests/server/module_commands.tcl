@@ -19,6 +19,21 @@ test "commands and subcommands run, and what is wrong is refused" {
         not-ours category taken-category category-name twice spec keyword token subargs}
 }
 
+test "a script returns only the first of a command's two replies" {
+    shrike_only
+    start_with_modules table
+    expect [$client pipeline {{EVAL "return redis.call('table.stammer')" 0} PING}] is {1 PONG}
+}
+
+test "COMMAND does not show an internal command" {
+    start_with_modules table
+    expect [$client call COMMAND LIST FILTERBY MODULE table] lacks table.internal
+    expect [$client call COMMAND INFO table.internal] is (nil)
+    expect [$client call COMMAND DOCS table.internal] is {}
+    expect [$client refusal COMMAND GETKEYS table.internal k] is "ERR Invalid command specified"
+    expect [lmap row [$client call COMMAND] {lindex $row 0}] lacks table.internal
+}
+
 test "COMMAND gives their flags, keys and categories" {
     start_with_modules table
     foreach {name expected} {

@@ -113,6 +113,33 @@ test "a snapshot lacks a change through a kept pointer, under an open key or a b
     }
 }
 
+test "a snapshot lacks a change through a kept pointer, by a command that names the key" {
+    start_with_modules shelf
+    $client pipeline {{SHELF.SET k old} {SHELF.GRAB k}}
+    begin_slow_snapshot $client
+    $client call SHELF.NUDGE k new
+    expect [[load_slow_snapshot $server $client] call SHELF.GET k] is old
+}
+
+test "a change through a kept pointer that only its effect tells of is logged once" {
+    shrike_only
+    start_with_modules shelf --appendonly yes --appendfsync always
+    $client pipeline {{SHELF.SET k old} {SHELF.GRAB k}}
+    foreach item {restarts follows} {
+        $client call CONFIG SET rdb-key-save-delay $::FOREVER_US
+        $client call BGREWRITEAOF
+        wait_until {[$client info current_save_keys_total] == 1}
+        $client call SHELF.SNEAK k $item
+        $client call CONFIG SET rdb-key-save-delay 0
+        wait_until {![$client info aof_rewrite_in_progress] && ![$client info aof_rewrite_scheduled]}
+    }
+    expect [regexp -all {The snapshot begins again} [$server log]] is 1
+    $server stop KILL
+    set client [[$server restart] connect]
+    wait_until {![$client info loading]}
+    expect [$client call SHELF.GET k] is {old restarts follows}
+}
+
 test "a snapshot has a value as it was before another's unlink method changed it" {
     start_with_modules shelf
     $client call SHELF.SET heir old

@@ -4,24 +4,29 @@
 #include "server/server.h"
 #include "unit.h"
 
-#define AS_NAME(name, Result, parameters) #name,
+#define AS_NAME(name, Result, parameters) "RedisModule_" #name,
 
 /* The rest of what Valkey 9.1 resolves. */
 #define VALKEY_NAMES                                                                               \
-    "ACLCheckPermissions", "DefragValkeyModuleString", "GetClusterNodeInfoForClient",              \
-        "GetFunctionExecutionState", "HashHasStringRef", "HashSetStringRef",                       \
-        "RegisterScriptingEngine", "RegisterUnsignedNumericConfig",                                \
-        "ScriptingEngineDebuggerFlushLogs", "ScriptingEngineDebuggerLog",                          \
-        "ScriptingEngineDebuggerLogRespReply", "ScriptingEngineDebuggerLogRespReplyStr",           \
-        "ScriptingEngineDebuggerProcessCommands", "UnregisterScriptingEngine"
+    "ValkeyModule_ACLCheckPermissions", "ValkeyModule_DefragValkeyModuleString",                   \
+        "ValkeyModule_GetClusterNodeInfoForClient", "ValkeyModule_GetFunctionExecutionState",      \
+        "ValkeyModule_HashHasStringRef", "ValkeyModule_HashSetStringRef",                          \
+        "ValkeyModule_RegisterScriptingEngine", "ValkeyModule_RegisterUnsignedNumericConfig",      \
+        "ValkeyModule_ScriptingEngineDebuggerFlushLogs",                                           \
+        "ValkeyModule_ScriptingEngineDebuggerLog",                                                 \
+        "ValkeyModule_ScriptingEngineDebuggerLogRespReply",                                        \
+        "ValkeyModule_ScriptingEngineDebuggerLogRespReplyStr",                                     \
+        "ValkeyModule_ScriptingEngineDebuggerProcessCommands",                                     \
+        "ValkeyModule_UnregisterScriptingEngine"
 
 static void each_function_is_either_built_or_lacking(UNUSED void **state) {
     static const char *const names[] = {REDISMODULE_FUNCTIONS(AS_NAME) VALKEY_FUNCTIONS(AS_NAME)
                                             VALKEY_NAMES};
     size_t faults = 0;
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (api_count_rows(names[i]) == 1) continue;
-        print_error("%s has %zu rows\n", names[i], api_count_rows(names[i]));
+        ApiFunction *function;
+        if (api_resolve(names[i], &function) == REDISMODULE_OK) continue;
+        print_error("%s has no row\n", names[i]);
         faults++;
     }
     assert_int_equal(faults, 0);

@@ -7,6 +7,7 @@
 #include "module/call/debts.h"
 #include "module/call/format.h"
 #include "module/parts.h"
+#include "module/type/lending.h"
 #include "replication/apply.h"
 
 /* It counts as a change even if nobody reads the stream, since the save rules have no other way to
@@ -47,11 +48,17 @@ static int replicate(RedisModuleCtx *ctx, const char *name, const char *format, 
     bool is_valid = format_parse(&request, name, format, arguments);
     va_end(arguments);
     if (!is_valid) return REDISMODULE_ERR;
-    int status = can_be_replayed(ctx, &request)
-                     ? add_effect(ctx, request.argv, request.argc, request.flags)
-                     : REDISMODULE_ERR;
+    is_valid = can_be_replayed(ctx, &request);
+    if (is_valid) {
+        Call effect = {.command = command_resolve(request.argv, request.argc),
+                       .argv = request.argv,
+                       .argc = request.argc,
+                       .db = ctx->db};
+        if (effect.command) lending_judge_effect(&effect);
+        add_effect(ctx, request.argv, request.argc, request.flags);
+    }
     format_free(&request);
-    return status;
+    return api_status(is_valid);
 }
 
 static int replicate_verbatim(RedisModuleCtx *ctx) {

@@ -11,6 +11,7 @@
 #include "exec/acl/command_set.h"
 #include "module/parts.h"
 #include "module/string.h"
+#include "module/type/lending.h"
 
 typedef struct {
     Link link;
@@ -54,11 +55,13 @@ static FLATTEN void run(Call *call) {
     RedisModuleCommand *command = module_command_of(call->command);
     call_own_effects(call); /* which are those that it asks for */
     command->hidden.len = 0;
-    if (UNLIKELY(!command->function || (command->is_internal && !may_run_internal(call)))) {
+    if (UNLIKELY(!command->function ||
+                 (command->extension.is_internal && !may_run_internal(call)))) {
         call_unknown_error(call);
     } else if (UNLIKELY(!command_accepts(call->command, call->argc))) {
         call_arity_error(call);
     } else {
+        lending_before_command(call);
         RedisModuleCtx ctx;
         context_init(&ctx, command->module, call, 0);
         module_command_invoke(&ctx, command->function, call->argv, call->argc);
@@ -171,6 +174,7 @@ static const char *add(Module *module, Command *parent, const char *name,
     RedisModuleCommand *command = mem_alloc(sizeof *command);
     *command = (RedisModuleCommand){
         {.module = module->name,
+         .is_internal = flags & INTERNAL,
          .hides = hides,
          .describe_specs = module_command_describe_specs,
          .describe_docs = module_command_describe_docs},
@@ -179,7 +183,6 @@ static const char *add(Module *module, Command *parent, const char *name,
         function,
         .finds_own_keys = function && flags & FINDS_KEYS,
         .finds_own_channels = function && flags & FINDS_CHANNELS,
-        .is_internal = flags & INTERNAL,
     };
     added->extension = &command->extension;
     chain_prepend(&commands, &command->link);

@@ -9,7 +9,7 @@ struct RedisModuleCommand {
     Command *command;
     Module *module;
     RedisModuleCmdFunc function; /* NULL in a container */
-    bool finds_own_keys, finds_own_channels, is_internal;
+    bool finds_own_keys, finds_own_channels;
     RedisModuleCommandKeySpec *specs;
     size_t spec_count;
     RedisModuleCommandInfo info; /* a deep copy, less the arity and the key specs */

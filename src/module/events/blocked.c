@@ -11,7 +11,7 @@
 #include "exec/saved.h"
 #include "module/call/debts.h"
 #include "module/parts.h"
-#include "module/type/type.h"
+#include "module/type/lending.h"
 #include "script/run.h"
 
 typedef RedisModuleBlockedClient Blocked;
@@ -90,7 +90,7 @@ static void finish(Chore *chore) {
         callback_leave(&ctx);
     }
     if (blocked->proxy) proxy_free(blocked->proxy);
-    type_end_loans(blocked->loans);
+    lending_end(blocked->loans);
     debts_remove(&blocked->debt);
     chain_remove(&unfinished, &blocked->link);
     blocked_release(blocked);
@@ -215,7 +215,7 @@ void blocked_begin(Blocked *blocked, Call *call, Wait wait) {
 
 /* A thread may go on with the command's values, and with a write that it replicates. */
 static void expect_late_work(RedisModuleCtx *ctx, Blocked *blocked) {
-    blocked->loans = type_begin_loans(ctx->call);
+    blocked->loans = lending_begin(ctx->call);
     ctx->debt = &blocked->debt;
     if (ctx->flags & CONTEXT_REPLICATED) debts_add(ctx->debt);
 }

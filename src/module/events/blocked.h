@@ -38,7 +38,7 @@ struct RedisModuleBlockedClient {
     Delegate delegate;
     Chore unblocking, disconnecting;
     uint64_t effects_offset; /* when it began to wait */
-    struct TypeLoans *loans;
+    struct Loans *loans;
     Link debt;
     bool is_finished;
     atomic_bool is_unblocked;

@@ -6,7 +6,7 @@
 #include "base/mem.h"
 #include "module/events/lock.h"
 #include "module/parts.h"
-#include "module/type/type.h"
+#include "module/type/lending.h"
 #include "store/access.h"
 #include "store/customs.h"
 #include "store/evict.h"
@@ -146,7 +146,7 @@ static bool look_up(RedisModuleKey *key) {
                                ? key_record(key)
                                : db_settle(key->db, key->key);
     if (record) remember(key, record);
-    if (customs_in(record)) type_take_in_hand(key);
+    if (customs_in(record)) lending_take_in_hand(key);
     if (record && !(mode & REDISMODULE_OPEN_KEY_NOTOUCH)) access_note_use((Record *)record);
     if (mode & REDISMODULE_WRITE) return record;
     if (!(mode & REDISMODULE_OPEN_KEY_NOSTATS)) db_count_quietly(record);

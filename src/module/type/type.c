@@ -1,63 +1,17 @@
-/* Creating types, and reaching their values through keys.
- *
- * A module changes a value through its pointer, unseen. So a walk takes the value before the module
- * opens its key, and at its start takes those whose keys are open, or named by a command that the
- * module has yet to answer. */
+/* Creating types, and reaching their values through keys. */
 #include "module/type/type.h"
 
 #include "base/log.h"
 #include "base/mem.h"
 #include "module/key/key.h"
 #include "module/parts.h"
+#include "module/type/lending.h"
 #include "store/customs.h"
 
 /* ---- Values ---- */
 
-/* A value that is only looked at in the saving of another must not be written into its midst. */
-Custom *type_take_in_hand(RedisModuleKey *key) {
-    const Record *record = key_record(key);
-    Custom *custom = customs_in(record);
-    if (!custom || type_is_saving()) return custom;
-    customs_preserve(key->db, record);
-    key_note_loan(key);
-    return custom;
-}
-
-struct TypeLoans {
-    size_t count;
-    RedisModuleKey keys[];
-};
-
-TypeLoans *type_begin_loans(const Call *call) {
-    if (!custom_types()->first) return NULL;
-    Places places = {0};
-    if (!command_list_keys(call->command, call->argv, call->argc, &places)) places.count = 0;
-    TypeLoans *loans = mem_alloc(sizeof *loans + places.count * sizeof *loans->keys);
-    loans->count = places.count;
-    for (size_t i = 0; i < places.count; i++) {
-        RedisModuleString *name = module_string_create(NULL, call->argv[places.all[i].index]);
-        key_init(&loans->keys[i], NULL, call->db, name, REDISMODULE_READ);
-        type_take_in_hand(&loans->keys[i]);
-        module_string_release(name);
-    }
-    mem_free(places.all);
-    return loans;
-}
-
-void type_end_loans(TypeLoans *loans) {
-    for (size_t i = 0; loans && i < loans->count; i++) key_finish(&loans->keys[i]);
-    mem_free(loans);
-}
-
-static void preserve(RedisModuleKey *key, UNUSED void *context) {
-    const Record *record = key_record(key);
-    if (customs_in(record)) customs_preserve(key->db, record);
-}
-
-static void preserve_open_keys(void) { key_visit_lent(preserve, NULL); }
-
 static void *get_value(RedisModuleKey *key) {
-    const Custom *custom = type_take_in_hand(key);
+    const Custom *custom = lending_take_in_hand(key);
     return custom ? custom->object : NULL;
 }
 
@@ -83,7 +37,7 @@ static int set_value(RedisModuleKey *key, RedisModuleType *type, void *object) {
 
 static int replace_value(RedisModuleKey *key, RedisModuleType *type, void *object, void **old) {
     if (!key_is_writable(key) || get_type(key) != type) return REDISMODULE_ERR;
-    Custom *custom = type_take_in_hand(key);
+    Custom *custom = lending_take_in_hand(key);
     if (old) *old = custom->object;
     custom->object = object;
     return REDISMODULE_OK;
@@ -104,7 +58,7 @@ static size_t size_of_methods(uint64_t version) {
 static RedisModuleType *create_type(RedisModuleCtx *ctx, const char *name, int version,
                                     RedisModuleTypeMethods *methods) {
     static const CustomKeeper keeper = {type_save, type_load, type_save_aux, type_load_aux,
-                                        preserve_open_keys};
+                                        lending_begin_walk};
     bool is_reserved = strcmp(name, "AAAAAAAAA") == 0 && version == 0; /* its id is zero */
     if (!ctx->module->is_loading || !rdb_custom_can_spell(name) || is_reserved ||
         custom_find_type(name) || version < 0 || version >= 1 << CUSTOM_VERSION_BITS ||

@@ -37,16 +37,6 @@ static inline bool type_begin_interlude(void) {
 
 static inline void type_end_interlude(bool was_frozen) { store_freeze(was_frozen); }
 
-/* The key's value if that is a module's, or NULL. The module may change it from now until the
- * handle is closed. */
-Custom *type_take_in_hand(RedisModuleKey *key);
-
-/* The same for all the keys of a command, whose values a thread may have until it is answered.
- * Either may have NULL for the loans. */
-typedef struct TypeLoans TypeLoans;
-TypeLoans *type_begin_loans(const Call *call);
-void type_end_loans(TypeLoans *loans);
-
 /* module/type/methods.c */
 extern const CustomMethods type_methods;
 
