@@ -55,10 +55,10 @@ static void free_if_over(FullSync *sync) {
     mem_free(sync);
 }
 
-void full_sync_leave(Replica *replica) {
+static void leave(Replica *replica) {
     FullSync *sync = replica->sync;
-    if (!sync) return;
     replica->sync = NULL;
+    replica->leave_sync = NULL;
     spool_close(&replica->rdb);
     if (--sync->member_count == 0 && sync->is_walking) snapshot_cancel();
     free_if_over(sync);
@@ -89,7 +89,7 @@ void full_sync_end_if_sent(Replica *replica) {
         log_notice("Synchronization with replica %s:%d succeeded", replica->host, replica->port);
         replica->is_loading = true;
         replica->awaits_ack = replica->sync->is_diskless;
-        full_sync_leave(replica);
+        leave(replica);
         if (replica->wishes.only_rdb) replicas_drop(replica, NULL);
         else replicas_put_online(replica);
     }
@@ -123,7 +123,7 @@ static bool has_enough(const FullSync *sync) {
     if (has_disk && spool_memory(spool) > 2ULL * MEMORY_BYTES) return true;
     if (!sync->is_diskless || lead < LEAD_BYTES) return false;
     uint64_t due = (uint64_t)(replicas_now_ms() - sync->began_ms) * LEAST_BYTES_PER_MS;
-    return !has_disk || lead >= sending_spool_limit() || spool_end(spool) >= due;
+    return !has_disk || lead >= replicas_spool_limit() || spool_end(spool) >= due;
 }
 
 static bool is_backed_up(Snapshot *snapshot) {
@@ -184,6 +184,7 @@ static void join(FullSync *sync, Replica *replica) {
         replica->stream = spool_open(history_stream(), (uint64_t)point.offset);
     replica->rdb = spool_open(sync->spool, 0);
     replica->sync = sync;
+    replica->leave_sync = leave;
     replica->state = REPLICA_SYNCING;
     sync->member_count++;
 }
@@ -205,7 +206,7 @@ static FullSync *create_for(const Replica *first, RdbNeeds needs) {
                    .is_walking = true,
                    .made_at = effects_offset(),
                    .began_ms = replicas_now_ms()};
-    bool may_spill = !sync->is_diskless || sending_spool_limit() > 0;
+    bool may_spill = !sync->is_diskless || replicas_spool_limit() > 0;
     sync->spool = spool_create(0, (SpoolLimits){0, may_spill ? MEMORY_BYTES : UINT64_MAX});
     random_secret_hex(sync->mark, MARK_LEN);
     chain_append(&syncs, &sync->link);

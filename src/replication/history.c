@@ -16,7 +16,6 @@
 #include "exec/dispatch.h"
 #include "exec/pubsub/commands.h"
 #include "replication/history_private.h"
-#include "replication/replicas_private.h"
 #include "resp/encode.h"
 
 enum { BACKLOG_MIN_BYTES = 16 * KIB, MARK_COUNT = 256, KEPT_QUEUE_BYTES = 64 * KIB };
@@ -42,6 +41,7 @@ static struct {
     Spool *stream;
     int64_t resting_offset; /* while there is no stream */
     EffectReader reader;
+    void (*on_break)(void);
 } history = {.former_end = -1, .followed_db = -1, .reader.kind = READERS_REPLICAS};
 
 static struct {
@@ -68,11 +68,13 @@ static int64_t offset_now(void) {
     return (int64_t)(spool_end(history.stream) + coming);
 }
 
+void history_on_break(void (*drop_readers)(void)) { history.on_break = drop_readers; }
+
 /* Replicas hear of the new id when they come back. */
 static void retire_id(void) {
     memcpy(history.former_id, history.id, sizeof history.id);
     history.former_end = offset_now();
-    replicas_drop_all();
+    history.on_break();
 }
 
 HistoryPoint history_now(void) {
@@ -84,7 +86,7 @@ HistoryPoint history_now(void) {
 }
 
 /* Between marks the two offsets keep step. Before those that the ring still has, they may not. */
-int64_t replicas_offset_covering(uint64_t effect_offset) {
+int64_t history_offset_covering(uint64_t effect_offset) {
     if (effect_offset == 0) return 0;
     Mark mark = {effects_offset(), offset_now()};
     if (!takes_effects()) return mark.offset;
@@ -201,11 +203,10 @@ static void begin_stream(void) {
 }
 
 void history_disown(void) {
-    replicas_drop_all();
+    history.on_break();
     history.resting_offset = offset_now();
     if (history.stream) spool_free(history.stream);
     history.stream = NULL;
-    sending_forget_stream();
     history.followed_db = -1;
     buf_free(&asides.queue);
     buf_free(&asides.bytes);

@@ -23,6 +23,10 @@ HistoryPoint history_now(void);
 /* The former id, and the first offset that it is not good for, as INFO gives them. */
 HistoryPoint history_former(void);
 
+/* The offset that covers all effects up to this offset of store/effects.h, such as a
+ * client's `wrote_at`. It may be a later one than need be. */
+int64_t history_offset_covering(uint64_t effect_offset);
+
 /* ---- For the link to a primary ----
  *
  * Each drops the replicas that must hear of the change. None is for use amid a transaction. */

@@ -8,6 +8,9 @@
  * lacks effects that have yet to be published. */
 Spool *history_stream(void);
 
+/* Registers what is called before the stream ends or gets another id. It closes every reader. */
+void history_on_break(void (*drop_readers)(void));
+
 /* Whether this server's own effects are the stream. */
 bool history_is_leading(void);
 

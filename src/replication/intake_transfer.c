@@ -13,7 +13,7 @@
 #include "base/words.h"
 #include "config/value.h"
 #include "replication/intake_wait.h"
-#include "replication/replication.h"
+#include "replication/timeout.h"
 
 enum { LINE_MAX_BYTES = 512, LINE_SHOWN_BYTES = 128 };
 

@@ -30,19 +30,14 @@ typedef struct Replica {
     bool awaits_ack;   /* before the stream may follow the RDB */
     bool is_blocked;   /* its socket has not taken all that is due */
     struct FullSync *sync;
-    Buf notice; /* sent first, and then these two */
+    void (*leave_sync)(struct Replica *replica); /* NULL while it is in none */
+    Buf notice;                                  /* sent first, and then these two */
     SpoolReader rdb, stream;
     uint64_t offered_end;    /* of the stream, at its last turn */
     uint64_t received_bytes; /* a second ago */
     int64_t alive_ms;        /* when it last took a part of its RDB, or once online, spoke */
     int64_t over_limit_ms;   /* since when, or 0 */
 } Replica;
-
-/* Declares PSYNC, SYNC and REPLCONF, the settings, and INFO's lines from connected_slaves on. */
-void replicas_register(void);
-void replicas_start(Loop *loop);
-/* Sends what can be sent without waiting, and closes them all. */
-void replicas_stop(void);
 
 /* Linked by `listed`. */
 Chain *replicas_list(void);
@@ -59,7 +54,3 @@ static inline bool replicas_is_following(const Replica *replica) {
 void replicas_ask_for_offsets(void);
 /* Registers a function that is called when a replica has reported its offsets, come or gone. */
 void replicas_on_change(void (*changed)(void));
-
-/* The history's offset that covers all effects up to this offset of store/effects.h, such as a
- * client's `wrote_at`. It may be a later one than need be. */
-int64_t replicas_offset_covering(uint64_t effect_offset);

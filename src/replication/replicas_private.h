@@ -1,9 +1,14 @@
-/* What the files that serve replicas share. */
+/* What the files that serve replicas share. Each calls only those that come before it here. */
 #pragma once
 
 #include "replication/replicas.h"
 
 /* ---- replicas.c: who they are ---- */
+
+void replicas_register(void);
+void replicas_start(Loop *loop);
+/* repl-spool-max-size. */
+uint64_t replicas_spool_limit(void);
 
 /* The client's, which is made on demand, and listed only once it asks to sync. */
 Replica *replicas_of(Client *client);
@@ -15,10 +20,6 @@ void replicas_note_change(void);
 /* Closes its link and unlists it, and logs the cause if there is one. No other is touched. */
 void replicas_drop(Replica *replica, const char *cause);
 void replicas_drop_all(void);
-
-/* ---- sync_commands.c: what they ask for ---- */
-
-void sync_commands_register(void);
 
 /* ---- full_sync.c: their snapshots ---- */
 
@@ -36,8 +37,6 @@ void full_sync_end_if_sent(Replica *replica);
 /* Lets a walk go on that has waited for its replicas or for the disk, if it may, or ends one that
  * is in the log's way. */
 void full_sync_review_walk(void);
-/* Does nothing if it is in none. */
-void full_sync_leave(Replica *replica);
 
 size_t full_sync_memory(void);
 uint64_t full_sync_disk_bytes(void);
@@ -48,7 +47,7 @@ void sending_register(void);
 void sending_start(Loop *loop);
 /* Sends every replica what it may have, as far as that needs no waiting. */
 void sending_flush(void);
-/* The offsets of the next stream have nothing to do with those of the last. */
-void sending_forget_stream(void);
-/* repl-spool-max-size. */
-uint64_t sending_spool_limit(void);
+
+/* ---- sync_commands.c: what they ask for ---- */
+
+void sync_commands_register(void);

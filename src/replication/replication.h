@@ -10,9 +10,6 @@ void replication_start(Loop *loop);
 /* May be called without replication_start. */
 void replication_stop(void);
 
-/* repl-timeout. */
-int64_t replication_timeout_ms(void);
-
 bool replication_is_replica(void);
 
 /* What REPLICAOF does. Both may be called from a command, a timer or a file handler, and before

@@ -56,7 +56,7 @@ void replication_on_role_change(void (*changed)(void)) {
 
 /* ---- Assuming a role ---- */
 
-void role_review_conditions(void) {
+static void review_conditions(void) {
     bool follows = assumed.host[0];
     checks_set_condition(CONDITION_REPLICA, has_started ? follows : replication_is_replica());
     checks_set_condition(CONDITION_READ_ONLY, follows && is_read_only);
@@ -83,7 +83,7 @@ static void assume(bool is_bidden) {
     uplink_close();
     assumed = chosen;
     log_set_role(follows ? 'S' : 'M');
-    role_review_conditions();
+    review_conditions();
     if (follows) {
         log_notice("This server is now a replica of %s:%d", assumed.host, assumed.port);
         unblock_clients(0);
@@ -94,6 +94,7 @@ static void assume(bool is_bidden) {
         uplink_open((UplinkTerms){assumed.host, assumed.port, is_bidden, assumed.agreed});
     } else if (followed) {
         log_notice("This server is now a primary");
+        uplink_end_downtime();
         drift_end();
         history_lead();
     }
@@ -111,7 +112,7 @@ static void choose(Str host, int port, void (*agreed)(bool has_agreed)) {
     memcpy(chosen.host, host.ptr, MIN(host.len, MAX_HOST_LEN));
     if (!has_started) {
         log_set_role(replication_is_replica() ? 'S' : 'M');
-        role_review_conditions();
+        review_conditions();
     } else if (effects_in_unit() || checks_busy_refusal() || chain_is_linked(&sequel.link)) {
         dispatch_add_sequel(&sequel);
     } else {
@@ -143,7 +144,7 @@ void replication_disown_data(void) {
 
 void role_start(Loop *loop) {
     has_started = true;
-    uplink_start(loop);
+    uplink_start(loop, review_conditions);
     if (replication_is_replica()) assume(false);
 }
 
@@ -249,7 +250,7 @@ static void format_primary(Buf *out) {
 
 /* A client that waits to pop would take what the primary sends. */
 static void adopt_read_only(void) {
-    role_review_conditions();
+    review_conditions();
     if (checks_conditions() & CONDITION_READ_ONLY) unblock_clients(CMD_WRITE);
 }
 
@@ -262,11 +263,11 @@ static const Setting settings[] = {
      .initial = "yes", .adopt = adopt_read_only,
      .summary = "A replica refuses its clients' writes. Otherwise they stay on it alone."},
     {"replica-serve-stale-data", .alias = "slave-serve-stale-data", .type = SETTING_BOOL,
-     .value = &serves_stale_data, .initial = "yes", .adopt = role_review_conditions,
+     .value = &serves_stale_data, .initial = "yes", .adopt = review_conditions,
      .summary =
          "A replica answers while its link is down. Otherwise most commands get MASTERDOWN."},
     {"replica-ignore-maxmemory", .alias = "slave-ignore-maxmemory", .type = SETTING_BOOL,
-     .value = &ignores_maxmemory, .initial = "yes", .adopt = role_review_conditions,
+     .value = &ignores_maxmemory, .initial = "yes", .adopt = review_conditions,
      .summary = "A replica leaves eviction to its primary."},
     {"replica-priority", .alias = "slave-priority", .type = SETTING_INTEGER, .value = &priority,
      .initial = "100", .max = INT32_MAX,

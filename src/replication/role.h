@@ -11,6 +11,3 @@ void role_register(void);
 void role_start(Loop *loop);
 
 bool role_is_left_to_cluster(void);
-
-/* Call when the link to the primary has come up or gone down. */
-void role_review_conditions(void);

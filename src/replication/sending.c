@@ -5,7 +5,6 @@
 
 #include "base/log.h"
 #include "base/stats.h"
-#include "config/config.h"
 #include "exec/limits.h"
 #include "replication/history_private.h"
 #include "replication/replicas_private.h"
@@ -17,7 +16,6 @@ enum {
     DISK_QUEUE_SECONDS = 1,
 };
 
-static int64_t spool_max_bytes;
 static uint64_t sent_bytes;
 
 static struct {
@@ -28,8 +26,6 @@ static struct {
 /* The stream may be sent up to `cleared_end`, and up to `waiting_end` once the log has the effects
  * up to `made_at`. */
 static struct { uint64_t cleared_end, waiting_end, made_at; } hold;
-
-uint64_t sending_spool_limit(void) { return (uint64_t)spool_max_bytes; }
 
 /* ---- The log ---- */
 
@@ -43,7 +39,11 @@ static void review_hold(void) {
     hold.made_at = now;
 }
 
-void sending_forget_stream(void) { hold.cleared_end = hold.waiting_end = hold.made_at = 0; }
+/* The offsets of the next stream may have nothing to do with those of the last. */
+static void drop_all(void) {
+    replicas_drop_all();
+    hold.cleared_end = hold.waiting_end = hold.made_at = 0;
+}
 
 /* ---- Limits ---- */
 
@@ -52,7 +52,7 @@ static uint64_t spill_threshold(void) {
     OutputLimit limit = limits_of_replicas();
     uint64_t soft = limit.soft_bytes ? (uint64_t)limit.soft_bytes : UINT64_MAX;
     uint64_t half_hard = limit.hard_bytes ? (uint64_t)limit.hard_bytes / 2 : UINT64_MAX;
-    return spool_max_bytes ? MAX(MIN(soft, half_hard), history_backlog_size()) : UINT64_MAX;
+    return replicas_spool_limit() ? MAX(MIN(soft, half_hard), history_backlog_size()) : UINT64_MAX;
 }
 
 static bool stays_over(Replica *replica, uint64_t bytes, uint64_t limit, int64_t seconds) {
@@ -67,7 +67,7 @@ static const char *check_lag(Replica *replica) {
     if (lag <= history_backlog_size()) lag = 0;
     uint64_t in_memory = lag ? MIN(lag, spool_memory(history_stream())) : 0;
     if (lag && threshold != UINT64_MAX && !spool_write_error(history_stream())) {
-        if (lag > threshold + sending_spool_limit())
+        if (lag > threshold + replicas_spool_limit())
             return "it is behind by over repl-spool-max-size";
         return stays_over(replica, in_memory, threshold + DISK_QUEUE_BYTES, DISK_QUEUE_SECONDS)
                    ? "it is behind, and the disk is too slow to spool for it"
@@ -198,15 +198,9 @@ void sending_flush(void) {
 static void before_sleep(UNUSED Loop *loop, UNUSED void *context) { sending_flush(); }
 
 void sending_register(void) {
-    static const Setting settings[] = {
-        {"repl-spool-max-size", .type = SETTING_BYTES, .value = &spool_max_bytes, .initial = "4gb",
-         .max = INT64_MAX,
-         .summary = "How much of the stream may wait on the disk for replicas that are too far "
-                    "behind for client-output-buffer-limit. 0 is none."},
-    };
     static const Stat stats[] = {{"Stats", "total_net_repl_output_bytes", .counter = &sent_bytes}};
-    config_register(settings, COUNT_OF(settings));
     stats_register(stats, COUNT_OF(stats));
+    history_on_break(drop_all);
 }
 
 void sending_start(Loop *loop) {

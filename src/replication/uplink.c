@@ -13,7 +13,7 @@
 #include "replication/handshake.h"
 #include "replication/intake.h"
 #include "replication/replication.h"
-#include "replication/role.h"
+#include "replication/timeout.h"
 
 enum { PERIOD_MS = 1000, MAX_HASTY_ATTEMPTS = 4 };
 
@@ -22,6 +22,7 @@ enum { PERIOD_MS = 1000, MAX_HASTY_ATTEMPTS = 4 };
 typedef enum { CLOSED, WAITING, SHAKING, SYNCING, STREAMING, STOPPED } State;
 
 static Loop *event_loop;
+static void (*on_change)(void);
 
 static struct Uplink {
     UplinkTerms terms;
@@ -42,12 +43,17 @@ static struct {
 
 static int64_t ms_since(int64_t time_ms) { return time_ms ? clock_steady_ms() - time_ms : 0; }
 
+void uplink_end_downtime(void) {
+    record.earlier_down_ms += ms_since(record.down_since_ms);
+    record.down_since_ms = 0;
+}
+
 static void enter(State state) {
     if (uplink.state == STREAMING) record.down_since_ms = clock_steady_ms();
     if ((uplink.state == STREAMING) != (state == STREAMING))
         news_tell((News){NEWS_LINK, .holds = state == STREAMING});
     uplink.state = state;
-    role_review_conditions();
+    if (on_change) on_change();
 }
 
 /* An attempt that fails as the last did is no news. */
@@ -97,8 +103,7 @@ static void begin_streaming(Connection connection) {
         return;
     }
     enter(STREAMING);
-    record.earlier_down_ms += ms_since(record.down_since_ms);
-    record.down_since_ms = 0;
+    uplink_end_downtime();
     record.up_since_ms = clock_steady_ms();
     uplink.has_streamed = true;
     uplink.failure.len = 0;
@@ -114,7 +119,7 @@ static void end_cancelled_sync(Connection *rest) {
         connection_close(rest);
         connection_free(rest);
     }
-    if (rest && !replication_is_replica()) {
+    if (rest && uplink.state == CLOSED) {
         drift_end();
         history_lead();
     }
@@ -185,9 +190,10 @@ static JobResult each_second(UNUSED Slice slice) {
     return JOB_DONE;
 }
 
-void uplink_start(Loop *loop) {
+void uplink_start(Loop *loop, void (*changed)(void)) {
     static CronJob job = {.run = each_second, .period_ms = PERIOD_MS};
     event_loop = loop;
+    on_change = changed;
     cron_register(&job);
 }
 
@@ -204,9 +210,6 @@ void uplink_close(void) {
     handshake_cancel();
     feed_close();
     if (was_syncing) intake_cancel();
-    if (replication_is_replica()) return;
-    record.earlier_down_ms += ms_since(record.down_since_ms);
-    record.down_since_ms = 0;
 }
 
 /* ---- Reporting ---- */

@@ -11,11 +11,14 @@ typedef struct {
     void (*agreed)(bool has_agreed); /* if set, see replication_follow_successor */
 } UplinkTerms;
 
-void uplink_start(Loop *loop);
+/* `changed` is called when the link may have come up or gone down. */
+void uplink_start(Loop *loop, void (*changed)(void));
 
 /* Connects at once, and again whenever the link is lost, until uplink_close. */
 void uplink_open(UplinkTerms terms);
 void uplink_close(void);
+/* For a server that has become a primary, and so misses no link. */
+void uplink_end_downtime(void);
 
 /* Whether it has met a command that it cannot apply, and waits for the operator. */
 bool uplink_is_stopped(void);

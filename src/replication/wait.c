@@ -7,6 +7,7 @@
 #include "exec/pause.h"
 #include "persist/aof/aof.h"
 #include "persist/aof/journal.h"
+#include "replication/history.h"
 #include "replication/replicas.h"
 #include "replication/replication.h"
 
@@ -84,7 +85,7 @@ static void review_waiters(void) {
 
 static void answer_or_wait(Call *call, Waiter wish, int64_t timeout_ms) {
     wish.client = call->client;
-    wish.offset = replicas_offset_covering(call->client->wrote_at);
+    wish.offset = history_offset_covering(call->client->wrote_at);
     if (call->atomic || !(lacks_local(&wish) || lacks_replicas(&wish))) {
         reply_counts(call->reply, &wish);
         return;
