@@ -28,7 +28,8 @@ bool moving_has_slot(unsigned slot) {
 static bool touches(const Call *call) {
     const CommandRow *row = &call->command->row;
     if (row->flags & CMD_RUNS_SCRIPT && scripted_count > 0) return true;
-    if (!row->keys[0].kind) return row->flags & CMD_WRITE && row->categories & ACL_KEYSPACE;
+    if (!row->keys[0].kind && !call->command->find_keys)
+        return row->flags & CMD_WRITE && row->categories & ACL_KEYSPACE;
     Places keys = {0};
     command_list_keys(call->command, call->argv, call->argc, &keys);
     bool is_moving = false;

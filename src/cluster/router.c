@@ -128,9 +128,6 @@ static Ruling rule_on_health(const Survey *survey) {
     return survey->flags & CMD_WRITE ? RULED_DOWN_FOR_WRITES : RULED_HERE;
 }
 
-/* MIGRATE is what moves an open slot's keys, so it runs whichever of them are here. */
-static bool moves_keys(const Call *call) { return call->command->row.keys[0].kind == SPEC_OR_LIST; }
-
 static Ruling rule(const Survey *survey, const Call *call) {
     const ClusterView *view = cluster_view();
     unsigned slot = survey->slot;
@@ -140,7 +137,9 @@ static Ruling rule(const Survey *survey, const Call *call) {
     Ruling health = rule_on_health(survey);
     if (health != RULED_HERE) return health;
 
-    if (moves_keys(call) && (is_leaving(slot) || is_arriving(slot))) return RULED_HERE;
+    /* MIGRATE is what moves an open slot's keys, so it runs whichever of them are here. */
+    if (command_moves_keys(call->command) && (is_leaving(slot) || is_arriving(slot)))
+        return RULED_HERE;
     if (is_leaving(slot) && survey->has_absent_keys)
         return survey->has_present_keys ? RULED_TRY_AGAIN : RULED_ASK;
     if (is_arriving(slot) && (call->client->mode & MODE_ASKING || survey->flags & CMD_ASKING))

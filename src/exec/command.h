@@ -241,6 +241,11 @@ Command *command_find_by_full_name(Str name);
 /* The command or subcommand that a request names, or NULL. */
 Command *command_resolve(const Str *argv, size_t argc);
 
+/* Whether it is MIGRATE, under any name. */
+static inline bool command_moves_keys(const Command *command) {
+    return command->row.keys[0].kind == SPEC_OR_LIST;
+}
+
 static inline bool command_accepts(const Command *command, size_t argc) {
     int arity = command->row.arity;
     return arity < 0 ? argc >= (size_t)-arity : argc == (size_t)arity;

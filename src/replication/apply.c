@@ -42,7 +42,6 @@ typedef struct {
 static struct Stream {
     Client *primary;
     Batch *batch;
-    const Command *migrate;
     Arguments vetted;
     Transaction transaction;
     Str applied;      /* and not yet in the history */
@@ -56,7 +55,6 @@ static struct Stream {
 void apply_begin(Client *primary) {
     stream.primary = primary;
     stream.batch = batch_create();
-    stream.migrate = command_find_original(STR("migrate"));
 }
 
 void apply_end(void) {
@@ -84,7 +82,7 @@ static bool is_heard(const Command *command) {
 /* A script or a MIGRATE would hold the loop for as long as it liked. A primary sends their effects
  * instead. */
 bool apply_is_barred(const Command *command) {
-    return command->row.flags & CMD_RUNS_SCRIPT || strcmp(command->row.name, "migrate") == 0;
+    return command->row.flags & CMD_RUNS_SCRIPT || command_moves_keys(command);
 }
 
 static NOINLINE Order judge_other(const Call *call) {
@@ -108,7 +106,8 @@ static NOINLINE Order judge_other(const Call *call) {
 ALWAYS_INLINE Order judge(Call *call) {
     if (UNLIKELY(call->argc == 0)) return ORDER_SKIP;
     replay_resolve(call);
-    bool is_usual = replay_is_write(call->command, call->argc) && call->command != stream.migrate;
+    bool is_usual =
+        replay_is_write(call->command, call->argc) && !command_moves_keys(call->command);
     return LIKELY(is_usual) ? ORDER_RUN : judge_other(call);
 }
 

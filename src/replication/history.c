@@ -124,11 +124,8 @@ static void take_effects(UNUSED EffectReader *reader, Str effects) {
 }
 
 static void encode_command(Buf *out, const Str *argv, size_t argc) {
-    size_t most = ENCODE_HEADER_MAX;
-    for (size_t i = 0; i < argc; i++) most += ENCODE_BULK_EXTRA + argv[i].len;
-    char *at = encode_header(buf_reserve(out, most), '*', (int64_t)argc);
-    for (size_t i = 0; i < argc; i++) at = encode_bulk(at, argv[i]);
-    out->len = (size_t)(at - out->ptr);
+    encode_append_header(out, '*', (int64_t)argc);
+    for (size_t i = 0; i < argc; i++) encode_append_bulk(out, argv[i]);
 }
 
 /* The stream is about to gain other bytes than the effects do. */

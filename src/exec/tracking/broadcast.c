@@ -77,10 +77,7 @@ typedef struct {
     size_t count;
 } Run;
 
-static void append_key(Buf *list, Str key) {
-    char *end = encode_bulk(buf_reserve(list, ENCODE_BULK_EXTRA + key.len), key);
-    list->len = (size_t)(end - list->ptr);
-}
+static void append_key(Buf *list, Str key) { encode_append_bulk(list, key); }
 
 static void send_list(Tracker *tracker, size_t count, Str list, SharedBytes *shared) {
     Output *output = count > 0 ? tracker_begin_invalidation(tracker) : NULL;

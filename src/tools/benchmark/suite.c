@@ -92,11 +92,6 @@ bool suite_check_names(const char *names, UNUSED void *context, Buf *error) {
 
 /* ---- Making requests */
 
-static void add_argument(Buf *request, Str argument) {
-    char *end = encode_bulk(buf_reserve(request, argument.len + ENCODE_BULK_EXTRA), argument);
-    request->len = (size_t)(end - request->ptr);
-}
-
 /* Random letters, which do not compress away and cannot spell a placeholder. */
 static void write_value(Buf *out, const Plan *plan) {
     random_seed((uint64_t)plan->seed);
@@ -124,7 +119,7 @@ static void write_request(Buf *request, const char *command, const Plan *plan) {
     Buf argument = {0};
     for (Str word; (word = next_piece(&command, " ")).len > 0; argument.len = 0) {
         expand(&argument, word, plan);
-        add_argument(request, buf_str(&argument));
+        encode_append_bulk(request, buf_str(&argument));
     }
     buf_free(&argument);
 }
@@ -146,7 +141,7 @@ static bool add_standard_input(Buf *request) {
     Buf input = {0};
     bool ok = file_read_descriptor(STDIN_FILENO, GIB, &input) ||
               tool_complain("cannot read standard input: %s", strerror(errno));
-    if (ok) add_argument(request, buf_str(&input));
+    if (ok) encode_append_bulk(request, buf_str(&input));
     buf_free(&input);
     return ok;
 }
@@ -156,7 +151,7 @@ bool suite_make_custom(const Plan *plan, Trial *trial) {
     buf_printf(&trial->request, "*%d\r\n", plan->command.count + plan->reads_last_argument);
     for (int i = 0; i < plan->command.count; i++) {
         buf_printf(&trial->title, "%s%s", i ? " " : "", plan->command.items[i]);
-        add_argument(&trial->request, str_from(plan->command.items[i]));
+        encode_append_bulk(&trial->request, str_from(plan->command.items[i]));
     }
     tool_printable(&trial->title);
     if (plan->reads_last_argument && !add_standard_input(&trial->request)) return false;
