@@ -18,13 +18,22 @@
 #include "exec/replay.h"
 #include "replication/drift.h"
 #include "replication/history.h"
+#include "replication/trim.h"
 #include "store/durable.h"
 #include "store/evict.h"
 #include "store/gate.h"
 
 enum { WARNING_PERIOD_MS = 10 * 1000 };
 
-typedef enum { ORDER_RUN, ORDER_SKIP, ORDER_REPORT, ORDER_BEGIN, ORDER_END, ORDER_REFUSE } Order;
+typedef enum {
+    ORDER_RUN,
+    ORDER_SKIP,
+    ORDER_REPORT,
+    ORDER_BEGIN,
+    ORDER_END,
+    ORDER_TRIM,
+    ORDER_REFUSE,
+} Order;
 
 typedef enum { ERRORS_IGNORE, ERRORS_PANIC, ERRORS_PANIC_ON_REPLICAS } ErrorBehaviour;
 
@@ -90,7 +99,10 @@ static NOINLINE Order judge_other(const Call *call) {
     if (str_is(name, "multi")) return ORDER_BEGIN;
     if (str_is(name, "exec")) return ORDER_END;
     if (str_is(name, "replconf")) return str_is(word, "getack") ? ORDER_REPORT : ORDER_SKIP;
-    if (str_is(name, "cluster") && str_is(word, "setslot")) return ORDER_SKIP; /* Valkey's */
+    /* These tell how a slot's move stands. The bus tells its outcome. */
+    if (str_is(name, "cluster") && (str_is(word, "setslot") || str_is(word, "syncslots")))
+        return ORDER_SKIP;
+    if (trim_is_order(call->argv, call->argc)) return ORDER_TRIM;
 
     const Command *command = call->command;
     if (command && apply_is_barred(command)) {
@@ -196,8 +208,16 @@ static ApplyResult end_transaction(void) {
     return APPLY_ON;
 }
 
+/* It stays in the input until it is done, so the stream waits and clients do not. */
+static ApplyResult trim(const Call *call, size_t bytes) {
+    bool is_atomic = stream.transaction.is_running;
+    if (!is_atomic && !has_room(bytes)) return APPLY_STALLED;
+    return trim_obey(call->argv, call->argc, is_atomic) ? APPLY_ON : APPLY_YIELDED;
+}
+
 /* For the commands whose handlers do not run. */
 static NOINLINE ApplyResult obey_other(Call *call, Order order, size_t bytes) {
+    if (order == ORDER_TRIM) return trim(call, bytes);
     ApplyResult result = order == ORDER_BEGIN    ? begin_transaction(bytes)
                          : order == ORDER_END    ? end_transaction()
                          : order == ORDER_REFUSE ? APPLY_DEFEATED

@@ -157,6 +157,7 @@ test "a command that cannot be applied stops the following, until REPLICAOF" {
         {{JSON.SET j . 1}} "JSON.SET is unknown"
         {MULTI {SET a 2} {ARSET r 0 x} EXEC} "ARSET is unknown"
         {{LPUSH a x}} "lpush has failed with 'WRONGTYPE"
+        {{TRIMSLOTS RANGES 1 0 1}} "TRIMSLOTS is unknown"
         {{SELECT 99}} "select has failed"
         {{SET a}} "wrong number of arguments"
         {{CONFIG SET dir /}} "CONFIG has no place"
@@ -174,7 +175,7 @@ test "a command that cannot be applied stops the following, until REPLICAOF" {
         $source write "+FULLRESYNC $SYNC_ID [set offset 1000]\r\n[with_length [rdb::dump {} 10]]"
         wait_for_link $client
     }
-    expect [$client info unexpected_error_replies] is 8
+    expect [$client info unexpected_error_replies] is 9
 }
 
 test "a replica that has stopped does not connect again by itself" {
