@@ -97,7 +97,7 @@ static bool receive(void) {
     if (intake.swaps) news_tell((News){.kind = NEWS_ASIDE_BEGINS});
 
     RdbReadOptions options = {READ_OPTIONS, .rehearses = intake.rehearses, .go_on = go_on};
-    /* Tables that need not grow fill faster. But making them is one long step. */
+    /* Tables that need not grow fill faster. */
     if (db_total_size() == 0) options.believed_keys = BELIEVED_KEYS;
     bool is_read = rdb_read_from(&transfer->source, options, &intake.report);
     if (is_read && transfer_ends_at(transfer, intake.report.identity.size)) return true;

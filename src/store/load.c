@@ -14,9 +14,10 @@ void load_entry(Entry *entry, const Loaded *loaded) {
     record_set_access(entry->record, access_recalled(loaded->idle_s, loaded->frequency));
 }
 
-bool load_expect(Db *db, size_t count) {
+bool load_expect(Db *db, size_t count, bool (*go_on)(void *context), void *context) {
     if (db_has_slots()) return false;
-    keyspace_reserve(db->keyspace, 0, count);
+    size_t made = 0;
+    while (table_reserve_some(&db->keyspace->tables[0], count, &made) && go_on(context)) continue;
     return true;
 }
 

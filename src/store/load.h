@@ -38,8 +38,9 @@ typedef struct {
 } Load;
 
 /* These make room for about so many keys, if there are none yet. The first is for a server on its
- * own and the second for a cluster's node: each returns whether it applies. */
-bool load_expect(Db *db, size_t count);
+ * own and the second for a cluster's node: each returns whether it applies. `go_on` is asked
+ * between the steps of a large table. */
+bool load_expect(Db *db, size_t count, bool (*go_on)(void *context), void *context);
 bool load_expect_in_slot(Db *db, uint64_t slot, size_t count);
 /* The key is kept whatever its deadline. `origin` is any number, for `refuse`. */
 void load_key(Load *load, Db *db, Str name, const Loaded *loaded, uint64_t origin);

@@ -38,7 +38,8 @@ static Db *selected_db(const Reader *reader) {
     return (reader->options.is_aside ? aside_db : db_at)((int)reader->db_number);
 }
 
-static bool goes_on(Reader *reader) {
+static bool goes_on(void *context) {
+    Reader *reader = context;
     RdbInput *in = &reader->decoder.in;
     if (reader->options.go_on && !reader->options.go_on(reader->options.context)) {
         in->was_abandoned = true;
@@ -184,7 +185,8 @@ static size_t read_expected_keys(Reader *reader) {
 
 static void read_sizes(Reader *reader) {
     size_t keys = read_expected_keys(reader);
-    if (keeps_keys(reader) && load_expect(selected_db(reader), keys)) reader->expected_keys += keys;
+    if (keeps_keys(reader) && load_expect(selected_db(reader), keys, goes_on, reader))
+        reader->expected_keys += keys;
 }
 
 static void note_deadline(Reader *reader, int64_t time_ms) {

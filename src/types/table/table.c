@@ -386,11 +386,21 @@ void table_fill(Table *table, const TableEntry *entries, size_t count) {
     }
 }
 
-void table_reserve(Table *table, size_t count) {
-    if (count == 0 || table->segments > 0) return;
-    plant(table, count);
-    for (size_t number = table->segments; number < 2UL * table->segments; number++)
+bool table_reserve_some(Table *table, size_t count, size_t *made) {
+    enum { STEP_SEGMENTS = 32 };
+    if (*made == 0) {
+        if (count == 0 || table->segments > 0) return false;
+        plant(table, count);
+    }
+    for (size_t end = MIN(*made + STEP_SEGMENTS, table->segments); *made < end; ++*made) {
+        size_t number = table->segments + *made;
         *table_node(table, number) = segment_create(count >> node_depth(number));
+    }
+    return *made < table->segments;
+}
+
+void table_reserve(Table *table, size_t count) {
+    for (size_t made = 0; table_reserve_some(table, count, &made);) continue;
 }
 
 static bool is_roomy(const Segment *segment) {

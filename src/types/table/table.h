@@ -65,6 +65,9 @@ void table_fill(Table *table, const TableEntry *entries, size_t count);
 /* Gives an empty table room for about `count` items, so that inserting them moves none. If fewer
  * may have come, table_trim must follow. It takes time in proportion, as that does. */
 void table_reserve(Table *table, size_t count);
+/* The same in short steps, between which the table may only be read. `made` begins at 0. Returns
+ * false after the last. */
+bool table_reserve_some(Table *table, size_t count, size_t *made);
 void table_trim(Table *table);
 
 /* For these, `item` must be in the table. */
