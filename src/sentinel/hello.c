@@ -22,6 +22,8 @@ void hello_tend(Instance *instance) {
     if (sentinel_since(sentinel, instance->greeted_ms) < sentinel->periods.hello_ms ||
         !contact_is_ready(instance->contact))
         return;
+    /* It would wait, as a write does, and all later commands behind it. */
+    if (instance == service->primary && service->failover.paused_ms) return;
     instance->greeted_ms = sentinel->now_ms;
 
     Str host = buf_str(&sentinel->announce_ip);

@@ -71,6 +71,7 @@ typedef struct {
     bool is_awaited;
     bool is_replica;
     int64_t role_since_ms;
+    int64_t stream_offset; /* how far it has written or applied */
     /* The rest is a replica's. */
     Place upstream;
     int64_t upstream_since_ms;
@@ -126,6 +127,7 @@ typedef struct {
     FailoverStage stage;
     int64_t epoch, stage_since_ms;
     bool is_forced;
+    int64_t paused_ms; /* when the old primary was told to keep writes waiting, or 0 */
     Instance *chosen;
 } ServiceFailover;
 

@@ -2,7 +2,9 @@
  * another. Every stage has a time limit. */
 #include "sentinel/succession.h"
 
+#include "base/number.h"
 #include "sentinel/ballot.h"
+#include "sentinel/contact.h"
 #include "sentinel/events.h"
 #include "sentinel/hello.h"
 #include "sentinel/services.h"
@@ -12,6 +14,7 @@ enum {
     FRESH_PING_PERIODS = 5,
     FRESH_INFO_PERIODS = 3,
     MAX_UNLINKED_DOWN_AFTERS = 10, /* a replica that was cut off for longer has too little data */
+    MAX_PAUSE_MS = 10000,
 };
 
 static void enter(Service *service, FailoverStage stage) {
@@ -72,6 +75,52 @@ Instance *succession_choose(const Service *service) {
     return best;
 }
 
+/* ---- A primary that still works ----
+ *
+ * It keeps writes waiting from before the promotion until it is a replica, so that none is lost.
+ * Other Sentinels' links wait too, so the pause ends before they would take it for down. */
+
+static int64_t pause_ms(const Service *service) {
+    return MIN(service->down_after_ms / 2, MAX_PAUSE_MS);
+}
+
+static void pause_writes(Service *service) {
+    Instance *primary = service->primary;
+    if (primary->survey.is_awaited) return; /* that INFO would be taken for a later one */
+    INSTANCE_ASK(primary, QUESTION_NEEDED, STR("CLIENT"), STR("PAUSE"),
+                 NUMBER_TEXT(pause_ms(service)), STR("WRITE"));
+    survey_hasten(primary);
+    service->failover.paused_ms = service->sentinel->now_ms;
+}
+
+static bool has_last_write(const Service *service) {
+    const ServiceFailover *failover = &service->failover;
+    const Survey *old = &service->primary->survey;
+    return failover->paused_ms && !old->is_awaited && old->received_ms >= failover->paused_ms &&
+           failover->chosen->survey.stream_offset >= old->stream_offset;
+}
+
+static bool awaits_last_write(Service *service) {
+    const Instance *primary = service->primary;
+    if (!service->failover.is_forced || primary->down_since_ms || primary->survey.is_replica ||
+        !contact_is_ready(primary->contact) || has_last_write(service))
+        return false;
+    if (has_lasted(service, pause_ms(service) / 2)) {
+        service_announce(service, LEVEL_WARNING, NULL,
+                         "The failover of %s goes on, though its replica may lack some writes",
+                         service->name.ptr);
+        return false;
+    }
+    if (!service->failover.paused_ms) pause_writes(service);
+    survey_hasten(service->failover.chosen);
+    return true;
+}
+
+static void demote(Service *service) {
+    if (service->failover.paused_ms && survey_assign(service->primary, service->failover.chosen))
+        INSTANCE_ASK(service->primary, QUESTION_NEEDED, STR("CLIENT"), STR("UNPAUSE"));
+}
+
 /* ---- The stages ---- */
 
 static void await_election(Service *service) {
@@ -112,6 +161,7 @@ static void choose(Service *service) {
 
 static void promote(Service *service) {
     Instance *chosen = service->failover.chosen;
+    if (contact_is_ready(chosen->contact) && awaits_last_write(service)) return;
     if (survey_assign(chosen, NULL)) {
         instance_announce(chosen, LEVEL_NOTICE, "+failover-state-wait-promotion");
         enter(service, FAILOVER_AWAITING_PROMOTION);
@@ -136,6 +186,7 @@ static void await_promotion(Service *service) {
     instance_announce(service->primary, LEVEL_WARNING, "+failover-state-reconf-slaves");
     sentinel->host->moved(service, true, &service->primary->place, &chosen->place);
     hello_hasten(service);
+    demote(service);
 }
 
 static void advance(Instance *replica, Repointing step, const char *event) {

@@ -29,9 +29,11 @@ void survey_tend(Instance *server) {
                      (service->primary->down_since_ms || service->failover.stage != FAILOVER_NONE ||
                       survey->unlinked_for_ms != 0);
     int64_t period_ms = is_urgent ? MIN(periods->ping_ms, periods->info_ms) : periods->info_ms;
-    if (contact_is_ready(server->contact) && !survey->is_awaited &&
-        sentinel_since(service->sentinel, survey->asked_ms) >= period_ms)
-        ask(server);
+    if (sentinel_since(service->sentinel, survey->asked_ms) >= period_ms) survey_hasten(server);
+}
+
+void survey_hasten(Instance *server) {
+    if (contact_is_ready(server->contact) && !server->survey.is_awaited) ask(server);
 }
 
 bool survey_assign(Instance *server, const Instance *primary) {
@@ -116,6 +118,7 @@ static bool names_a_replica(Str name) {
 static void take_number(Survey *survey, Str name, int64_t number) {
     if (str_is(name, "slave_priority")) survey->priority = number;
     else if (str_is(name, "slave_repl_offset")) survey->offset = number;
+    else if (str_is(name, "master_repl_offset")) survey->stream_offset = number;
     else if (str_is(name, "replica_announced")) survey->is_announced = number != 0;
     else if (str_is(name, "master_link_down_since_seconds"))
         survey->unlinked_for_ms = MAX(-1, MIN(number, INT32_MAX)) * 1000;

@@ -5,6 +5,8 @@
 
 /* Asks if that is due. */
 void survey_tend(Instance *server);
+/* Asks now, unless an answer is on its way. */
+void survey_hasten(Instance *server);
 void survey_take(Instance *server, Str text);
 
 /* Makes the server a replica of `primary`, or with NULL a primary, and disconnects its clients so

@@ -52,6 +52,24 @@ test "a forced failover works with passwords and names, and runs the reconfig sc
     wait_for_discovery $client 1 0
 }
 
+test "a forced failover loses no acknowledged write" {
+    set primary [replication_server]
+    set replica [new_replica $primary]
+    set client [[new_sentinel [list [monitor_line $primary]]] connect]
+    wait_for_discovery $client 1 0
+    lengthen_periods $client
+    set writer [$primary connect]
+    $client call SENTINEL FAILOVER main
+    set count (nil)
+    while {![catch {$writer call INCR n} reply]} { set count $reply }
+    set heir [$replica connect]
+    expect [$heir info role] is master
+    expect [$heir call GET n] is $count
+    set old [$primary connect]
+    wait_for_link $old
+    wait_until {[$old info paused_actions] eq "none"}
+}
+
 test "Sentinels log in to each other, over TLS" {
     set options [concat [tls_options] --tls-replication yes --hz 100]
     set primary [new_server -via tls -options $options]
@@ -126,6 +144,9 @@ test "a server that is known under two addresses is not told to follow itself" {
     lengthen_periods $client
     $client call SENTINEL FAILOVER main
     $client call SENTINEL DEBUG {*}$::QUICK_PERIODS
+    $sentinel wait_for_log "+switch-master"
+    $primary wait_for_log "is now a replica"
+    [$primary connect] call REPLICAOF NO ONE
     $sentinel wait_for_log "+switch-master*+convert-to-slave slave 127.0.0.1:[$primary port] "
     wait_for_discovery $client 1 0
     expect [regexp "(reconf-sent|convert-to-slave) slave \\S*:[$replica port] " [$sentinel log]] is 0
