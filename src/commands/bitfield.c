@@ -224,22 +224,31 @@ static unsigned bitfield_key_flags(const Str *argv, size_t argc) {
     return KEY_RO | KEY_ACCESS;
 }
 
+static bool prefetch_bit(Prefetch *prefetch, const Str *argv, UNUSED size_t argc) {
+    return string_prefetch_at(prefetch, argv[2], 8);
+}
+
+static bool prefetch_first_field(Prefetch *prefetch, const Str *argv, size_t argc) {
+    return argc > 4 && string_prefetch_at(prefetch, argv[4], 8);
+}
+
 static const CommandRow rows[] = {
     {"getbit", getbit, 3, CMD_READONLY | CMD_FAST, ACL_BITMAP, "2.2.0", "key offset:int",
-     "Reads one bit of a string.", KEYS(KEY_AT(1, KEY_RO | KEY_ACCESS))},
+     "Reads one bit of a string.", KEYS(KEY_AT(1, KEY_RO | KEY_ACCESS)),
+     STRING_PREFETCH(prefetch_bit)},
     {"setbit", setbit, 4, CMD_WRITE | CMD_DENYOOM, ACL_BITMAP, "2.2.0", "key offset:int value:int",
      "Writes one bit of a string, and returns what it was.",
-     KEYS(KEY_AT(1, KEY_RW | KEY_ACCESS | KEY_UPDATE))},
+     KEYS(KEY_AT(1, KEY_RW | KEY_ACCESS | KEY_UPDATE)), STRING_PREFETCH(prefetch_bit)},
     {"bitfield", bitfield, -2, CMD_WRITE | CMD_DENYOOM, ACL_BITMAP, "3.2.0",
      "key [GET encoding offset:int | [OVERFLOW <WRAP | SAT | FAIL>] "
      "<SET encoding offset:int value:int | INCRBY encoding offset:int increment:int>] ...",
      "Reads, writes and adds to integers of any width that are packed in a string.",
      KEYS(KEY_AT(1, KEY_RW | KEY_ACCESS | KEY_UPDATE | KEY_VARIABLE)),
-     .key_flags = bitfield_key_flags},
+     .key_flags = bitfield_key_flags, STRING_PREFETCH(prefetch_first_field)},
     {"bitfield_ro", bitfield, -2, CMD_READONLY | CMD_FAST, ACL_BITMAP, "6.0.0",
      "key [GET encoding offset:int] ...",
      "Reads integers of any width that are packed in a string.",
-     KEYS(KEY_AT(1, KEY_RO | KEY_ACCESS))},
+     KEYS(KEY_AT(1, KEY_RO | KEY_ACCESS)), STRING_PREFETCH(prefetch_first_field)},
 };
 
 void bitfield_commands_register(void) { command_register("bitmap", rows, COUNT_OF(rows)); }

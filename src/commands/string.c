@@ -154,6 +154,17 @@ static void append(Call *call) {
     }
 }
 
+static bool prefetch_range(Prefetch *prefetch, const Str *argv, UNUSED size_t argc) {
+    return string_prefetch_at(prefetch, argv[2], 1);
+}
+
+static bool prefetch_end(Prefetch *prefetch, const Str *argv, UNUSED size_t argc) {
+    const char *end = prefetch->string.ptr + prefetch->string.len;
+    cache_load(end);
+    cache_load(end + MIN(argv[2].len, CACHE_LINE));
+    return false;
+}
+
 static const CommandRow rows[] = {
     {"get", get, 2, CMD_READONLY | CMD_FAST, ACL_STRING, "1.0.0", "key", "Reads a string.",
      KEYS(KEY_AT(1, KEY_RO | KEY_ACCESS))},
@@ -173,14 +184,17 @@ static const CommandRow rows[] = {
     {"strlen", length, 2, CMD_READONLY | CMD_FAST, ACL_STRING, "2.2.0", "key",
      "Counts the bytes in a string.", KEYS(KEY_AT(1, KEY_RO))},
     {"getrange", getrange, 4, CMD_READONLY, ACL_STRING, "2.4.0", "key start:int end:int",
-     "Reads part of a string.", KEYS(KEY_AT(1, KEY_RO | KEY_ACCESS))},
+     "Reads part of a string.", KEYS(KEY_AT(1, KEY_RO | KEY_ACCESS)),
+     STRING_PREFETCH(prefetch_range)},
     {"substr", getrange, 4, CMD_READONLY, ACL_STRING, "1.0.0", "key start:int end:int",
-     "The old name of GETRANGE.", KEYS(KEY_AT(1, KEY_RO | KEY_ACCESS))},
+     "The old name of GETRANGE.", KEYS(KEY_AT(1, KEY_RO | KEY_ACCESS)),
+     STRING_PREFETCH(prefetch_range)},
     {"setrange", setrange, 4, CMD_WRITE | CMD_DENYOOM, ACL_STRING, "2.2.0", "key offset:int value",
      "Writes bytes into a string, filling any gap with zeros.",
-     KEYS(KEY_AT(1, KEY_RW | KEY_UPDATE))},
+     KEYS(KEY_AT(1, KEY_RW | KEY_UPDATE)), STRING_PREFETCH(prefetch_range)},
     {"append", append, 3, CMD_WRITE | CMD_DENYOOM | CMD_FAST | CMD_UNEVEN, ACL_STRING, "2.0.0",
-     "key value", "Adds bytes to the end of a string.", KEYS(KEY_AT(1, KEY_RW | KEY_INSERT))},
+     "key value", "Adds bytes to the end of a string.", KEYS(KEY_AT(1, KEY_RW | KEY_INSERT)),
+     STRING_PREFETCH(prefetch_end)},
 };
 
 void string_commands_register(void) { command_register("string", rows, COUNT_OF(rows)); }

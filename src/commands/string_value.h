@@ -1,6 +1,7 @@
 /* What the families that work on string values share. A NULL record is a missing key. */
 #pragma once
 
+#include "base/number.h"
 #include "commands/span.h"
 #include "exec/call.h"
 
@@ -28,4 +29,14 @@ static inline Span string_span(int64_t first, int64_t last, uint64_t len) {
 /* The same, except that two negative positions in the wrong order never meet at the first item. */
 static inline Span string_ordered_span(int64_t first, int64_t last, uint64_t len) {
     return last < first && first < 0 ? (Span){0, 0} : string_span(first, last, len);
+}
+
+#define STRING_PREFETCH(function) .prefetch = (function), .prefetch_type = TYPE_STRING
+
+/* A whole prefetch, for an argument that counts bits or bytes. */
+static inline bool string_prefetch_at(const Prefetch *prefetch, Str position, unsigned per_byte) {
+    int64_t units;
+    if (number_parse(position, &units) && (uint64_t)units / per_byte < prefetch->string.len)
+        cache_load(prefetch->string.ptr + (uint64_t)units / per_byte);
+    return false;
 }

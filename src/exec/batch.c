@@ -135,15 +135,16 @@ static NOINLINE FLATTEN void prefetch_preparsed_keys(Batch *batch) {
     batch->has_preparsed = false;
 }
 
-/* The large value that a request will look into, if its command can prefetch there. */
-static const Large *large_for(const Batch *batch, const Request *request) {
+/* Whether a request will look into a large value, and its command can prefetch there. */
+static bool begin_prefetch(const Batch *batch, const Request *request, Prefetch *prefetch) {
     const Command *command = request->command;
-    if (!command || !command->row.prefetch || !command_accepts(command, request->argc)) return NULL;
+    if (!command || !command->row.prefetch || !command_accepts(command, request->argc))
+        return false;
     const Str *argv = batch->arguments.items + request->first;
     KeyRange keys = command_key_range(command->row.keys, argv, request->argc);
-    if (keys.first >= keys.end) return NULL;
+    if (keys.first >= keys.end) return false;
     Key key = {argv[keys.first], batch->hashes[request->first + keys.first]};
-    return db_glance_large(request->client->db, key, command->row.prefetch_type);
+    return db_begin_prefetch(request->client->db, key, command->row.prefetch_type, prefetch);
 }
 
 /* Each round takes one stage for every request that has one left. */
@@ -155,10 +156,8 @@ static NOINLINE void prefetch_values(const Batch *batch) {
     size_t count = 0;
     for (const Request *request = batch->requests; request < batch->requests + batch->count;
          request++) {
-        const Large *large = large_for(batch, request);
-        if (!large) continue;
+        if (!begin_prefetch(batch, request, &pending[count].prefetch)) continue;
         live[count] = &pending[count];
-        live[count]->prefetch = (Prefetch){.large = large};
         live[count++]->request = request;
     }
     while (count > 0) {

@@ -68,9 +68,14 @@ FLATTEN const Record *db_glance(Db *db, Key key) {
     return record && !is_expired(record) ? record : NULL;
 }
 
-FLATTEN const Large *db_glance_large(Db *db, Key key, ValueType type) {
+FLATTEN bool db_begin_prefetch(Db *db, Key key, ValueType type, Prefetch *prefetch) {
     const Record *record = db_glance(db, key);
-    return record && record_type(record) == type ? record_value(record).large : NULL;
+    if (!record || record_type(record) != type) return false;
+    Value value = record_value(record);
+    if (type == TYPE_STRING ? value.packed.len <= RECORD_PREFETCH_BYTES : !value.large)
+        return false;
+    *prefetch = (Prefetch){value.large, .string = value.packed};
+    return true;
 }
 
 void db_count_quietly(bool hit) { ++*(hit ? &hits : &misses); }

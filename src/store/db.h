@@ -64,8 +64,8 @@ void db_prefetch_finish(TablePrefetch *prefetches, size_t count);
 /* The same, for a cluster node that may be about to create the keys that are missing. */
 void db_prefetch_finish_for_writes(TablePrefetch *prefetches, size_t count);
 
-/* The key's large form, if it has one of that type. Also without effect. */
-const Large *db_glance_large(Db *db, Key key, ValueType type);
+/* Returns whether the key has a large form or long string of that type. Also without effect. */
+bool db_begin_prefetch(Db *db, Key key, ValueType type, Prefetch *prefetch);
 
 /* Finds out whether any key's parts have deadlines. Returns false if the slice ended first, and the
  * next call then has less to do. */

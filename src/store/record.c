@@ -22,9 +22,8 @@ enum { KIND_TYPE = 7, KIND_APART = 1 << 3, KIND_EDITED = 1 << 4, KIND_LARGE = 1 
 
 enum {
     WIDE_KEY_MAX = 4 * KIB,
-    KEY_APART = UINT16_MAX,   /* as `key_len` */
-    EDITED_INLINE_MAX = KIB,  /* a string that grows past this gets room to grow further */
-    PREFETCH_MAX_BYTES = 512, /* from there on the processor notices a copy by itself */
+    KEY_APART = UINT16_MAX,  /* as `key_len` */
+    EDITED_INLINE_MAX = KIB, /* a string that grows past this gets room to grow further */
 };
 
 struct __attribute__((packed)) Record {
@@ -185,7 +184,7 @@ void record_prefetch_rest(const Record *record) {
     const char *start = (const char *)record;
     size_t size = size_of(layout_of(record));
     if (LIKELY(size <= CACHE_LINE)) return;
-    size = MIN(size, PREFETCH_MAX_BYTES);
+    size = MIN(size, RECORD_PREFETCH_BYTES);
     for (size_t at = (size_t)2 * CACHE_LINE; at < size + CACHE_LINE - 1; at += CACHE_LINE)
         cache_load(start + MIN(at, size - 1));
 }
@@ -328,6 +327,7 @@ Record *record_extend_string(Record *record, Str key, size_t len) {
 
     if (record && kind_of(record) & KIND_APART) {
         Apart *apart = apart_value(record);
+        if (len > apart->capacity) apart->capacity = mem_size(apart->ptr); /* it is rounded up */
         if (len > apart->capacity) {
             apart->capacity = capacity_to_grow(old.len, len);
             apart->ptr = hold_realloc(apart->ptr, apart->capacity);

@@ -53,5 +53,7 @@ bool record_is_marked(const Record *record);
 void record_mark(Record *record);
 void record_unmark_all(void);
 
+enum { RECORD_PREFETCH_BYTES = 512 }; /* from there on the processor notices a copy by itself */
+
 /* Starts to load the rest of a record whose first bytes are in the cache. */
 void record_prefetch_rest(const Record *record);

@@ -89,9 +89,10 @@ static inline const char *value_type_name(ValueType type) {
 
 /* The state of loading a part of a large value into the cache. That goes in stages, each of which
  * starts to load what the next one needs, so that the misses of many commands overlap. Nothing
- * changes between them. All but `large` begins as zero. */
+ * changes between them. All but the value begins as zero. */
 typedef struct {
     const Large *large;
+    Str string;     /* in its place, for a long string */
     unsigned stage; /* the caller counts it up */
     uint64_t words[4];
     const void *pointers[4];
