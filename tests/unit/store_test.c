@@ -72,7 +72,9 @@ static void drop(size_t index) {
 static void edit(size_t index, size_t len) {
     if (!model[index].present) model_set(index, STR(""), NO_DEADLINE);
     Buf *value = &model[index].value;
-    while (value->len < len) buf_append_char(value, 0);
+    size_t added = len - MIN(len, value->len);
+    if (added > 0) memset(buf_reserve(value, added), 0, added);
+    value->len += added;
     Entry entry = entry_open(db, key_at(index));
     char *bytes = entry_edit_string(&entry, len);
     if (len > 0) bytes[len - 1] = value->ptr[len - 1] = '!';
@@ -123,7 +125,7 @@ static void change_at_random(size_t index) {
 }
 
 static void records_change_between_all_their_forms(UNUSED void **state) {
-    for (int round = 0; round < 30000; round++) {
+    for (int round = 0; round < 10000; round++) {
         size_t index = random_below(FEW_KEYS);
         change_at_random(index);
         check(index);

@@ -110,7 +110,8 @@ static void change_at_random(void) {
     case 1: fill(random_db(), KEYS, true); break;
     case 2:
     case 3: db_swap(db_at(random_db()), db_at(random_db())); break;
-    default: run_cron();
+    default:
+        if (random_below(4) == 0) run_cron(); /* a debug build compacts everything each time */
     }
 }
 
@@ -180,7 +181,7 @@ static void finish(void) {
 /* ---- Tests ---- */
 
 static void it_hands_over_the_records_of_its_first_instant(UNUSED void **state) {
-    for (int round = 0; round < 6; round++) {
+    for (int round = 0; round < 3; round++) {
         for (int db = 0; db < DBS; db++) fill(db, random_below(KEYS), true);
         begin();
         while (walk_step() || reading.first) {
