@@ -5,11 +5,15 @@ SHELL_SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci deps packaging tests $(w
 RUFF := $(or $(shell command -v ruff),$(PEERS)/ruff/bin/ruff)
 RUFF_FLAGS := --quiet --no-cache
 
+# How far the analyzer follows each function's paths. Its own default, 225000, takes thrice as long.
+TIDY_NODES ?= 30000
+
 .PHONY: lint-text lint-code ruff
 
 lint:
 	@deps/install build test lint
-	@$(MAKE) --keep-going lint-text lint-code BUILD=$(BUILD)/lint PEERS=$(PEERS) WERROR=1
+	@$(MAKE) --keep-going lint-text lint-code BUILD=$(BUILD)/lint PEERS=$(PEERS) WERROR=1 \
+	    DEBUG=1 CFLAGS='-O0 -g0'
 
 lint-text: ruff
 	@clang-format --dry-run --Werror $(C_FILES)
@@ -29,7 +33,7 @@ lint-code: $(SHRIKE) $(patsubst %.c,$(OUT)/%.tidy,$(filter %.c,$(C_FILES)))
 # The object knows which headers the file reads, so a file is checked again only when need be.
 $(OUT)/%.tidy: %.c $(OUT)/%.o .clang-tidy
 	$(call show,TIDY) clang-tidy --quiet $< -- $(LANGUAGE) $(WARNINGS) $(TEST_CFLAGS) \
-	    -fno-caret-diagnostics $(TIDY_FLAGS)
+	    -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES) $(TIDY_FLAGS)
 	@touch $@
 
 # Each back end is checked as if it were the chosen one.
