@@ -15,8 +15,9 @@ from resp import Connection
 PROJECT = Path(__file__).absolute().parents[2]
 TIMEOUT_SECONDS = 120
 
-# Below the ports that the system hands out, so that no connection takes one during a restart.
-PORTS = iter(random.sample(range(20000, 30000), 1000))
+# Below the ports that the system hands out, so that no connection takes one during a restart,
+# and above those of the Tcl tests.
+PORTS = iter(random.sample(range(30000, 32768), 1000))
 
 
 class Failure(Exception):
