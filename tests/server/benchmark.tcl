@@ -1,6 +1,7 @@
 # shrike benchmark.
 
 source [project_file tests/harness/benchmark.tcl]
+source [project_file tests/harness/cli.tcl]
 source [project_file tests/harness/cluster.tcl]
 
 # A server of the test's own, as $server and $client, and `bench`, which loads it.
@@ -163,6 +164,16 @@ test "-k 0 connects and greets for each pipeline" {
     expect [expr {[$client info total_connections_received] - $before}] is 21
     $client call SELECT 3
     expect [$client call GET n] is 40
+}
+
+test "-k 0 does not blame TLS for a loss once the server has answered" {
+    set port [start_impostor]
+    set run [launch_benchmark [list -p $port -q -k 0 -n 2 -c 1 PING]]
+    impersonate
+    impersonate PING +PONG\r\n
+    close [impersonate PING ""]
+    expect [outcome 1 $run] is \
+        "shrike benchmark: Lost the connection to 127.0.0.1:$port: Server closed the connection\n"
 }
 
 test "pushes are not taken for replies" {

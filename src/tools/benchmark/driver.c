@@ -41,6 +41,9 @@ struct Driver {
     char room[CONNECTION_ROOM_BYTES];
 };
 
+/* Whether any request has been answered, after which the flags for TLS cannot be at fault. */
+static atomic_bool was_answered;
+
 /* Only the first failure of a job is kept. Returns false. */
 static COLD PRINTF_LIKE(2) bool fail(Driver *driver, const char *format, ...) {
     if (atomic_exchange(&driver->job->is_stopped, true)) return false;
@@ -53,7 +56,7 @@ static COLD PRINTF_LIKE(2) bool fail(Driver *driver, const char *format, ...) {
 }
 
 static COLD bool lose(Caller *caller, const char *cause) {
-    bool is_unheard = caller->connection.received_bytes == 0;
+    bool is_unheard = caller->connection.received_bytes == 0 && !was_answered;
     return fail(caller->driver, "Lost the connection to %s: %s%s", caller->server->name.ptr, cause,
                 is_unheard ? target_guess_mismatch(&caller->server->target) : "");
 }
@@ -240,6 +243,7 @@ static void on_readable(UNUSED Loop *loop, UNUSED int fd, void *context) {
     bool ok = take_replies(caller, &answered);
     connection_keep_input(connection);
     if (!ok) return;
+    if (UNLIKELY(!was_answered) && answered > 0) was_answered = true;
 
     int64_t now_us = clock_monotonic_us();
     if (answered > 0 && !caller->is_greeting) {
