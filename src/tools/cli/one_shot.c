@@ -11,9 +11,6 @@
 #include "tools/cli/shell.h"
 #include "tools/cli/stdin.h"
 
-/* Eight times the default proto-max-bulk-len. It is there to stop input that has no end. */
-static const size_t MAX_FILE_BYTES = 4ULL * GIB;
-
 typedef struct {
     Phrase words;
     Buf unquoted, input;
@@ -51,7 +48,7 @@ static bool take_stdin(Given *given, const Options *options) {
         while (at < words->argc && !str_equal(words->argv[at], str_from(options->stdin_tag))) at++;
         if (at == words->argc) return tool_complain("no argument is -X's tag");
     }
-    if (!file_read_descriptor(STDIN_FILENO, MAX_FILE_BYTES, &given->input))
+    if (!file_read_descriptor(STDIN_FILENO, STDIN_MAX_BYTES, &given->input))
         return tool_complain("cannot read stdin: %s", strerror(errno));
     words->argv[at] = buf_str(&given->input);
     return true;
@@ -75,7 +72,7 @@ static bool start_script(void *context) {
     const Phrase *words = ((Script *)context)->words;
     const Options *options = talk->options;
     Buf source = {0};
-    bool is_read = file_read(options->script_path, MAX_FILE_BYTES, &source) ||
+    bool is_read = file_read(options->script_path, STDIN_MAX_BYTES, &source) ||
                    tool_complain("cannot read %s: %s", options->script_path, strerror(errno));
     Str text = buf_str(&source);
     if (!is_read || !stdin_skip_mark(&text, options->script_path)) {

@@ -119,7 +119,8 @@ static bool read_line(Reader *reader, Talk *talk, Str *line) {
         reader->searched = reader->bytes.len = unread.len;
         reader->taken = 0;
 
-        if (talk_take_news(talk) == TALK_BROKEN) reader->state = STDIN_FAILED;
+        bool fits = unread.len <= STDIN_MAX_BYTES || tool_complain("a line is over 4 GiB long");
+        if (!fits || talk_take_news(talk) == TALK_BROKEN) reader->state = STDIN_FAILED;
         else if (stdin_wait(talk_has_news, talk) && stdin_is_ready())
             reader->state = stdin_read(&reader->bytes, READ_BYTES);
         if (reader->state == STDIN_FAILED) return false;

@@ -4,6 +4,10 @@
 
 #include "base/buf.h"
 
+/* Of one argument, script or line: eight times the default proto-max-bulk-len. It is there to stop
+ * input that has no end. */
+#define STDIN_MAX_BYTES (4ULL * GIB)
+
 /* Whether stdin_read would not block. */
 bool stdin_is_ready(void);
 
