@@ -167,7 +167,7 @@ static void a_listing_gives_the_keys_of_its_first_instant(UNUSED void **state) {
     for (size_t i = 0; i < KEYS; i++) expected[i] = model[i].present && i % 10 == 7;
     Listing *listing = listing_begin(db, STR("*7.*"), note_key, NULL);
     for (int step = 0; !listing_continue(listing, one_step); step++) {
-        for (int i = 0; i < 3000; i++) {
+        for (int i = 0; i < (step < 16 ? 3000 : 30); i++) { /* slots make for many steps */
             size_t index = random_below(KEYS);
             if (random_below(2)) drop(index);
             else set(index, 5, NO_DEADLINE);
