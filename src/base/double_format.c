@@ -87,7 +87,10 @@ static Decimal shortest_in(Scaled range) {
         unit *= 10;
         decimal = (Decimal){decimal.digits / 10, decimal.exponent + 1};
     }
-    for (; cut > width; width *= 10, to_value *= 10) {
+    /* Past the point, Redis's digits must be inside the range, and not at its very end. */
+    for (bool is_inside = cut <= width; !is_inside; is_inside = cut < width) {
+        width *= 10;
+        to_value *= 10;
         cut *= 10;
         decimal =
             (Decimal){decimal.digits * 10 + (cut >> range.fraction_bits), decimal.exponent - 1};
