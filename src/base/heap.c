@@ -111,6 +111,8 @@ static Slab *slab_of(const void *block) {
     return &chunk_of(block)->slabs[heap_ref(block) / SLAB_BYTES % SLABS_PER_CHUNK];
 }
 
+size_t heap_size_of(const void *block) { return slab_of(block)->block_size; }
+
 static Chain *class_of(size_t block_size) { return &heap.classes[block_size]; }
 
 static Chain *chain_for(const Chunk *chunk) {

@@ -11,6 +11,8 @@ enum { HEAP_SMALL_MAX = 21 * KIB };
 MUST_USE void *heap_alloc(size_t size);
 void heap_free(void *block, size_t size);
 size_t heap_block_size(size_t size);
+/* That of a block of at most HEAP_SMALL_MAX bytes. */
+size_t heap_size_of(const void *block);
 
 /* Blocks that compaction never moves. */
 MUST_USE void *heap_alloc_pinned(size_t size);

@@ -105,10 +105,6 @@ bool bulk_hash(Value *hash, const HashField *fields, size_t count, size_t more) 
 
 /* ---- Sets ---- */
 
-void bulk_set_of_integers(Value *set, const int64_t *values, size_t count) {
-    set_assign_integers(set, values, count);
-}
-
 static bool pack_text(Value *set, const Str *members, size_t count) {
     size_t size = 0;
     for (size_t i = 0; i < count; i++) {

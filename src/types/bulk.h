@@ -1,5 +1,6 @@
 /* Building a collection from members that arrive in batches and may be repeated, as those of a file
- * do. It is several times as fast as adding them one by one, and gives the same form.
+ * or of a long command do. It is several times as fast as adding them one by one, and gives the
+ * same form.
  *
  * The value starts empty. `more` is about how many members later batches will bring, and is 0 for
  * the last batch alone. Memory is set aside for them. A function returns false if a name is
@@ -17,8 +18,6 @@ MUST_USE bool bulk_hash(Value *hash, const HashField *fields, size_t count, size
 MUST_USE bool bulk_set(Value *set, const Str *members, size_t count, size_t more);
 /* The same, but a small set keeps its order even if all its members are integers. */
 MUST_USE bool bulk_set_of_text(Value *set, const Str *members, size_t count, size_t more);
-/* A whole set of any size, from values that rise. */
-void bulk_set_of_integers(Value *set, const int64_t *values, size_t count);
 
 /* The members of a large sorted set, which is of no use until the last batch has ranked them.
  * Begins as zero. */

@@ -4,7 +4,14 @@
 
 #include "base/buf.h"
 
-enum { PACKED_NUMBER_MAX = 10 };
+enum { PACKED_NUMBER_MAX = 10, PACKED_PREFETCH_MAX = 2 * KIB };
+
+/* Starts to load the bytes, up to that many. A search would otherwise wait for each line in turn.
+ */
+static inline void packed_prefetch(Str bytes) {
+    for (size_t at = 0; at < MIN(bytes.len, PACKED_PREFETCH_MAX); at += CACHE_LINE)
+        cache_load(bytes.ptr + at);
+}
 
 static inline size_t packed_number_size(uint64_t number) {
     return number < 0x80 ? 1 : (size_t)(70 - __builtin_clzl(number)) / 7;

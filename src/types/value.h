@@ -33,6 +33,11 @@ typedef struct ValueHome {
 
 static inline bool value_exists(const Value *value) { return value->packed.len || value->large; }
 
+/* Whether two views are of one collection, as when a command names a key twice. */
+static inline bool value_is_same(const Value *a, const Value *b) {
+    return a->large == b->large && (a->large || a->packed.ptr == b->packed.ptr);
+}
+
 /* The packed bytes, for changing in place. */
 static inline char *value_bytes(Value *value) { return (char *)value->packed.ptr; }
 

@@ -65,3 +65,41 @@ test "a packed collection stays short whatever the settings" {
         expect [call OBJECT ENCODING parts] is $large
     }
 }
+
+test "a packed collection that shrinks gives its memory back" {
+    call RPUSH l {*}[names item- 100]
+    call LPOP l 5
+    call LPOP l 45
+    call COPY l m
+    expect [call MEMORY USAGE l] is [call MEMORY USAGE m]
+    expect [call LRANGE l 0 -1] is [lrange [names item- 100] 50 end]
+}
+
+test "a union of many sorted sets that share nothing has every member" {
+    set keys [names z 12]
+    foreach key $keys { call ZADD $key {*}[additions ZADD [names $key: 20]] }
+    call ZADD z11 100 z0:0
+    expect [call ZUNIONSTORE all 12 {*}$keys] is 240
+    expect [call ZSCORE all z0:0] is 101
+}
+
+test "pipelined reads of a large sorted set answer as single ones do" {
+    call ZADD z {*}[additions ZADD [names m 5000]]
+    set reads {
+        {ZSCORE z m77} {ZSCORE z none} {ZMSCORE z m1 none m2 m3 m4 m5} {ZRANK z m4000} {ZREVRANK z none}
+        {ZCOUNT z (2 +inf} {ZRANGE z 3 4 BYSCORE LIMIT 5 2} {ZREVRANGEBYSCORE z 6 -inf LIMIT 0 3}
+    }
+    set singly [lmap read $reads {call {*}$read}]
+    expect [lindex $singly 0] is 1
+    expect [client pipeline $reads] is $singly
+}
+
+test "a sorted set that is named again counts again, with its own weight" {
+    call ZADD a 1 x 2 y 3 z
+    call ZADD b 10 y 20 z 30 v 40 w
+    expect [call ZINTER 3 a a a WEIGHTS 1 10 100 WITHSCORES] is {x 111 y 222 z 333}
+    expect [call ZINTER 4 a b a b WEIGHTS 1 1 5 2 WITHSCORES] is {y 42 z 78}
+    expect [call ZDIFF 3 a none a] is {}
+    expect [call ZDIFFSTORE b 2 b b] is 0
+    expect [call EXISTS b] is 0
+}

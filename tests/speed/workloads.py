@@ -152,6 +152,7 @@ declare(
     """
     LRANGE {key} 0 -1
     LPOS {key} {item}
+    LPOS {key} {item} RANK -1 COUNT 0
     LINSERT {key} BEFORE {item} {value}
     LREM {key} 0 {item}
     SORT {key} ALPHA
@@ -180,6 +181,7 @@ declare(
     SCARD {key}
     SMOVE {key} {new} {item}
     SRANDMEMBER {key} 5
+    SRANDMEMBER {key} -20
     SPOP {key} 3
     SSCAN {key} 0
     """,
@@ -190,6 +192,7 @@ declare(
     SINTERCARD 2 {key} {other}
     SINTERSTORE {new} {key} {other}
     SDIFFSTORE {new} {key} {other}
+    SADD {new} {item} {fresh} {value} one two three four five
     """
     + ANY_TYPE,
 )
@@ -228,6 +231,7 @@ declare(
     HGETALL {key}
     HKEYS {key}
     HVALS {key}
+    HSET {new} name {item} email {value} plan free visits {index} seen {id}
     """
     + ANY_TYPE,
 )
@@ -299,6 +303,7 @@ declare(
     ZUNIONSTORE {new} 2 {key} {other} WEIGHTS 2 3
     ZINTERSTORE {new} 2 {key} {other}
     ZDIFFSTORE {new} 2 {key} {other}
+    ZADD {new} {score} {item} 3 {fresh} 2.5 {value} 9 one 1 two 7 three
     """
     + ANY_TYPE,
 )
@@ -306,6 +311,8 @@ declare(
 declare(
     "words",
     """
+    ZRANK {key} {item}
+    ZADD {key} 0 {fresh}
     ZLEXCOUNT {key} [{item} [{item+9}
     ZRANGEBYLEX {key} [{item} + LIMIT 0 10
     ZREVRANGEBYLEX {key} [{item+9} [{item}

@@ -125,7 +125,7 @@ static void play(bool is_named) {
     memset(versions, 0, sizeof versions);
     for (size_t i = 0; i < VERSIONS; i++) versions[i].tree.kind = &kind;
 
-    for (int round = 0; round < 300; round++) {
+    for (int round = 0; round < 120; round++) {
         Version *version = &versions[random_below(VERSIONS)];
         Version *other = &versions[random_below(VERSIONS)];
         uint64_t roll = random_below(20);

@@ -6,7 +6,7 @@
 #include "persist/rdb/decode.h"
 #include "types/bulk.h"
 #include "types/list/list.h"
-#include "types/set/integers.h"
+#include "types/set/set.h"
 
 enum { BATCH_MAX_BYTES = 2 * MIB };
 
@@ -109,7 +109,7 @@ void decode_intset(Decoder *decoder, UNUSED const Encoding *encoding) {
         values[i] = integers_at((Integers){(const char *)bytes.at, count, width}, i);
         is_sound = i == 0 || values[i - 1] < values[i];
     }
-    if (is_sound) bulk_set_of_integers(&decoder->built.value, values, count);
+    if (is_sound) set_assign_integers(&decoder->built.value, values, count);
     else input_fail(&decoder->in, "a set of integers is damaged");
     mem_free(values);
 }

@@ -6,6 +6,7 @@
 #include "types/list/large.h"
 
 #include "base/heap.h"
+#include "types/packed.h"
 
 enum {
     ROOM_SHARE = 16,          /* an end gets room for this fraction of the items */
@@ -24,11 +25,11 @@ static LargeList *create(Branch root);
 
 static bool dismantle(Large *large, UNUSED uint64_t *cursor) {
     Branch *root = &((LargeList *)large)->root;
-    for (size_t i = 0, payload = 0; root->piece; i++) {
-        if (i == STEP_PIECES || payload >= STEP_PAYLOAD) return true;
+    for (size_t i = 0, bytes = 0; root->piece; i++) {
+        if (i == STEP_PIECES || bytes >= STEP_PAYLOAD) return true;
         Path path;
-        tree_open_end(root, LIST_TAIL, RUN_MAX_ITEMS, true, &path);
-        payload += path_end(&path)->payload;
+        tree_open_garbage(root, STEP_PAYLOAD, &path);
+        bytes += branch_bytes(path_end(&path));
         tree_delete(&path);
     }
     heap_free_pinned(large);
@@ -51,8 +52,7 @@ static Large *copy(const Large *large) {
 }
 
 static size_t memory(const Large *large) {
-    Branch root = ((const LargeList *)large)->root;
-    size_t items = root.payload + root.count;
+    size_t items = branch_bytes(&((const LargeList *)large)->root);
     return sizeof(LargeList) + sizeof(Chunk) + items + items / 64;
 }
 
@@ -200,7 +200,7 @@ static NOINLINE size_t drop_pieces(LargeList *list, ListEnd end, size_t count) {
     LargeList *garbage = count > DROP_AT_ONCE_ITEMS ? snapshot(list) : NULL;
     while (count > 0) {
         Path path;
-        tree_open_end(&list->root, end, count, false, &path);
+        tree_open_end(&list->root, end, count, &path);
         if (path_end(&path)->count > count) break;
         count -= path_end(&path)->count;
         tree_delete(&path);
@@ -284,9 +284,7 @@ void large_list_remove(LargeList *list, size_t start, const RunMatches *matches,
 
 /* ---- Prefetching and saving ---- */
 
-static void prefetch_bytes(const void *start, size_t len) {
-    for (size_t at = 0; at < len; at += CACHE_LINE) cache_load((const char *)start + at);
-}
+static void prefetch_bytes(const void *start, size_t len) { packed_prefetch((Str){start, len}); }
 
 /* Each stage goes down one piece. The last two are for the chunk's sizes and for the item. */
 bool list_prefetch(Prefetch *prefetch, int64_t index) {

@@ -78,6 +78,8 @@ ALWAYS_INLINE Piece *unshare(Branch *branch) {
 // NOLINTNEXTLINE(misc-no-recursion): TREE_MAX_DEPTH bounds it
 static void piece_release(Piece *piece) {
     if (--piece->shares > 0) return;
+    for (size_t i = 0; i < piece->width; i++)
+        cache_load_to_write(((Node *)piece)->branches[i].piece);
     for (size_t i = 0; i < piece->width; i++) piece_release(((Node *)piece)->branches[i].piece);
     if (!piece->width) run_release(chunk_run((Chunk *)piece));
     piece_free(piece);
@@ -126,15 +128,21 @@ Chunk *tree_open(Branch *root, size_t index, Path *path) {
     return branch_chunk(branch);
 }
 
-void tree_open_end(Branch *root, ListEnd end, size_t most, bool stops_at_shared, Path *path) {
-    Branch *branch = path->branches[0] = root;
-    path->depth = 0;
-    while (branch->piece->width && branch->count > most &&
-           !(stops_at_shared && branch->piece->shares > 1)) {
-        Node *node = (Node *)unshare(branch);
-        branch = &node->branches[end == LIST_HEAD ? 0 : node->piece.width - 1];
-        path->branches[++path->depth] = branch;
-    }
+static void descend(Path *path, ListEnd end) {
+    Node *node = (Node *)unshare(path_end(path));
+    path->branches[++path->depth] = &node->branches[end == LIST_HEAD ? 0 : node->piece.width - 1];
+}
+
+void tree_open_end(Branch *root, ListEnd end, size_t most, Path *path) {
+    path->branches[path->depth = 0] = root;
+    while (path_end(path)->piece->width && path_end(path)->count > most) descend(path, end);
+}
+
+void tree_open_garbage(Branch *root, size_t most_bytes, Path *path) {
+    path->branches[path->depth = 0] = root;
+    while (path_end(path)->piece->width && path_end(path)->piece->shares == 1 &&
+           branch_bytes(path_end(path)) > most_bytes)
+        descend(path, LIST_TAIL);
 }
 
 Branch tree_relocate(Branch *root, size_t *index) {

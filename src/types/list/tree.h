@@ -39,6 +39,9 @@ typedef struct {
     uint8_t data[]; /* `slots` sizes, then `capacity` bytes */
 } Chunk;
 
+/* Of its items, with their sizes. */
+static inline size_t branch_bytes(const Branch *branch) { return branch->payload + branch->count; }
+
 static inline Chunk *branch_chunk(const Branch *branch) { return (Chunk *)branch->piece; }
 
 static inline Node *branch_node(const Branch *branch) { return (Node *)branch->piece; }
@@ -78,9 +81,11 @@ static inline Branch *path_end(const Path *path) { return path->branches[path->d
 /* Goes down to the item at `index`, and returns its chunk, which is then not shared. */
 Chunk *tree_open(Branch *root, size_t index, Path *path);
 
-/* Goes down towards that end as far as a chunk, a branch of at most `most` items, or if asked, a
- * shared piece. Only the pieces above that one are made ready to change. */
-void tree_open_end(Branch *root, ListEnd end, size_t most, bool stops_at_shared, Path *path);
+/* Goes down towards that end as far as a chunk, or a branch of at most `most` items. Only the
+ * pieces above that one are made ready to change. */
+void tree_open_end(Branch *root, ListEnd end, size_t most, Path *path);
+/* Likewise to a branch that is quick to delete: a chunk, a shared piece, or one of so few bytes. */
+void tree_open_garbage(Branch *root, size_t most_bytes, Path *path);
 
 /* Accounts for a change in place to the path's chunk. */
 void tree_adjust(const Path *path, ptrdiff_t count, ptrdiff_t payload);

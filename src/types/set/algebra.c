@@ -21,10 +21,6 @@ static size_t total_count(const Value *sets, size_t count) {
 
 /* ---- Putting the sets in order ---- */
 
-static bool are_same(const Value *a, const Value *b) {
-    return a->large == b->large && (a->large || a->packed.ptr == b->packed.ptr);
-}
-
 static int by_rising_count(const void *a, const void *b) {
     size_t a_count = set_count(a), b_count = set_count(b);
     return (a_count > b_count) - (a_count < b_count);
@@ -44,7 +40,7 @@ static size_t arrange(SetOperation operation, Value *sets, size_t count) {
         size_t members = set_count(&sets[i]);
         if (members == 0) {
             if (operation == SET_INTERSECTION || (operation == SET_DIFFERENCE && i == 0)) return 0;
-        } else if (kept > 0 && are_same(&sets[i], &sets[0])) {
+        } else if (kept > 0 && value_is_same(&sets[i], &sets[0])) {
             if (operation == SET_DIFFERENCE) return 0;
         } else {
             sets[kept] = sets[i];

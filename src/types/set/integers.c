@@ -3,6 +3,8 @@
  * generic ones, which become SSE2 or NEON. */
 #include "types/set/integers.h"
 
+#include "types/packed.h"
+
 #define OF_WIDTH(integers, width) ((Integers){(integers).bytes, (integers).count, width})
 
 /* Calls a function with a width that the compiler knows. */
@@ -17,10 +19,8 @@ ALWAYS_INLINE size_t narrow(Integers integers, size_t first, size_t left, int64_
 }
 
 ALWAYS_INLINE bool find(Integers integers, int64_t value, size_t *index) {
-    enum { PREFETCHED_BYTES = 2 * KIB }; /* or else each step would wait for a line of its own */
-    if (integers.count * integers.width <= PREFETCHED_BYTES)
-        for (size_t at = CACHE_LINE; at < integers.count * integers.width; at += CACHE_LINE)
-            cache_load(integers.bytes + at);
+    Str bytes = {integers.bytes, integers.count * integers.width};
+    if (bytes.len <= PACKED_PREFETCH_MAX) packed_prefetch(bytes);
     size_t first = 0;
     for (size_t left = integers.count; left > 1; left -= left / 2)
         first = narrow(integers, first, left, value);

@@ -55,9 +55,6 @@ void set_expect_distinct(Value *set, size_t least);
 SetVisitor set_build;
 void set_build_end(SetBuilder *builder);
 
-/* Fills the empty collection with rising values. */
-void set_assign_integers(Value *set, const int64_t *values, size_t count);
-
 /* Gathers members for a visitor. */
 typedef struct {
     SetVisitor *visit;

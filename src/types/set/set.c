@@ -71,6 +71,7 @@ uint64_t set_scan(const Value *set, uint64_t cursor, size_t count, SetVisitor *v
 /* Members tend to share their beginnings, so the last byte is what tells them apart. The empty
  * string has none, and is matched by the zero that is its length. */
 static const char *find_string(Small small, Str member) {
+    packed_prefetch(small.body);
     char last = 0;
     if (member.len > 0) last = member.ptr[member.len - 1];
     for (const char *at = small.body.ptr, *end = at + small.body.len; at < end;) {

@@ -31,6 +31,9 @@ static inline Dict *set_dict(const Value *set) { return (Dict *)set->large; }
  * the form as if none were repeated. */
 void set_expect(Value *set, Str first, size_t count);
 
+/* Fills the empty collection with rising values. */
+void set_assign_integers(Value *set, const int64_t *values, size_t count);
+
 /* Both return how many members they added or removed. */
 size_t set_add(Value *set, const Str *members, size_t count);
 size_t set_remove(Value *set, const Str *members, size_t count);

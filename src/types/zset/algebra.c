@@ -16,7 +16,7 @@ enum {
     BATCH = SET_BATCH,
     NAME_BLOCK_BYTES = KIB,
     INDEX_BITS = 40,                /* of a slot; the rest are bits of the hash */
-    PACKED_ENTRIES_PER_LOOKUP = 16, /* scanning so many costs about as much as a lookup by hash */
+    PACKED_ENTRIES_PER_LOOKUP = 64, /* a batch's pass over so many costs about a lookup for each */
     INLINE_SOURCES = 8,
 };
 
@@ -145,23 +145,27 @@ void zset_free_result(ZsetResult *result) {
 
 static bool sift(Work *work, Str *names, double *scores, size_t count) {
     bool wants_found = work->formula->operation == ZSET_INTERSECTION;
-    for (size_t i = 0; i < count; i++) scores[i] = or_zero(weigh(work, work->current, scores[i]));
+    double totals[BATCH];
+    for (size_t i = 0; i < count; i++) totals[i] = or_zero(weigh(work, work->current, scores[i]));
     for (size_t other = 1; other < work->operand_count && count > 0; other++) {
         const ZsetSource *source = work->operands[other].source;
-        double found[BATCH];
-        look_up(source, names, count, found);
+        double room[BATCH];
+        const double *found = value_is_same(&source->value, &work->current->value) ? scores : room;
+        if (found == room) look_up(source, names, count, room);
         size_t kept = 0;
         for (size_t i = 0; i < count; i++) {
+            double score = found[i];
             names[kept] = names[i];
-            scores[kept] =
-                wants_found ? aggregate(work, scores[i], weigh(work, source, found[i])) : scores[i];
-            kept += wants_found == !isnan(found[i]);
+            scores[kept] = scores[i];
+            totals[kept] =
+                wants_found ? aggregate(work, totals[i], weigh(work, source, score)) : totals[i];
+            kept += wants_found == !isnan(score);
         }
         count = kept;
     }
     if (work->limit) return (work->result.count += count) < work->limit;
     reserve_items(work, work->result.count + count);
-    for (size_t i = 0; i < count; i++) keep(work, names[i], scores[i]);
+    for (size_t i = 0; i < count; i++) keep(work, names[i], totals[i]);
     return true;
 }
 
@@ -285,6 +289,12 @@ static int compare_sizes(const void *a, const void *b) {
     return first->source < second->source ? -1 : 1;
 }
 
+static bool is_less_itself(const ZsetFormula *formula) {
+    for (size_t i = 1; formula->operation == ZSET_DIFFERENCE && i < formula->source_count; i++)
+        if (value_is_same(&formula->sources[i].value, &formula->sources[0].value)) return true;
+    return false;
+}
+
 /* The operands must be in order of size. The first two scores add up the same either way round. */
 static bool order_is_open(const Work *work) {
     if (work->formula->operation == ZSET_DIFFERENCE || work->formula->aggregate != ZSET_SUM)
@@ -298,6 +308,7 @@ static bool order_is_open(const Work *work) {
 static ZsetResult evaluate(const ZsetFormula *formula, size_t limit) {
     size_t count = formula->source_count;
     ASSERT(count > 0);
+    if (is_less_itself(formula)) return (ZsetResult){0};
     Operand room[INLINE_SOURCES];
     Work work = {.formula = formula, .operand_count = count, .limit = limit};
     work.operands = count <= INLINE_SOURCES ? room : mem_resize_array(NULL, count, sizeof *room);

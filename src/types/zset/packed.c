@@ -96,6 +96,7 @@ typedef struct {
 
 /* As a set does, it tells most names apart by their length and last byte, with one branch. */
 ALWAYS_INLINE Place find(Str packed, Str name) {
+    packed_prefetch(packed);
     const char *at = first_entry(packed);
     size_t count = zset_packed_count(packed);
     uint8_t last = name.len ? (uint8_t)name.ptr[name.len - 1] : 0, mask = name.len ? UINT8_MAX : 0;
@@ -132,6 +133,7 @@ void zset_packed_scores(Str packed, const Str *names, size_t count, double *scor
 }
 
 size_t zset_packed_count_below(Str packed, double score, bool or_equal) {
+    packed_prefetch(packed);
     const char *at = first_entry(packed);
     size_t rank = 0;
     for (size_t count = zset_packed_count(packed); rank < count; rank++) {
@@ -150,6 +152,7 @@ size_t zset_packed_count_below_name(Str packed, Str name, bool or_equal) {
 
 void zset_packed_read(ZsetReader *reader, size_t first, size_t count) {
     const char *at = reader->packed_next;
+    if (!at && first > 0) packed_prefetch(reader->zset.packed);
     if (!at) at = skip_entries(first_entry(reader->zset.packed), first);
     for (size_t i = 0; i < count; i++) {
         Packed entry = take_entry(&at);

@@ -23,7 +23,14 @@ static void insert_items(ZsetItem *items, size_t count) {
     }
 }
 
+static bool are_in_order(const ZsetItem *items, size_t count) {
+    for (size_t i = 1; i < count; i++)
+        if (zset_is_before(items[i], items[i - 1])) return false;
+    return true;
+}
+
 void zset_sort(ZsetItem *items, size_t count) {
+    if (are_in_order(items, count)) return; /* as those of a file or of one source often are */
     if (count <= FEW) {
         insert_items(items, count);
         return;
