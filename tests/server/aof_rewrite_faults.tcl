@@ -83,3 +83,27 @@ test "what a crash leaves just before the manifest is no stray, and is deleted" 
         wait_until {[llength [log_data_files $server]] == 3}
     }
 }
+
+test "a rewrite does not replace a manifest that it cannot read, or write one too long to be read" {
+    set server [new_server -options {--aof-disable-auto-gc yes}]
+    set client [$server connect]
+    $client call INCR n
+    set path [$server path appendonlydir/appendonly.aof.manifest]
+    set text [read_file $path]
+    set line "file %0200d seq 1 type h\n"
+    set room [expr {$MIB - [string length $text]}]
+    for {set i 1} {[incr room -219] >= 0} {incr i} { append text [format $line $i] }
+    append text [format "file %0[expr {$room + 200}]d seq 1 type h\n" 0]
+    set files [log_data_files $server]
+
+    file delete $path
+    exec ln -s $path $path
+    $client call BGREWRITEAOF
+    $server wait_for_log "*has failed: Too many levels of symbolic links*"
+    file delete $path
+    write_file $path $text
+    $client call BGREWRITEAOF
+    $server wait_for_log "*has failed: File too large*"
+    expect [log_data_files $server] is $files
+    expect [[after_crash $server] call GET n] is 1
+}

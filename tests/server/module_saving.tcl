@@ -235,6 +235,20 @@ test "a full sync frees the old values first, and loads each new one once" {
     expect [$client call SHELF.GET a] is {x y z}
 }
 
+test "a replica that dies while it saves its spare copy leaves no file of it" {
+    shrike_only
+    set primary [module_server shelf --repl-diskless-sync-delay 0 --shutdown-timeout 0]
+    start_with_modules shelf --rdb-key-save-delay 2000000000
+    fill_shelves $client
+    $client call REPLICAOF 127.0.0.1 [$primary port]
+    wait_until {[$client info current_save_keys_total] > 0}
+    set descriptors /proc/[$server pid]/fd
+    if {![file isdirectory $descriptors]} { skip "it needs Linux" }
+    wait_until {[string match "*spare* (deleted)*" [exec sh -c "ls -l $descriptors 2>&1 || :"]]}
+    $server stop KILL
+    expect [glob -nocomplain -directory [$server path] *spare*] is {}
+}
+
 test "a replica whose module refuses what it is sent keeps its data and its files" {
     shrike_only
     set primary [module_server shelf --repl-diskless-sync-delay 0 --shutdown-timeout 0]
