@@ -40,7 +40,7 @@ static void save_signed(RedisModuleIO *io, int64_t value) { save_unsigned(io, (u
 
 static void save_bytes(RedisModuleIO *io, const char *bytes, size_t len) {
     rdb_put_length(io->out, TAG_STRING);
-    rdb_put_string(io->out, (Str){len ? bytes : "", len});
+    rdb_put_any_string(io->out, (Str){len ? bytes : "", len});
 }
 
 static void save_string(RedisModuleIO *io, RedisModuleString *string) {

@@ -150,7 +150,7 @@ static size_t take_header(Blob *blob, size_t size) {
     return count < UINT16_MAX ? count : SIZE_MAX;
 }
 
-Blob blob_read(RdbInput *in, BlobKind kind) {
+NOINLINE Blob blob_open(RdbInput *in, BlobKind kind) {
     Str bytes = input_string(in);
     Blob blob = {.in = in, .kind = kind, .items = cursor_over(bytes)};
     if (bytes.len > 0 && (uint8_t)bytes.ptr[bytes.len - 1] == END_MARK) blob.items.end--;

@@ -19,8 +19,22 @@ typedef struct {
     size_t previous_size; /* of the item before, or 0 */
 } Blob;
 
-/* Reads the input's next string as a blob. */
-Blob blob_read(RdbInput *in, BlobKind kind);
+/* For blob_read, which reads the input's next string as a blob. */
+Blob blob_open(RdbInput *in, BlobKind kind);
+
+/* The functions that are not inline get a copy of the blob, and this takes over what they have
+ * changed. The caller's can then stay in registers, and its kind be known to the compiler. */
+ALWAYS_INLINE void blob_follow(Blob *blob, Blob copy) {
+    blob->items = copy.items;
+    blob->left = copy.left;
+    blob->previous_size = copy.previous_size;
+}
+
+ALWAYS_INLINE Blob blob_read(RdbInput *in, BlobKind kind) {
+    Blob blob = {.in = in, .kind = kind};
+    blob_follow(&blob, blob_open(in, kind));
+    return blob;
+}
 
 /* Each takes the next item. It is a failure if there is none, or if it is not of that kind. */
 Str blob_any_string(Blob *blob);
@@ -42,14 +56,13 @@ ALWAYS_INLINE bool blob_take_short(Blob *blob, size_t size) {
     return true;
 }
 
-/* The slow ways get a copy, so that the caller's can stay in registers. */
 ALWAYS_INLINE Str blob_string(Blob *blob) {
     enum { SHORT_TEXT = 0x80, SHORT_TEXT_MAX = 63 };
     Str text = {(const char *)blob->items.at + 1, blob_peek(blob) ^ SHORT_TEXT};
     if (LIKELY(text.len <= SHORT_TEXT_MAX && blob_take_short(blob, 1 + text.len))) return text;
     Blob copy = *blob;
     text = blob_any_string(&copy);
-    *blob = copy;
+    blob_follow(blob, copy);
     return text;
 }
 
@@ -62,7 +75,7 @@ ALWAYS_INLINE int64_t blob_integer(Blob *blob) {
         return sign_extend(big_endian(item, 2), 13);
     Blob copy = *blob;
     int64_t number = blob_any_integer(&copy);
-    *blob = copy;
+    blob_follow(blob, copy);
     return number;
 }
 

@@ -106,7 +106,8 @@ ALWAYS_INLINE bool read_entry(StreamLoad *load, Node *node) {
         for (size_t i = 0; i < 2 * pairs; i++) fields[i] = blob_string(blob);
     }
     size_t items = items_left - blob->left;
-    if (!check(load, (size_t)blob_integer(blob) == items, DAMAGED_NODE)) return false;
+    if ((size_t)blob_integer(blob) != items || blob->in->has_failed)
+        return refuse(load, DAMAGED_NODE);
 
     if (UNLIKELY(flags & RDB_ENTRY_DELETED))
         return node->deleted-- > 0 || refuse(load, DAMAGED_NODE);

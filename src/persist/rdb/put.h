@@ -72,7 +72,8 @@ ALWAYS_INLINE void rdb_put_verbatim(RdbOutput *out, Str text) {
 }
 
 ALWAYS_INLINE void rdb_put_string(RdbOutput *out, Str text) {
-    if (text.len >= RDB_COMPRESSED_MIN || rdb_may_be_integer(text, sizeof "-2147483648" - 1))
+    if (text.len >= RDB_COMPRESSED_MIN ||
+        (!out->is_payload && rdb_may_be_integer(text, sizeof "-2147483648" - 1)))
         rdb_put_any_string(out, text);
     else rdb_put_verbatim(out, text);
 }

@@ -129,11 +129,7 @@ static void put_member(Str name, Str value, Deadline deadline, void *context) {
 static void put_item(Str item, void *out) { rdb_put_string(out, item); }
 
 static bool put_items(const Str *items, size_t count, void *out) {
-    bool keeps_digits = ((RdbOutput *)out)->is_payload;
-    for (size_t i = 0; i < count; i++) {
-        if (keeps_digits && items[i].len < RDB_COMPRESSED_MIN) rdb_put_verbatim(out, items[i]);
-        else rdb_put_string(out, items[i]);
-    }
+    for (size_t i = 0; i < count; i++) put_item(items[i], out);
     return true;
 }
 
