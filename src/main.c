@@ -95,22 +95,16 @@ static const Tool tools[] = {
     {"check", "redis-check-rdb", check_main},
 };
 
-/* Scripts start the cli in loops, so it fills the table of commands only if it needs it. */
-static int run_tool(const Tool *tool, int argc, char **argv) {
-    if (tool->main != cli_main) server_register();
-    return tool->main(argc, argv);
-}
-
 int main(int argc, char **argv) {
     Str name = program_name(argc > 0 ? argv[0] : "");
     Str first = str_from(argc > 1 ? argv[1] : "");
     seed_randomness();
     for (size_t i = 0; i < COUNT_OF(tools); i++)
-        if (str_is(name, tools[i].program)) return run_tool(&tools[i], argc - 1, argv + 1);
+        if (str_is(name, tools[i].program)) return tools[i].main(argc - 1, argv + 1);
     /* Under Redis's names for the server, a word such as "check" is a config file. */
     bool is_server = str_is(name, "redis-server") || str_is(name, "redis-sentinel");
     for (size_t i = 0; i < COUNT_OF(tools) && !is_server; i++)
-        if (str_is(first, tools[i].word)) return run_tool(&tools[i], argc - 2, argv + 2);
+        if (str_is(first, tools[i].word)) return tools[i].main(argc - 2, argv + 2);
 
     server_register();
     if (str_is(first, "--version") || str_is(first, "-v")) return print(write_version);

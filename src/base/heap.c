@@ -61,6 +61,7 @@ static struct {
     size_t chunks_before, wasted_before;
     size_t stubborn_bytes; /* waste that the last round could not recover */
     size_t most_bytes;
+    uint64_t moves;
 } compaction = {.most_bytes = SIZE_MAX};
 
 HeapRef heap_ref(const void *block) { return (HeapRef)((const char *)block - arena_base()); }
@@ -302,8 +303,11 @@ void *heap_relocate(void *block) {
     size_t size = slab_of(block)->block_size;
     void *copy = memcpy(heap_alloc(size), block, size);
     heap_free(block, size);
+    compaction.moves++;
     return copy;
 }
+
+uint64_t heap_move_count(void) { return compaction.moves; }
 
 static void take_back(Chunk *chunk) {
     if (heap.emptying[chunk->number]) set_emptying(chunk, false);

@@ -40,6 +40,8 @@ MUST_USE void *heap_relocate(void *block);
 bool heap_end_round(Slice slice);
 /* Later rounds move no more than this, and so need about as much room while they last. */
 void heap_limit_rounds(size_t bytes);
+/* How many blocks have ever been moved. */
+uint64_t heap_move_count(void);
 
 /* Gives unused memory back to the system. Returns true when none is left. */
 bool heap_release(Slice slice);

@@ -39,7 +39,6 @@ static bool check_oom_scores(const Str *words, size_t count, Buf *error) {
 
 enum {
     FIXED = SETTING_IMMUTABLE,
-    PROTECTED = SETTING_PROTECTED,
     SECRET = SETTING_SECRET,
     WORDS = SETTING_WORDS,
     WARNS = SETTING_WARNS,
@@ -72,6 +71,21 @@ static const Setting sockets[] = {
     STRING("unixsocketgroup", "", .flags = FIXED | WARNS),
 };
 
+static const Setting logging[] = {
+    BOOL("hide-user-data-from-log", "no", .flags = WARNS),
+    ENUM("log-format", "legacy", OF("legacy", "logfmt", "json"), .flags = WARNS),
+    ENUM("log-timestamp-format", "legacy", OF("legacy", "iso8601", "milliseconds"), .flags = WARNS),
+};
+
+static const Setting process[] = {
+    STRING("aof-rewrite-cpulist", "", .alias = "aof_rewrite_cpulist", .flags = FIXED),
+    STRING("bgsave-cpulist", "", .alias = "bgsave_cpulist", .flags = FIXED),
+    STRING("bio-cpulist", "", .alias = "bio_cpulist", .flags = FIXED),
+    ENUM("oom-score-adj", "no", OF("no", "yes", "relative", "absolute"), .flags = WARNS),
+    STRING("oom-score-adj-values", "0 200 800", .parse = check_oom_scores, .flags = WORDS),
+    STRING("server-cpulist", "", .alias = "server_cpulist", .flags = FIXED | WARNS),
+};
+
 static const Setting features[] = {
     INTEGER("commandlog-large-reply-max-len", 128, 0, INT64_MAX),
     INTEGER("commandlog-large-request-max-len", 128, 0, INT64_MAX),
@@ -91,13 +105,10 @@ static const Setting internals[] = {
     BOOL("activedefrag", "no"),
     BOOL("activerehashing", "yes"),
     BOOL("always-show-logo", "no", .flags = FIXED),
-    STRING("aof-rewrite-cpulist", "", .alias = "aof_rewrite_cpulist", .flags = FIXED),
     BOOL("aof-use-rdb-preamble", "yes"),
     INTEGER("array-slice-size", 4096, 256, 65536),
     INTEGER("array-sparse-kmax", 10, 0, 256),
     INTEGER("array-sparse-kmin", 5, 0, 256),
-    STRING("bgsave-cpulist", "", .alias = "bgsave_cpulist", .flags = FIXED),
-    STRING("bio-cpulist", "", .alias = "bio_cpulist", .flags = FIXED),
     INTEGER("cluster-compatibility-sample-ratio", 0, 0, 100),
     BOOL("crash-memcheck-enabled", "yes"),
     STRING("debug-context", ""),
@@ -108,7 +119,6 @@ static const Setting internals[] = {
     BOOL("extended-redis-compatibility", "no"),
     BOOL("gopher-enabled", "no"),
     STRING("hash-seed", "", .flags = FIXED | SECRET),
-    BOOL("hide-user-data-from-log", "no"),
     STRING("ignore-warnings", ""),
     BOOL("io-threads-always-active", "no"),
     BOOL("io-threads-do-reads", "no"),
@@ -124,8 +134,6 @@ static const Setting internals[] = {
     INTEGER("list-max-ziplist-entries", 512, 0, INT64_MAX),
     INTEGER("list-max-ziplist-value", 64, 0, INT64_MAX),
     INTEGER("loading-process-events-interval-bytes", 524288, 1024, INT32_MAX),
-    ENUM("log-format", "legacy", OF("legacy", "logfmt", "json")),
-    ENUM("log-timestamp-format", "legacy", OF("legacy", "iso8601", "milliseconds")),
     INTEGER("lookahead", 16, 1, INT32_MAX),
     BOOL("lua-enable-deprecated-api", "no", .alias = "lua-enable-insecure-api", .flags = FIXED),
     BOOL("lua-replicate-commands", "yes"),
@@ -134,8 +142,6 @@ static const Setting internals[] = {
     INTEGER("min-string-size-avoid-copy-reply", 16384, 0, INT32_MAX),
     INTEGER("min-string-size-avoid-copy-reply-threaded", 65536, 0, INT32_MAX),
     BOOL("mptcp", "no", .flags = FIXED),
-    ENUM("oom-score-adj", "no", OF("no", "yes", "relative", "absolute")),
-    STRING("oom-score-adj-values", "0 200 800", .parse = check_oom_scores, .flags = WORDS),
     INTEGER("prefetch-batch-max-size", 16, 0, 128),
     STRING("proc-title-template", "{title} {listen-addr} {server-mode}"),
     STRING("rdma-bind", "", .flags = WORDS),
@@ -146,7 +152,6 @@ static const Setting internals[] = {
     BOOL("repl-rdb-channel", "yes"),
     BOOL("replica-lazy-flush", "no", .alias = "slave-lazy-flush"),
     ENUM("sanitize-dump-payload", "no", OF("no", "yes", "clients")),
-    STRING("server-cpulist", "", .alias = "server_cpulist", .flags = FIXED),
     BOOL("set-proc-title", "yes", .flags = FIXED),
     BOOL("use-exit-on-panic", "no"),
     BOOL("vset-force-single-threaded-execution", "no"),
@@ -170,6 +175,9 @@ static const InertGroup groups[] = {
         "Socket options",
         "Sockets are plain TCP or Unix ones, with no mark, and belong to the group of the process.",
         sockets),
+    GROUP("The log", "The log has one format, and a message may name a client or a key.", logging),
+    GROUP("The process", "Its choice of cores and its OOM score are left to whoever starts it.",
+          process),
     GROUP("Other features", "There are no logs of large requests and replies.", features),
     GROUP("Tuning of Redis and Valkey", NULL, internals),
 };

@@ -86,9 +86,9 @@ static void hint_at_comment(const Str *words, size_t count, Buf *error) {
 }
 
 /* A failure names the directive and never its value, which may be a secret. */
-static bool run_line(const Source *source, Line *line, Buf *error) {
+static bool run_line(const Source *source, const Line *line, Buf *error) {
     Str name = line->words[0];
-    Str *words = line->words + 1;
+    const Str *words = line->words + 1;
     size_t count = line->count - 1;
     SettingEntry *entry = registry_find(name);
     const Directive *directive = entry ? NULL : directive_find(name);

@@ -1,8 +1,6 @@
 /* Writes docs/configuration.md: a fixed introduction, then tables made from the settings' rows. */
 #include <inttypes.h>
-#include <stdlib.h>
 
-#include "base/mem.h"
 #include "config/directive.h"
 #include "config/load.h"
 #include "config/registry.h"
@@ -63,11 +61,10 @@ static const char introduction[] =
     "| `CONFIG RESETSTAT` | Zeroes the counters of INFO. |\n"
     "\n"
     "A rewrite is atomic. It touches only the lines of settings that changed, and keeps comments,\n"
-    "line endings, the file's mode and, if the process may, its owner. It follows a symbolic "
-    "link,\n"
-    "and needs write access to the file's directory. It neither edits nor rereads an included "
-    "file: a\n"
-    "new value goes after the `include`.\n"
+    "line endings, the file's mode and, if the process may, its owner. One that writes a password\n"
+    "takes away the access that all the world had. It follows a symbolic link, and needs write\n"
+    "access to the file's directory. It neither edits nor rereads an included file: a new value\n"
+    "goes after the `include`.\n"
     "\n"
     "## Settings\n"
     "\n"
@@ -86,7 +83,7 @@ static const char directives_introduction[] =
 
 static const char unbuilt_introduction[] =
     "\n"
-    "## Features that are not built yet\n"
+    "## Features that Shrike lacks\n"
     "\n"
     "These settings are checked, shown by CONFIG GET and kept by CONFIG REWRITE, and have no "
     "effect.\n"
@@ -134,22 +131,13 @@ static void write_row(Buf *out, const Setting *row) {
     buf_printf(out, " |\n");
 }
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(((const Setting *)a)->name, ((const Setting *)b)->name);
-}
-
-/* The working settings if `group` is NULL. */
+/* The working settings if `group` is NULL. Those of a subsystem stay together and in its order,
+ * since a summary may lean on the one before. */
 static void write_table(Buf *out, const InertGroup *group) {
-    Setting *rows = mem_resize_array(NULL, registry_count(), sizeof(Setting));
-    size_t count = 0;
-    for (size_t i = 0; i < registry_count(); i++)
-        if (registry_at(i)->inert == group) rows[count++] = *registry_at(i)->row;
-    qsort(rows, count, sizeof(Setting), compare_names);
-
     buf_printf(out, "| Setting | Default | Values |%s\n", group ? "" : " Meaning |");
     buf_printf(out, "|---|---|---|%s\n", group ? "" : "---|");
-    for (size_t i = 0; i < count; i++) write_row(out, &rows[i]);
-    mem_free(rows);
+    for (size_t i = 0; i < registry_count(); i++)
+        if (registry_at(i)->inert == group) write_row(out, registry_at(i)->row);
 }
 
 static void write_directives(Buf *out, bool that_work) {

@@ -33,7 +33,7 @@ typedef struct {
 typedef struct {
     Plan *plans; /* one for each entry */
     Str ending;  /* of lines in this file */
-    bool has_signature;
+    bool has_signature, writes_secret;
     Line line;
     Buf value, out;
 } Rewrite;
@@ -109,6 +109,7 @@ static void write_setting(Rewrite *rewrite, const SettingEntry *entry) {
     const Setting *row = entry->row;
     Buf *out = &rewrite->out;
     Str value = value_format(row, &rewrite->value);
+    rewrite->writes_secret |= row->flags & SETTING_SECRET && value.len > 0;
     if (value.len == 0 && row->said_if_empty) value = str_from(row->said_if_empty);
     if ((row->flags & SETTING_CUMULATIVE) && entry->included && value.len > 0)
         buf_printf(out, "%s \"\"%.*s", row->name, STR_ARG(rewrite->ending));
@@ -186,7 +187,8 @@ static void append_the_rest(Rewrite *rewrite) {
     }
 }
 
-static void rewrite_text(Str file, Buf *out) {
+/* Returns whether it has put a password into the text. */
+static bool rewrite_text(Str file, Buf *out) {
     Rewrite rewrite = {.plans = mem_zalloc(registry_count() * sizeof(Plan)), .ending = STR("\n")};
     make_plans(&rewrite, file);
     edit_lines(&rewrite, file);
@@ -196,16 +198,17 @@ static void rewrite_text(Str file, Buf *out) {
     mem_free(rewrite.plans);
     grammar_free_line(&rewrite.line);
     buf_free(&rewrite.value);
+    return rewrite.writes_secret;
 }
 
 /* Returns 0, or the cause of the failure. */
-static int compose(Buf *out) {
+static int compose(Buf *out, bool *has_secret) {
     const char *path = config_file_path();
     Buf file = {0};
     int cause = 0;
     if (file_is_special(path)) cause = EINVAL; /* reading a pipe could block for ever */
     else if (!file_read(path, MAX_CONFIG_FILE_BYTES, &file) && errno != ENOENT) cause = errno;
-    else rewrite_text(buf_str(&file), out);
+    else *has_secret = rewrite_text(buf_str(&file), out);
     buf_free(&file);
     /* Never write what the next start would refuse. */
     return out->len > MAX_CONFIG_FILE_BYTES ? EFBIG : cause;
@@ -213,7 +216,7 @@ static int compose(Buf *out) {
 
 /* If the text never reaches the file, the next rewrite takes that for someone else's edit. */
 bool config_compose_rewrite(Buf *out) {
-    int cause = compose(out);
+    int cause = compose(out, &(bool){false});
     if (!cause) rewrite_note_file(buf_str(out));
     errno = cause;
     return cause == 0;
@@ -221,8 +224,11 @@ bool config_compose_rewrite(Buf *out) {
 
 bool config_rewrite(void) {
     Buf text = {0};
-    int cause = compose(&text);
-    if (!cause && !file_replace(config_file_path(), buf_str(&text))) cause = errno;
+    bool has_secret = false;
+    int cause = compose(&text, &has_secret);
+    if (!cause &&
+        !(has_secret ? file_replace_privately : file_replace)(config_file_path(), buf_str(&text)))
+        cause = errno;
     if (!cause) rewrite_note_file(buf_str(&text));
     buf_free(&text);
     errno = cause;

@@ -132,31 +132,22 @@ static bool parse_string(const Setting *row, const Str *words, size_t count, boo
     return true;
 }
 
-/* Joins each "100" and "mb" into one word, whose bytes go in `joined`. Returns the new count. */
-static size_t join_units(Str *words, size_t count, Buf *joined) {
+/* Gives `joined` the words, with each "100" and "mb" as one. */
+static void join_units(const Str *words, size_t count, Line *joined) {
     size_t room = 1;
     for (size_t i = 0; i < count; i++) room += words[i].len;
-    buf_reserve(joined, room); /* so that it never moves */
+    buf_reserve(&joined->bytes, room); /* so that they never move */
 
-    size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        Str word = words[i];
+        size_t start = joined->bytes.len;
+        buf_append(&joined->bytes, words[i]);
         if (i + 1 < count && unit_bytes(words[i + 1])) {
-            size_t start = joined->len;
-            buf_append(joined, word);
-            buf_append(joined, words[i + 1]);
-            Str size = str_skip(buf_str(joined), start);
-            int64_t bytes;
-            if (config_parse_bytes(size, &bytes)) {
-                word = size;
-                i++;
-            } else {
-                joined->len = start;
-            }
+            buf_append(&joined->bytes, words[i + 1]);
+            if (config_parse_bytes(str_skip(buf_str(&joined->bytes), start), &(int64_t){0})) i++;
+            else joined->bytes.len -= words[i + 1].len;
         }
-        words[kept++] = word;
+        grammar_add_word(joined, str_skip(buf_str(&joined->bytes), start));
     }
-    return kept;
 }
 
 static bool parse_typed(const Setting *row, const Str *words, size_t count, bool extend,
@@ -172,20 +163,23 @@ static bool parse_typed(const Setting *row, const Str *words, size_t count, bool
     }
 }
 
-static bool parse_words(const Setting *row, Str *words, size_t count, bool extend, Buf *error) {
-    Line line = {0};
-    Buf joined = {0};
+static bool parse_words(const Setting *row, const Str *words, size_t count, bool extend,
+                        Buf *error) {
+    Line line = {0}, joined = {0};
     bool ok = true;
     if (count == 1 && (row->flags & SETTING_WORDS)) {
         ok = grammar_split_value(&line, words[0]) || value_refuse(error, "unbalanced quotes");
         count = line.count;
         if (count > 0) words = line.words;
     }
-    if (row->type == SETTING_BYTES || row->type == SETTING_CUSTOM)
-        count = join_units(words, count, &joined);
+    if (row->type == SETTING_BYTES || row->type == SETTING_CUSTOM) {
+        join_units(words, count, &joined);
+        count = joined.count;
+        if (count > 0) words = joined.words;
+    }
     ok = ok && parse_typed(row, words, count, extend, error) &&
          (!row->owner || row->owner->store(row, error));
-    buf_free(&joined);
+    grammar_free_line(&joined);
     grammar_free_line(&line);
     return ok;
 }
@@ -194,7 +188,7 @@ bool value_parse(const Setting *row, Str text, Buf *error) {
     return parse_words(row, &text, 1, false, error);
 }
 
-bool value_parse_directive(const Setting *row, Str *words, size_t count, bool is_repeat,
+bool value_parse_directive(const Setting *row, const Str *words, size_t count, bool is_repeat,
                            Buf *error) {
     return parse_words(row, words, count, is_repeat && (row->flags & SETTING_CUMULATIVE), error);
 }

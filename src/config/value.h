@@ -7,10 +7,10 @@
 /* Sets it from one piece of text, as CONFIG SET gives it. */
 MUST_USE bool value_parse(const Setting *row, Str text, Buf *error);
 
-/* Sets it from the words after its name in a file or on the command line, which may be altered.
+/* Sets it from the words after its name in a file or on the command line.
  * Even for a cumulative setting, only a repeat adds: the first replaces the default. */
-MUST_USE bool value_parse_directive(const Setting *row, Str *words, size_t count, bool is_repeat,
-                                    Buf *error);
+MUST_USE bool value_parse_directive(const Setting *row, const Str *words, size_t count,
+                                    bool is_repeat, Buf *error);
 
 /* Replaces `out` with the text that CONFIG GET shows and value_parse takes back. */
 Str value_format(const Setting *row, Buf *out);

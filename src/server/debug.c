@@ -7,12 +7,14 @@
 #include <time.h>
 
 #include "base/double.h"
+#include "base/headroom.h"
 #include "base/log.h"
 #include "base/number.h"
 #include "commands/object.h"
 #include "config/config.h"
 #include "exec/audience.h"
 #include "exec/client.h"
+#include "exec/demand.h"
 #include "net/address.h"
 #include "persist/dump.h"
 #include "persist/rdb/write.h"
@@ -90,10 +92,12 @@ static void cut_or_pad(Buf *text, size_t len) {
     text->len = len;
 }
 
-/* The keys need not be replayed together, so their effects are no unit, and leave as they come. */
-static void create_keys(Call *call, uint64_t count, Str prefix, size_t value_len) {
+/* The keys need not be replayed together, so their effects are no unit, and leave as they come.
+ * Returns false if memory runs short. */
+static bool create_keys(Call *call, uint64_t count, Str prefix, size_t value_len) {
     Buf name = {0}, value = {0};
-    for (uint64_t i = 0; i < count; i++) {
+    uint64_t i = 0;
+    for (; i < count && headroom_allows(DEMAND_REQUEST_COPIES * (prefix.len + value_len)); i++) {
         write_numbered(&name, prefix, i);
         Entry entry = entry_open(call->db, db_key(buf_str(&name)));
         if (entry.record) continue;
@@ -107,6 +111,7 @@ static void create_keys(Call *call, uint64_t count, Str prefix, size_t value_len
     call->client->wrote_at = effects_offset();
     buf_free(&name);
     buf_free(&value);
+    return i == count;
 }
 
 /* DEBUG POPULATE count [prefix [size]] */
@@ -120,9 +125,10 @@ static void populate(Call *call) {
         reply_error(call->reply, "ERR string exceeds maximum allowed size (proto-max-bulk-len)");
     } else if (durable_checks_writes() && durable_check_write(0) == WRITE_REFUSED) {
         reply_error(call->reply, "%s", durable_refusal());
-    } else {
-        create_keys(call, count, call->argc > 3 ? call->argv[3] : STR("key"), value_len);
+    } else if (create_keys(call, count, call->argc > 3 ? call->argv[3] : STR("key"), value_len)) {
         reply_ok(call->reply);
+    } else {
+        reply_error(call->reply, DEMAND_OOM_ERROR);
     }
 }
 

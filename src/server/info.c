@@ -57,7 +57,18 @@ static const CommandRow rows[] = {
      NO_KEYS, .tips = "nondeterministic_output request_policy:all_shards response_policy:special"},
 };
 
+static uint64_t none(void) { return 0; }
+
+/* The server forks for no module, and has no second connection for a full sync. Dashboards expect
+ * their figures all the same. */
+static const Stat stats[] = {
+    {"Memory", "mem_replica_full_sync_buffer", .gauge = none},
+    {"Persistence", "module_fork_in_progress", .gauge = none},
+    {"Persistence", "module_fork_last_cow_size", .gauge = none},
+};
+
 void info_register(void) {
+    stats_register(stats, COUNT_OF(stats));
     command_register("server", rows, COUNT_OF(rows));
     module_info_read_from(info_write);
 }

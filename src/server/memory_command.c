@@ -47,8 +47,7 @@ static void reply_excess(Reply *reply, const char *ratio_name, const char *bytes
 static void stats(Call *call) {
     Reply *reply = call->reply;
     MemoryTotals totals = memory_totals();
-    size_t keys = 0;
-    for (int i = 0; i < db_count(); i++) keys += db_size(db_at(i));
+    size_t keys = db_total_size();
 
     reply_map(reply, COUNT_OF(renamed) + 20);
     reply_size(reply, "peak.allocated", totals.peak);

@@ -42,7 +42,6 @@
 #include "script/eval.h"
 #include "script/functions/function.h"
 #include "sentinel/role.h"
-#include "server/alone.h"
 #include "server/command_stats.h"
 #include "server/config_command.h"
 #include "server/crash.h"
@@ -98,7 +97,6 @@ void server_register(void) {
     migrate_register();
     modules_register();
     rates_register();
-    alone_register();
     server_cron_register();
     daemon_register_settings();
     logging_register_settings();

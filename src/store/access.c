@@ -4,6 +4,7 @@
 #include "store/access.h"
 
 #include "base/random.h"
+#include "base/stats.h"
 #include "config/config.h"
 #include "store/store_private.h"
 
@@ -84,7 +85,10 @@ uint32_t access_coldness(const Record *record) {
                                                 : access_idle_seconds(record));
 }
 
+static uint64_t lru_clock(void) { return now_seconds(); }
+
 void access_register(void) {
+    static const Stat stats[] = {{"Server", "lru_clock", .gauge = lru_clock}};
     static const Setting settings[] = {
         {"lfu-log-factor", .type = SETTING_INTEGER, .value = &log_factor, .initial = "10",
          .max = INT32_MAX,
@@ -93,5 +97,6 @@ void access_register(void) {
          .max = INT32_MAX,
          .summary = "Idle minutes that lower a key's LFU counter by one. 0 never lowers it."},
     };
+    stats_register(stats, COUNT_OF(stats));
     config_register(settings, COUNT_OF(settings));
 }

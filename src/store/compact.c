@@ -14,8 +14,10 @@ static struct {
     int db;
     bool in_parts;
     KeyspacePosition position;
+    int64_t began_ms;
 } round_state;
 static int pins;
+static uint64_t moves_at_reset;
 
 void store_pin(bool pinned) { pins += pinned ? 1 : -1; }
 
@@ -42,6 +44,7 @@ static JobResult compact(Slice slice) {
         if (!heap_release(slice)) break;
         if (flush_has_garbage() || !heap_wants_compaction()) return JOB_DONE;
         heap_limit_rounds(headroom_left_for_slabs() / 2);
+        round_state.began_ms = clock_steady_ms();
         round_state.phase = PLANNING;
         break;
     case PLANNING:
@@ -72,11 +75,19 @@ void store_release_soon(void) { cron_start(&job); }
 static uint64_t is_running(void) { return round_state.phase != IDLE; }
 static uint64_t busy_ms(void) { return job.busy_us / 1000; }
 static void forget_time(void) { job.busy_us = 0; }
+static uint64_t moves(void) { return heap_move_count() - moves_at_reset; }
+static void forget_moves(void) { moves_at_reset = heap_move_count(); }
+
+static uint64_t round_ms(void) {
+    return is_running() ? (uint64_t)(clock_steady_ms() - round_state.began_ms) : 0;
+}
 
 void compact_register(void) {
     static const Stat stats[] = {
         {"Memory", "active_defrag_running", .gauge = is_running},
         {"Stats", "total_active_defrag_time", .gauge = busy_ms, .reset = forget_time},
+        {"Stats", "current_active_defrag_time", .gauge = round_ms},
+        {"Stats", "active_defrag_hits", .gauge = moves, .reset = forget_moves},
     };
     stats_register(stats, COUNT_OF(stats));
 }

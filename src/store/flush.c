@@ -2,7 +2,11 @@
  * first. */
 #include "store/flush.h"
 
+#include <stdatomic.h>
+
+#include "base/mem.h"
 #include "base/stats.h"
+#include "base/worker.h"
 #include "event/cron.h"
 #include "event/news.h"
 #include "store/customs.h"
@@ -111,8 +115,41 @@ void flush_wait(FlushWaiter *waiter) {
 
 void flush_cancel_wait(FlushWaiter *waiter) { chain_remove(&garbage.waiters, &waiter->link); }
 
+/* ---- Modules' values ---- */
+
+static atomic_uint_fast64_t pending_elsewhere, freed_elsewhere;
+
+typedef struct {
+    void (*free_it)(void *object);
+    void *object;
+} Unwanted;
+
+static void free_unwanted(void *context) {
+    Unwanted *unwanted = context;
+    unwanted->free_it(unwanted->object);
+    mem_free(unwanted);
+    freed_elsewhere++;
+    pending_elsewhere--;
+}
+
+/* The thread is not that for chores, since a module's function may wait for the lock. */
+void flush_elsewhere(void (*free_it)(void *object), void *object) {
+    static Worker sweeper = WORKER_INITIALIZER;
+    Unwanted *unwanted = mem_alloc(sizeof *unwanted);
+    *unwanted = (Unwanted){free_it, object};
+    pending_elsewhere++;
+    worker_submit(&sweeper, free_unwanted, unwanted);
+}
+
+/* ---- Statistics ---- */
+
+static uint64_t freed_objects(void) { return garbage.freed_objects + freed_elsewhere; }
+
+static void forget_freed(void) { garbage.freed_objects = freed_elsewhere = 0; }
+
 static uint64_t pending_objects(void) {
-    uint64_t count = large_garbage_count() + (garbage.current ? garbage.current_keys : 0);
+    uint64_t count =
+        pending_elsewhere + large_garbage_count() + (garbage.current ? garbage.current_keys : 0);
     CHAIN_EACH (Keyspace, keyspace, &garbage.keyspaces, discarded) count += keyspace->count;
     return count;
 }
@@ -120,7 +157,7 @@ static uint64_t pending_objects(void) {
 void flush_register(void) {
     static const Stat stats[] = {
         {"Memory", "lazyfree_pending_objects", .gauge = pending_objects},
-        {"Memory", "lazyfreed_objects", .counter = &garbage.freed_objects},
+        {"Memory", "lazyfreed_objects", .gauge = freed_objects, .reset = forget_freed},
     };
     stats_register(stats, COUNT_OF(stats));
 }

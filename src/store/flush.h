@@ -13,6 +13,9 @@ void flush_aloud(Db *db, bool is_async);
 /* Frees what has been flushed. Returns true if none is left. */
 bool flush_collect(Slice slice);
 
+/* Has another thread free a module's object. */
+void flush_elsewhere(void (*free_it)(void *object), void *object);
+
 typedef struct FlushWaiter {
     void (*done)(struct FlushWaiter *waiter);
     uint64_t ticket;

@@ -11,6 +11,7 @@
 #include "base/number.h"
 #include "persist/aof/aof.h"
 #include "persist/lock.h"
+#include "server/server.h"
 #include "tools/check_census.h"
 
 typedef enum { STATUS_SOUND, STATUS_FLAWED, STATUS_NOT_DONE } Status;
@@ -235,6 +236,7 @@ static bool parse_arguments(Check *check, int argc, char **argv) {
 }
 
 int check_main(int argc, char **argv) {
+    server_register();
     Check check = {.until_s = INT64_MAX};
     if (!parse_arguments(&check, argc, argv)) {
         bool is_asked = argc == 1 && (strcmp(argv[0], "--help") == 0 || strcmp(argv[0], "-h") == 0);

@@ -6,6 +6,7 @@ seed "\xef\xbb\xbf# note\r\n  MaxMemory 1.5 gb # why\r\nsave 9 1\rsave \"60 5\"\
 \0maxmemory 2k\nsave \nrequirepass a \"b\x01\n"
 seed "bind 127.0.0.1 -::1\nslaveof host 1\nunixsocketperm 700\0bind \"a b\"\nreplicaof no one\n"
 seed "client-output-buffer-limit pubsub 1 mb 2kb 3\0notify-keyspace-events KEA\nmaxmemory-clients 5%"
+seed "client-output-buffer-limit pubsub 1 mb 2 kb #note"
 
 set manual [open [file join [file dirname [info script]] .. .. docs configuration.md]]
 foreach {row name default} [regexp -all -inline -line {^\| `([a-z0-9-]+)`[^|]*\| `?([^|`]*)} [read $manual]] {

@@ -95,6 +95,17 @@ test "CONFIG REWRITE changes only what has changed, and keeps every comment" {
     expect [rewritten $server] is $expected
 }
 
+test "CONFIG REWRITE does not show a password to all the world" {
+    set server [new_server -config "hz 9\n"]
+    set client [$server connect]
+    file attributes [$server path redis.conf] -permissions 0644
+    foreach {name mode} {hz 00644 masterauth 00640} {
+        $client call CONFIG SET $name 12
+        $client call CONFIG REWRITE
+        expect [file attributes [$server path redis.conf] -permissions] is $mode
+    }
+}
+
 test "CONFIG REWRITE keeps a byte-order mark and CRLF" {
     without_io_threads
     set server [new_server -config "\xEF\xBB\xBFtimeout 1\r\n"]

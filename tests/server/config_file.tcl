@@ -55,6 +55,7 @@ foreach {mistake text message} {
     "a bad size"        "maxmemory 1,5gb"   "maxmemory: argument must be a memory value"
     "no value"          "timeout"           "timeout: wrong number of arguments"
     "a cramped comment" "timeout 7 #seven"  "needs a space on each side of its #"
+    "one after units"   "client-output-buffer-limit pubsub 1 mb 2 kb 3 #x" "needs a space on each side"
     "an open quote"     "\r\n\r\ndir \"a"   "redis.conf:3: unbalanced quotes"
     "no such folder"    "dir nowhere"       "dir: No such file or directory"
     "a NUL"             "hz 9\ntimeout\0 7" "redis.conf:2: a NUL byte"

@@ -76,6 +76,7 @@ test "UNLINK frees a value of much effort on another thread" {
             wait_until {[$client call SHELF.COUNT] == 0}
             expect [string match *aside* [$client call SHELF.DIARY]] is $aside
         }
+        wait_until {[$client info lazyfreed_objects] == 3}
     }
 }
 

@@ -53,13 +53,14 @@ test "so does one that small records have filled" {
 }
 
 test "one command cannot ask for more than there is" {
-    start_limited
+    start_limited --enable-debug-command yes
     set far [expr {400 * $MIB}]
     foreach command [list "SETRANGE k $far x" "SETBIT k [expr {8 * $far}] 1" \
         "BITFIELD k SET u8 #$far 1"] {
         expect [$client refusal {*}$command] is $oom
         expect [lindex [$client pipeline [list MULTI $command EXEC]] end] is [list "(error) $oom"]
     }
+    expect [$client refusal DEBUG POPULATE 1 k $far] is $oom
     expect [$client call DBSIZE] is 0
 
     $client call SETRANGE big [expr {([$client info mem_headroom] - 24 * $MIB) / 2}] x

@@ -132,6 +132,7 @@ test "deleting most keys gives their slabs back, and the rest survive being move
     set peak [$client info mem_slabs]
     foreach group [groups $doomed 1000] { $client call DEL {*}$group }
     wait_until {[$client info mem_slabs] <= $peak / 5}
+    expect [$client info active_defrag_hits] > 5000
     expect [$client call MGET {*}[dict keys $survivors]] is [dict values $survivors]
 
     $client pipeline [lmap key [dict keys $survivors] {list PEXPIRE $key 1}]

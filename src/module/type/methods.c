@@ -1,8 +1,8 @@
 /* Calling a type's methods for the store, each in the newest version that the module has. */
 #include "base/number.h"
-#include "base/worker.h"
 #include "module/parts.h"
 #include "module/type/type.h"
+#include "store/flush.h"
 
 enum { MOST_EFFORT_IN_PLACE = 64 }; /* as in Redis, whose modules measure their effort by it */
 
@@ -79,13 +79,11 @@ static void unlink_value(Custom *custom, Whereabouts where) {
     end(&keys);
 }
 
-/* The thread is not that for chores, since a module's function may wait for the lock. */
 static void free_object(const Custom *custom) {
-    static Worker sweeper = WORKER_INITIALIZER;
     RedisModuleTypeFreeFunc free_it = methods_of(custom)->free;
     if (!free_it) return;
     if (custom->is_unwanted) {
-        worker_submit(&sweeper, free_it, custom->object);
+        flush_elsewhere(free_it, custom->object);
         return;
     }
     bool was_frozen = type_begin_interlude();
