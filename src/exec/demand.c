@@ -5,7 +5,10 @@
 #include "exec/client.h"
 #include "resp/encode.h"
 
-enum { SOURCE_COPIES = 2 }; /* the result, and the work towards it */
+enum {
+    SOURCE_COPIES = 2, /* the result, and the work towards it */
+    UNIT_COPIES = 2,   /* the log's and the replicas' */
+};
 
 size_t demand_request_bytes(const Call *call) {
     size_t bytes = call->argc * ENCODE_BULK_EXTRA;
@@ -35,9 +38,24 @@ static NOINLINE size_t source_bytes(const Call *call) {
     return bytes;
 }
 
-bool demand_is_met(const Call *call, size_t request_bytes) {
+ALWAYS_INLINE size_t wanted_bytes(const Call *call, size_t request_bytes) {
     size_t bytes = DEMAND_REQUEST_COPIES * request_bytes;
     if (UNLIKELY(call->command->row.keys[1].kind)) bytes += SOURCE_COPIES * source_bytes(call);
+    return bytes;
+}
+
+bool demand_is_met(const Call *call, size_t request_bytes) {
+    return allows(call, wanted_bytes(call, request_bytes));
+}
+
+/* The effects so far are one buffer, which is copied as it grows and when it is handed on. Even
+ * writes that add no data can pile those up. */
+bool demand_is_met_midway(const Call *call) {
+    unsigned flags = call->command->row.flags;
+    if (!(flags & (CMD_WRITE | CMD_DENYOOM))) return true;
+    size_t bytes = UNIT_COPIES * effects_unit_bytes();
+    if (flags & CMD_DENYOOM) bytes += wanted_bytes(call, demand_request_bytes(call));
+    else if (LIKELY(bytes < MIB)) return true;
     return allows(call, bytes);
 }
 

@@ -13,6 +13,8 @@ size_t demand_request_bytes(const Call *call);
 
 /* Whether there is room for a command that may add to the data, with so many bytes of requests. */
 bool demand_is_met(const Call *call, size_t request_bytes);
+/* Whether a script, transaction or module that is under way may run this command too. */
+bool demand_is_met_midway(const Call *call);
 
 /* For a handler that is to make a string of `len` bytes out of one of `old_len`. Has replied with
  * an error if it returns false. */

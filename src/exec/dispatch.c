@@ -125,8 +125,7 @@ ALWAYS_INLINE void run_in_modes(Call *call, bool is_counted) {
 
 /* One script or transaction can add any amount, so each of its commands asks for memory. */
 void dispatch_nested(Call *call) {
-    if (call->command->row.flags & CMD_DENYOOM &&
-        !demand_is_met(call, demand_request_bytes(call))) {
+    if (UNLIKELY(!demand_is_met_midway(call))) {
         reply_error(call->reply, DEMAND_OOM_ERROR);
         call->command->stats.rejected++;
         return;

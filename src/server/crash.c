@@ -57,8 +57,11 @@ static Digits hexadecimal(uintptr_t value) {
     return digits;
 }
 
+/* Without memory it fails in the same way hundreds of times. */
 static void on_unwinder_error(UNUSED void *context, const char *message, UNUSED int error) {
-    log_from_signal("  (", message, ")", NULL);
+    static const char *last;
+    if (message != last) log_from_signal("  (", message, ")", NULL);
+    last = message;
 }
 
 static void on_symbol(UNUSED void *context, uintptr_t address, const char *name,

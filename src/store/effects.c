@@ -171,6 +171,8 @@ void effects_abandon(void) {
 
 bool effects_in_unit(void) { return stream.in_unit; }
 
+size_t effects_unit_bytes(void) { return stream.pending.len - effects_unpublished_bytes(); }
+
 size_t effects_unpublished_bytes(void) {
     return stream.in_unit ? stream.unit_start : stream.pending.len;
 }

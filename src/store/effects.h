@@ -40,6 +40,8 @@ void effects_integer(int64_t value);
 void effects_open_unit(void);
 void effects_close_unit(void);
 bool effects_in_unit(void);
+/* Of the open unit, if there is one. */
+size_t effects_unit_bytes(void);
 /* Drops what the open unit has so far, if one is open, and all later effects. For an exit. */
 void effects_abandon(void);
 

@@ -52,6 +52,21 @@ test "so does one that small records have filled" {
     wait_until {[$client pipeline {{SET k v}}] eq "OK"}
 }
 
+test "a script whose effects pile up is stopped while they can still be logged" {
+    start_limited
+    set writes {local v = string.rep('v', 10000) for i = 1, 1e6 do redis.call('set', 'k', v) end}
+    expect [$client refusal EVAL $writes 0] contains $oom
+    set renames {
+        local a, b = string.rep('a', 9000), string.rep('b', 9000)
+        redis.call('set', a, 1)
+        for i = 1, 1e6 do redis.call('rename', a, b) a, b = b, a end
+    }
+    wait_until {[$client pipeline {{SET other v}}] eq "OK"}
+    expect [$client refusal EVAL $renames 0] contains $oom
+    $server stop KILL
+    expect [[[$server restart] connect] call STRLEN k] is 10000
+}
+
 test "one command cannot ask for more than there is" {
     start_limited --enable-debug-command yes
     set far [expr {400 * $MIB}]
@@ -80,7 +95,7 @@ test "a request that there is no room to receive gets an error, and its connecti
 }
 
 test "nor can SORT or LCS, which make much of little" {
-    start_limited --proto-max-bulk-len 100gb
+    start_limited --proto-max-bulk-len 100gb --save ""
     $client call MSET v1 [string repeat v 1000000] out kept
     $client call RPUSH ones {*}[lrepeat 2000 1]
     expect [$client refusal SORT ones GET v* STORE out] is $oom
