@@ -40,6 +40,7 @@ foreach scenario [list {
     XREADGROUP GROUP g c COUNT 2 STREAMS stream >
     @wait 1000
     XAUTOCLAIM stream g d 10 0
+    XAUTOCLAIM stream z*140000 d 10 0
 } {
     PFADD hyperloglog 0..140
     PFMERGE hyperloglog2 hyperloglog

@@ -1,6 +1,7 @@
 /* libFuzzer's mutator for scenarios. It adds, drops and changes whole lines and words. New commands
  * follow the syntax in their rows, with values from small pools, so that most are valid and meet
  * each other's keys. */
+#include "base/fields.h"
 #include "base/random.h"
 #include "base/words.h"
 #include "exec/command_walk.h"
@@ -64,13 +65,6 @@ static const struct {
     {NULL, "value", MEMBERS "|v*5000|v*9000"},
 };
 
-static Str take_choice(Str *pool) {
-    const char *bar = memchr(pool->ptr, '|', pool->len);
-    Str choice = str_head(*pool, bar ? (size_t)(bar - pool->ptr) : pool->len);
-    *pool = str_skip(*pool, choice.len + (bar != NULL));
-    return choice;
-}
-
 static bool one_in(uint64_t count) { return random_below(count) == 0; }
 
 static void say(Buf *line, Str word) {
@@ -81,7 +75,7 @@ static void say(Buf *line, Str word) {
 static void say_one_of(Buf *line, const char *pool) {
     Str rest = str_from(pool), chosen = STR("");
     for (uint64_t seen = 1; rest.len > 0; seen++) {
-        Str choice = take_choice(&rest);
+        Str choice = field_take(&rest, '|');
         if (one_in(seen)) chosen = choice;
     }
     say(line, chosen);
@@ -110,7 +104,7 @@ static const char *pool_for(const Draft *draft, const Argument *value) {
     for (size_t i = 0; i < COUNT_OF(pools); i++) {
         if (pools[i].group && strcmp(pools[i].group, draft->command->group) != 0) continue;
         for (Str names = str_from(pools[i].names); names.len > 0;) {
-            Str part = take_choice(&names);
+            Str part = field_take(&names, '|');
             if (memmem(value->name.ptr, value->name.len, part.ptr, part.len)) return pools[i].pool;
         }
     }
@@ -238,8 +232,8 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
     Str after = {(const char *)data + cut, size - cut};
     Buf out = {0};
     buf_append(&out, (Str){(const char *)data, cut});
-    if (one_in(5)) scenario_take_line(&after);
-    else if (one_in(3)) change_line(&out, scenario_take_line(&after));
+    if (one_in(5)) field_take_line(&after);
+    else if (one_in(3)) change_line(&out, field_take_line(&after));
     else
         for (uint64_t lines = 1 + random_below(4); lines > 0; lines--) say_line(&out);
     buf_append(&out, after);

@@ -1,6 +1,7 @@
 /* Reads a scenario, and plays it in the make-believe world. */
 #include "scenario.h"
 
+#include "base/fields.h"
 #include "base/mem.h"
 #include "base/number.h"
 #include "base/words.h"
@@ -97,13 +98,6 @@ static void expand(Str word) {
     else add_word(word, word.len);
 }
 
-Str scenario_take_line(Str *text) {
-    const char *end = memchr(text->ptr, '\n', text->len);
-    Str line = str_head(*text, end ? (size_t)(end - text->ptr) : text->len);
-    *text = str_skip(*text, line.len + (end != NULL));
-    return line;
-}
-
 /* ---- Lines ---- */
 
 static bool is_allowed(void) {
@@ -151,7 +145,7 @@ static void tidy_up(void) {
 void scenario_play(Str text) {
     char *unquoted = mem_alloc(text.len + 1);
     while (text.len > 0) {
-        Str line = scenario_take_line(&text), word;
+        Str line = field_take_line(&text), word;
         scene.argc = scene.used = 0;
         while (words_next(&line, unquoted, &word) == WORDS_FOUND) expand(word);
         if (scene.argc > 0) play_line();

@@ -19,6 +19,3 @@ void scenario_play(Str text);
  * that @small changes come first. */
 extern const char *const scenario_settings[];
 enum { SCENARIO_LIMITS = 6, SCENARIO_SETTINGS = 20 };
-
-/* Takes a line off the front. */
-Str scenario_take_line(Str *text);
