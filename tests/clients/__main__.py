@@ -1,4 +1,4 @@
-"""Has real client libraries do real work on a server. docs/testing.md says more."""
+"""Has real client libraries do real work on a server. docs/test-scenarios.md says more."""
 
 import argparse
 import re

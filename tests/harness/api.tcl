@@ -1,4 +1,4 @@
-# What a test file may call, besides `test` itself. docs/testing.md describes each procedure.
+# What a test file may call, besides `test` itself. docs/writing-tests.md describes each procedure.
 
 # ---- Checks
 

@@ -1,4 +1,4 @@
-# Running shrike benchmark. docs/testing.md describes each procedure.
+# Running shrike benchmark.
 
 proc launch_benchmark {arguments args} { launch_server -args [list benchmark {*}$arguments] {*}$args }
 
@@ -8,6 +8,7 @@ proc outcome {status run} {
     $run log
 }
 
+# Runs it to its end, expects that exit status, and returns the output.
 proc benchmark {status args} { outcome $status [launch_benchmark $args] }
 
 proc calls_of {client command} {

@@ -1,4 +1,4 @@
-# Nodes and whole clusters for tests. docs/testing.md describes each procedure.
+# Nodes and whole clusters for tests.
 
 # A free port whose bus port is free too. No other test takes one in that range.
 proc free_node_port {} {
@@ -53,6 +53,7 @@ oo::class create Node {
     }
 
     # One field of that, or nothing.
+    # A field of that node in CLUSTER NODES.
     method view {id field} {
         set line [my line $id]
         if {$line ne ""} { dict get $line $field }
@@ -123,6 +124,7 @@ proc new_cluster {primary_count {replica_count 0} args} {
     return $nodes
 }
 
+# Lowers the node timeout from a minute to half a second.
 proc hasten_failure {args} {
     foreach node $args {
         $node call CONFIG SET cluster-node-timeout 500 cluster-replica-validity-factor 0

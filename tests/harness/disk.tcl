@@ -64,7 +64,9 @@ oo::class create Disk {
     # For a server's -wrapper.
     method wrapper {} { preloading disk_faults DISK_FAULTS=$folder }
 
-    # Replaces the rule. The action is EIO, ENOSPC, short, slow, hang (until the next rule) or kill.
+    # Replaces the rule. Of the calls on files that match the glob, `skip` pass and the action befalls
+    # the next `count`. It is EIO, ENOSPC, short, slow, hang (until the next rule) or kill. The calls
+    # may be write, pwrite, pwritev, pread, fallocate, fsync, rename and unlink.
     method inject {action calls {path *} {skip 0} {count 1000000000}} {
         write_file $folder/hits ""
         write_file $folder/next "[incr serial] $action @([join $calls |]) $path $skip $count"

@@ -1,4 +1,4 @@
-# A server process in a folder of its own. docs/testing.md lists the settings and the methods.
+# A server process in a folder of its own. docs/writing-tests.md lists the settings and the methods.
 
 oo::class create Server {
     variable settings folder console pid status_channel status daemon

@@ -1,4 +1,4 @@
-"""Compares Shrike with a real Redis. docs/testing.md says how to read and extend the results."""
+"""Compares Shrike with a real Redis. docs/test-peers.md says how to read and extend the results."""
 
 import argparse
 import contextlib
