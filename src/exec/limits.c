@@ -66,9 +66,10 @@ size_t limits_max_total_bytes(void) {
 }
 
 /* Closes the largest clients until `asker` can have `extra` bytes more, or is closed itself. */
-static NOINLINE void make_room(Client *asker, size_t extra, size_t limit) {
+static NOINLINE void make_room(Client *asker, size_t extra) {
     if (crowding_is_exempt(asker)) return;
     crowding_note_growth(asker);
+    size_t limit = limits_max_total_bytes();
     if (!limit || client_total_buffer_bytes() + extra <= limit) return;
     limit += crowding_exempt_bytes();
     while (client_total_buffer_bytes() + extra > limit && !(asker->halt & HALT_CLOSED)) {
@@ -78,9 +79,9 @@ static NOINLINE void make_room(Client *asker, size_t extra, size_t limit) {
 }
 
 static void check_total(Client *asker, size_t extra) {
-    size_t limit = limits_max_total_bytes();
-    if (UNLIKELY((limit && client_total_buffer_bytes() + extra > limit) || crowding_is_ranking()))
-        make_room(asker, extra, limit);
+    size_t least_limit = total_limit.unit == TOTAL_AUTO ? MIN_AUTO_BYTES : MIN_TOTAL_BYTES;
+    if (client_total_buffer_bytes() + extra > least_limit || UNLIKELY(crowding_is_ranking()))
+        make_room(asker, extra);
 }
 
 bool limits_check_total(Client *client) {
@@ -90,8 +91,9 @@ bool limits_check_total(Client *client) {
 }
 
 /* Listing a request's arguments can take eight times its own size. That is done for one request at
- * a time, so it is not added to the total. */
+ * a time, so it is not added to the total. For a short input the lowest limit serves as well. */
 uint32_t limits_max_arguments(const Client *client) {
+    if (LIKELY(client->connection.input.len < MIN_MAX_ARGUMENTS)) return MIN_MAX_ARGUMENTS;
     size_t limit = limits_max_total_bytes();
     if (!limit || crowding_is_exempt(client)) return 0;
     return (uint32_t)MIN(MAX(limit / ARGUMENT_BYTES, MIN_MAX_ARGUMENTS), INT32_MAX);
