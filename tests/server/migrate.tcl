@@ -2,6 +2,7 @@
 
 source [project_file tests/harness/load.tcl]
 source [project_file tests/harness/slots.tcl]
+source [project_file tests/harness/sync.tcl]
 
 # Sets $source and $target, and $here and $there, which are connections to them.
 proc two_servers {{target_options {}} {source_options {}}} {
@@ -117,6 +118,23 @@ test "a target that talks nonsense gets no key" {
         wait_until {[$here info migrate_cached_sockets] == 0}
     }
     expect [$here call GET k] is v
+}
+
+test "a target that refuses a payload's version is sent the other dialect" {
+    set here [[new_server] connect]
+    $here call HSETEX k EX 1000 FIELDS 1 f v
+    set target [SyncSource new]
+    $here send {*}[migrate $target k]
+    $target accept
+    set versions [lmap answer {+OK "-ERR DUMP payload version or checksum are wrong" +OK} {
+        set request [$target request]
+        $target write $answer\r\n
+        if {[lindex $request 0] ne "RESTORE"} continue
+        scan [string index [lindex $request 3] end-9] %c
+    }]
+    expect $versions is {12 80}
+    expect [$here read] is OK
+    expect [$here call EXISTS k] is 0
 }
 
 test "a slow target holds up only those who touch the moving keys" {

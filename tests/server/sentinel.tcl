@@ -155,10 +155,32 @@ test "hellos add and move peers, which services share, and bad ones are dropped"
     expect [dict get [lindex $peers 0] runid] is $::BOB
     expect [dict get [lindex $peers 0] link-refcount] is 2
 
+    $client call PUBLISH __sentinel__:hello "127.0.0.2,$peer,$::BOB,0,main,127.0.0.1,$port,0"
+    foreach name {main more} {
+        expect [lmap known [$client call SENTINEL SENTINELS $name] {dict get $known ip}] is 127.0.0.2
+    }
+
     for {set i 1} {$i <= 200} {incr i} {
         $client call PUBLISH __sentinel__:hello "127.0.1.$i,$peer,[format %040d $i],0,main,127.0.0.1,$port,0"
     }
     expect [primary_field $client num-other-sentinels] is 128
+}
+
+test "names, replicas and waiting scripts stop at their limits" {
+    set replicas [lmap i [names "" 257] {
+        set _ "sentinel known-replica main 127.0.[expr {1 + $i / 200}].[expr {1 + $i % 200}] 1"
+    }]
+    expect [failed_start -options --sentinel -config [join [list \
+        "sentinel monitor main 127.0.0.1 1 2" {*}$replicas ""] \n]] contains "more than 256 replicas"
+
+    lone_sentinel "sentinel notification-script main [write_script {exit 1}]"
+    expect [$client call SENTINEL MONITOR [string repeat n 255] 127.0.0.1 $port 2] is OK
+    expect [$client refusal SENTINEL MONITOR [string repeat n 256] 127.0.0.1 $port 2] \
+        contains "1 to 255 bytes"
+    expect [$client pipeline [list \
+        [list SENTINEL SET main {*}[lrepeat 300 quorum 2]] {INFO sentinel}]] \
+        contains sentinel_scripts_queue_length:256
+    expect [$server log] contains "Too many scripts are waiting"
 }
 
 test "a server that sends nonsense loses its link" {
