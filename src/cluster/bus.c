@@ -1,7 +1,7 @@
 /* Each link of the agent has a socket here. The agent may not be called from its own callbacks, so
  * sending only queues, and a link that is over its limit is closed when the queues are flushed.
  *
- * Anyone may connect. Until a known node has spoken on it, a link is a stranger's: there are only
+ * It has no password. Until a known node has spoken on it, a link is a stranger's: there are only
  * so many of those, and each may hold only a little input. */
 #include "cluster/bus.h"
 
@@ -9,6 +9,7 @@
 
 #include "base/mem.h"
 #include "base/stats.h"
+#include "base/throttle.h"
 #include "cluster/settings.h"
 #include "exec/admission.h"
 #include "exec/limits.h"
@@ -17,7 +18,7 @@
 #include "net/tls_handshake.h"
 #include "net/wire.h"
 
-enum { MAX_STRANGERS = 128, MAX_HANDSHAKES = 32, RESERVE_STEP = 32 };
+enum { MAX_STRANGERS = 128, MAX_HANDSHAKES = 32, RESERVE_STEP = 32, WARNING_PERIOD_MS = 10000 };
 enum { MAX_GOSSIP_BYTES = MIB }; /* more than a ping needs to tell of ten thousand nodes */
 
 typedef struct {
@@ -201,10 +202,20 @@ static void admit_encrypted(int fd, TlsStream *stream, UNUSED void *context) {
     if (stream) admit((Connection){.fd = fd, .tls = stream});
 }
 
+/* A stranger's claim to the slots would have this node drop its keys. */
+static void turn_away(int fd) {
+    static Throttle warnings;
+    if (throttle_allows(&warnings, clock_steady_ms(), WARNING_PERIOD_MS))
+        log_warning("Protected mode keeps another machine off the cluster's bus. Set a password, "
+                    "or 'protected-mode no'");
+    close(fd);
+}
+
 /* A node that is turned away dials again at its next tick. */
 static void on_accept(int fd, const Address *peer, UNUSED bool is_tls) {
     if (!tls_context_covers_cluster()) {
-        admit((Connection){.fd = fd});
+        if (admission_is_protected_from(peer)) turn_away(fd);
+        else admit((Connection){.fd = fd});
     } else if (bus.handshake_count < MAX_HANDSHAKES) {
         bus.handshake_count++;
         tls_handshake_accept_server(bus.loop, fd, peer, admit_encrypted, NULL);

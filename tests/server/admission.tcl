@@ -137,6 +137,18 @@ test "protected mode holds on the TLS port" {
     expect [answer_from $server 127.0.0.1 "PING\r\n" OPENSSL ,verify=0] is +PONG
 }
 
+test "protected mode holds on the cluster's bus" {
+    set server [isolated_server --cluster-enabled yes --port 6380 --cluster-port 6379 \
+        --loglevel verbose]
+    set junk [string repeat x 100]
+    answer_from $server 198.51.100.1 $junk
+    $server wait_for_log "keeps another machine off the cluster's bus"
+    expect [$server log] lacks malformed
+    [$server connect] call CONFIG SET protected-mode no
+    answer_from $server 198.51.100.1 $junk
+    $server wait_for_log "with 198.51.100.1 over a malformed packet"
+}
+
 test "a Sentinel is in protected mode only if its file says so" {
     foreach {line request answer} {"" "PING\r\n" +PONG "protected-mode yes" "" "-DENIED *"} {
         set path [scratch_folder]/sentinel.conf
