@@ -234,18 +234,10 @@ static void pfselftest(Call *call) {
     else reply_ok(call->reply);
 }
 
-/* The header, and where the first element's register is if the string is dense. */
-static bool prefetch_register(Prefetch *prefetch, const Str *argv, size_t argc) {
-    cache_load(prefetch->string.ptr);
-    if (argc > 2 && prefetch->string.len == HLL_DENSE_SIZE)
-        cache_load(hll_body(prefetch->string).ptr + hll_mark(argv[2]).index * 3 / 4);
-    return false;
-}
-
 static const CommandRow rows[] = {
     {"pfadd", pfadd, -2, CMD_WRITE | CMD_DENYOOM | CMD_FAST, ACL_HYPERLOGLOG, "2.8.9",
      "key [element ...]", "Notes elements in a HyperLogLog, and tells whether that changed it.",
-     KEYS(KEY_AT(1, KEY_RW | KEY_INSERT)), STRING_PREFETCH(prefetch_register)},
+     KEYS(KEY_AT(1, KEY_RW | KEY_INSERT))},
     {"pfcount", pfcount, -2, CMD_READONLY | CMD_MAY_WRITE, ACL_HYPERLOGLOG, "2.8.9", "key ...",
      "Estimates how many different elements these HyperLogLogs have seen between them.",
      KEYS(KEY_RANGE(1, -1, 1, KEY_RW | KEY_ACCESS))},

@@ -153,11 +153,9 @@ test "no string grows past proto-max-bulk-len" {
 
 test "a pipeline that looks ahead into a long string takes any position" {
     call SET long [string repeat ab 10000]
-    call PFADD dense x
-    call PFDEBUG TODENSE dense
     expect [client pipeline {
         {GETRANGE long 19999 20005}   {GETRANGE long -2 -1}   {GETBIT long 99999999}
         {SETRANGE long 20000 c}   {APPEND long d}   {BITFIELD long}   {BITFIELD long GET u8 8}
-        {BITFIELD_RO long GET u8 #20001}   {PFADD dense}   {PFADD dense x y}
-    }] is {b ab 0 20001 20002 {} 98 100 0 1}
+        {BITFIELD_RO long GET u8 #20001}
+    }] is {b ab 0 20001 20002 {} 98 100}
 }

@@ -101,15 +101,23 @@ static bool was_met_lately(const Stream *stream) {
     return was_met;
 }
 
-/* All of a short stream that is in use is in the cache, and so is the end of a long one. */
+/* Of a stream that is in use, the cache has the end, and any part that is not long. */
+static bool is_cached(const Stream *stream, StreamNeeds needs, StreamId id) {
+    enum { LONG_BLOCK_BYTES = 128 * KIB, MANY_PENDING = 1024 };
+    if (!was_met_lately(stream)) return false;
+    if (id_less(stream->last_id, id)) return true;
+    if (needs.entries && stream->block_bytes >= LONG_BLOCK_BYTES) return false;
+    const Group *group = needs.pending ? group_find(stream, *needs.group) : NULL;
+    return !group || group->pending.count < MANY_PENDING;
+}
+
 bool stream_prefetch(Prefetch *prefetch, StreamNeeds needs, StreamId id) {
     const Stream *stream = (const Stream *)prefetch->large;
     if (prefetch->stage > 0) {
         bool has_more = needs.entries && follow_entries(prefetch, stream);
         return (needs.group && follow_group(prefetch, stream, needs)) || has_more;
     }
-    if (was_met_lately(stream) && (stream->block_bytes < MIB || id_less(stream->last_id, id)))
-        return false;
+    if (is_cached(stream, needs, id)) return false;
     for (size_t at = 0; at < sizeof *stream; at += CACHE_LINE)
         cache_load((const char *)stream + at);
     prefetch->words[MS] = id.ms;
