@@ -12,8 +12,7 @@ TIDY_NODES ?= 30000
 
 lint:
 	@deps/install build test lint
-	@$(MAKE) --keep-going lint-text lint-code BUILD=$(BUILD)/lint PEERS=$(PEERS) WERROR=1 \
-	    DEBUG=1 CFLAGS='-O0 -g0'
+	@$(MAKE) --keep-going lint-text lint-code BUILD=$(BUILD)/lint PEERS=$(PEERS) WERROR=1
 
 lint-text: ruff
 	@clang-format --dry-run --Werror $(C_FILES)
@@ -27,8 +26,9 @@ lint-text: ruff
 	@$(RUFF) check $(RUFF_FLAGS) tests
 	@$(RUFF) format $(RUFF_FLAGS) --check tests
 
-# gcc's warnings come from the build, and clang's from clang-tidy.
-lint-code: $(SHRIKE) $(patsubst %.c,$(OUT)/%.tidy,$(filter %.c,$(C_FILES)))
+# gcc's warnings come from making the objects, and clang's from clang-tidy. Nothing is linked, since
+# that is where a release build spends its time.
+lint-code: $(patsubst %.c,$(OUT)/%.tidy,$(filter %.c,$(C_FILES)))
 
 # The object knows which headers the file reads, so a file is checked again only when need be.
 $(OUT)/%.tidy: %.c $(OUT)/%.o .clang-tidy
