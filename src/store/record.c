@@ -160,7 +160,7 @@ Deadline record_part_deadline(const Record *record) {
 
 size_t record_memory(const Record *record) {
     const Large *large = large_of(record);
-    return TABLE_BYTES_PER_ITEM + heap_block_size(size_of(layout_of(record))) +
+    return TABLE_BYTES_PER_ITEM + heap_size_of(record) +
            (key_is_apart(record) ? apart_key(record)->capacity : 0) +
            (kind_of(record) & KIND_APART ? apart_value(record)->capacity : 0) +
            (large ? large->kind->memory(large) : 0);
@@ -259,7 +259,7 @@ Record *record_take_value(Record *record, Str key, Deadline deadline) {
 
 void record_free_shell(Record *record) {
     if (UNLIKELY(key_is_apart(record))) heap_free_pinned(apart_key(record)->ptr);
-    heap_free(record, size_of(layout_of(record)));
+    heap_free(record, heap_size_of(record));
 }
 
 static NOINLINE void free_value(Record *record) {
@@ -372,6 +372,13 @@ static void splice_apart(Apart *apart, size_t offset, size_t removed, size_t add
     if (len < apart->capacity / 2) resize_apart(apart, len);
 }
 
+/* A collection keeps its block until it has lost an eighth, so that members can go and come without
+ * the whole being copied each time. */
+static bool suits_collection(const Record *record, Layout layout) {
+    size_t room = heap_size_of(record);
+    return size_of(layout) <= room && size_of(layout) >= room - room / 8;
+}
+
 Record *record_splice(Record *record, Str key, ValueType type, size_t offset, size_t removed,
                       size_t added) {
     Str old = record ? bytes_of(record) : STR(""), tail = str_skip(old, offset + removed);
@@ -384,7 +391,7 @@ Record *record_splice(Record *record, Str key, ValueType type, size_t offset, si
         return record;
     }
     Layout layout = layout_for(key.len, deadline, type, len);
-    if (record && fits(record, layout)) write_layout(record, layout, deadline, type);
+    if (record && suits_collection(record, layout)) write_layout(record, layout, deadline, type);
     else record = create(key, deadline, type, str_head(old, offset), len);
     memmove(body_in(record, layout) + offset + added, tail.ptr, tail.len);
     return record;

@@ -66,9 +66,11 @@ test "a packed collection stays short whatever the settings" {
     }
 }
 
-test "a packed collection that shrinks gives its memory back" {
+test "a packed collection gives its memory back once it has lost much" {
     call RPUSH l {*}[names item- 100]
+    set full [call MEMORY USAGE l]
     call LPOP l 5
+    expect [call MEMORY USAGE l] is $full
     call LPOP l 45
     call COPY l m
     expect [call MEMORY USAGE l] is [call MEMORY USAGE m]
