@@ -37,6 +37,7 @@ typedef struct {
 typedef struct {
     Link link; /* in `roomy` or `empty` while it has unused slabs, unless it is being emptied */
     size_t number;
+    bool is_huge;
     uint32_t unused_slabs;   /* a bit for each */
     uint32_t resident_slabs; /* those used since their memory was last given back */
     uint32_t live_bytes;
@@ -142,7 +143,10 @@ static Chunk *chunk_with_room(void) {
     Link *link = heap.roomy.first ? heap.roomy.first : heap.empty.first;
     if (link) return CONTAINER_OF(link, Chunk, link);
     Chunk *chunk = mem_zalloc(sizeof *chunk);
-    chunk->number = arena_take();
+    ArenaChunk taken = arena_take();
+    chunk->number = taken.number;
+    chunk->is_huge = taken.is_huge;
+    if (chunk->is_huge) set_resident(chunk, UINT32_MAX);
     heap.chunks[chunk->number] = chunk;
     heap.chunk_end = MAX(heap.chunk_end, chunk->number + 1);
     chunk_update(chunk, UINT32_MAX, false);
@@ -231,7 +235,7 @@ bool heap_release(Slice slice) {
         mem_free(chunk);
     }
     CHAIN_EACH (Chunk, chunk, &heap.roomy, link) {
-        if (!(chunk->unused_slabs & chunk->resident_slabs)) continue;
+        if (chunk->is_huge || !(chunk->unused_slabs & chunk->resident_slabs)) continue;
         discard_unused_slabs(chunk);
         if (slice_is_over(slice)) return false;
     }
