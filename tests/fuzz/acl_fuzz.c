@@ -67,10 +67,10 @@ static void check_user(const User *user, const Line *words) {
 }
 
 /* Leaves out empty words. */
-static Line split(Str text, const char *separators) {
+static Line split(Str text, Str separators) {
     Line line = {0};
     for (size_t start = 0, at = 0; at <= text.len; at++) {
-        if (at < text.len && !memchr(separators, text.ptr[at], strlen(separators))) continue;
+        if (at < text.len && !memchr(separators.ptr, text.ptr[at], separators.len)) continue;
         if (at > start) grammar_add_word(&line, (Str){text.ptr + start, at - start});
         start = at + 1;
     }
@@ -78,7 +78,7 @@ static Line split(Str text, const char *separators) {
 }
 
 static bool set_user(Str text, UserTable *table, Buf *error) {
-    Line arguments = split(text, "\n");
+    Line arguments = split(text, STR("\n"));
     User *user = acl_table_add(table, STR("someone"), acl_rules_closed());
     RuleError fault;
     bool ok = acl_rules_apply(&user->rules, arguments.words, arguments.count, &fault);
@@ -100,7 +100,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     bool ok = data[0] == 0 ? set_user(str_skip(input, 1), &table, &error)
                            : acl_file_parse("input", input, &table, &error);
     ASSERT(ok == (error.len == 0));
-    Line words = split(input, "\n ()");
+    Line words = split(input, STR("\n ()"));
     for (size_t i = 0; ok && i < table.count; i++) check_user(table.all[i], &words);
     grammar_free_line(&words);
     acl_table_free(&table);
