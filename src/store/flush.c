@@ -145,7 +145,10 @@ void flush_elsewhere(void (*free_it)(void *object), void *object) {
 
 static uint64_t freed_objects(void) { return garbage.freed_objects + freed_elsewhere; }
 
-static void forget_freed(void) { garbage.freed_objects = freed_elsewhere = 0; }
+static void forget_freed(void) {
+    garbage.freed_objects = 0;
+    freed_elsewhere = 0;
+}
 
 static uint64_t pending_objects(void) {
     uint64_t count =
