@@ -98,8 +98,6 @@ static void flush(Db *db, bool is_async) {
     if (db->keyspace->slots) flush_collect(slice_begin());
 }
 
-void flush_db(Db *db) { flush(db, false); }
-
 void flush_aloud(Db *db, bool is_async) {
     int first = db ? db_index(db) : 0, end = db ? first + 1 : db_count();
     for (int i = first; i < end; i++) customs_preserve_all(db_at(i));

@@ -4,10 +4,8 @@
 #include "base/chain.h"
 #include "store/db.h"
 
-/* Modules' values are freed at once. */
-void flush_db(Db *db);
-/* The same with news before and after, and with `is_async` modules' values are freed in slices like
- * the rest. NULL is every one. */
+/* With news before and after. NULL is every database. Modules' values are freed at once, or with
+ * `is_async` in slices like the rest. */
 void flush_aloud(Db *db, bool is_async);
 
 /* Frees what has been flushed. Returns true if none is left. */

@@ -49,7 +49,7 @@ static inline void fuzz_empty_store(void) {
         uint64_t cursor = 0;
         while ((cursor = db_scan(db_at(i), cursor, SLOT_ANY, KIB, fuzz_check_record, NULL)))
             continue;
-        flush_db(db_at(i));
+        flush_aloud(db_at(i), false);
     }
     clock_suspend_expiry(false);
     flush_collect(SLICE_ENDLESS);

@@ -67,7 +67,7 @@ static bool read_file(size_t step, RdbReadOptions options, RdbReport *report) {
 }
 
 static int empty_store(UNUSED void **state) {
-    for (int i = 0; i < db_count(); i++) flush_db(db_at(i));
+    for (int i = 0; i < db_count(); i++) flush_aloud(db_at(i), false);
     flush_collect(SLICE_ENDLESS);
     buf_free(&file);
     return heap_used() != 0;

@@ -172,7 +172,7 @@ static void a_listing_gives_the_keys_of_its_first_instant(UNUSED void **state) {
             if (random_below(2)) drop(index);
             else set(index, 5, NO_DEADLINE);
         }
-        if (step == 8) flush_db(db);
+        if (step == 8) flush_aloud(db, false);
     }
     listing_end(listing);
     for (size_t i = 0; i < KEYS; i++) assert_int_equal(model[i].listed, expected[i]);
@@ -281,7 +281,7 @@ static int set_up(void **state) {
 static int tear_down(UNUSED void **state) {
     for (size_t i = 0; i < KEYS; i++) buf_free(&model[i].value);
     memset(model, 0, sizeof model);
-    flush_db(db);
+    flush_aloud(db, false);
     return flush_collect(SLICE_ENDLESS) && heap_used() == 0 ? 0 : -1;
 }
 

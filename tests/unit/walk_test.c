@@ -106,7 +106,7 @@ static void run_cron(void) {
 static void change_at_random(void) {
     for (size_t left = random_below(30); left > 0; left--) change_a_key();
     switch (random_below(150)) {
-    case 0: flush_db(db_at(random_db())); break;
+    case 0: flush_aloud(db_at(random_db()), false); break;
     case 1: fill(random_db(), KEYS, true); break;
     case 2:
     case 3: db_swap(db_at(random_db()), db_at(random_db())); break;
@@ -204,7 +204,7 @@ static void a_flushed_keyspace_is_kept_until_it_is_walked(UNUSED void **state) {
     size_t bytes = heap_used();
     fill(1, KEYS, false);
     begin();
-    flush_db(db_at(0));
+    flush_aloud(db_at(0), false);
     assert_true(flush_collect(SLICE_ENDLESS));
     assert_true(walk_memory() >= bytes);
     for (int i = 0; i < 10000 && walk_memory() > bytes / 10 * 11; i++) run_cron();
@@ -238,7 +238,7 @@ static int set_up(void **state) {
 }
 
 static int tear_down(UNUSED void **state) {
-    for (int i = 0; i < DBS; i++) flush_db(db_at(i));
+    for (int i = 0; i < DBS; i++) flush_aloud(db_at(i), false);
     return flush_collect(SLICE_ENDLESS) && heap_used() == 0 ? 0 : -1;
 }
 
