@@ -6,8 +6,9 @@
 enum { ATTRIBUTES = '|', BULK_ERROR = '!', FORMAT_PREFIX_LEN = 4, KEPT_BYTES = 16 * KIB };
 
 static ResponseResult read_line(Str *input, Str *line) {
-    const char *end = memchr(input->ptr, '\n', MIN(input->len, RESPONSE_MAX_LINE));
-    if (!end) return input->len < RESPONSE_MAX_LINE ? RESPONSE_INCOMPLETE : RESPONSE_MALFORMED;
+    size_t most = input->ptr[0] == RESPONSE_ERROR ? RESPONSE_MAX_ERROR : RESPONSE_MAX_LINE;
+    const char *end = memchr(input->ptr, '\n', MIN(input->len, most));
+    if (!end) return input->len < most ? RESPONSE_INCOMPLETE : RESPONSE_MALFORMED;
     size_t len = (size_t)(end - input->ptr);
     if (len < 2 || end[-1] != '\r') return RESPONSE_MALFORMED;
     *line = str_head(*input, len - 1);

@@ -34,7 +34,8 @@ static inline const Response *response_next(const Response *item) { return item 
 /* NULL if there is no such item. It takes `index` steps. */
 const Response *response_item(const Response *aggregate, size_t index);
 
-enum { RESPONSE_MAX_DEPTH = 1024, RESPONSE_MAX_LINE = 64 * KIB };
+/* An error's line may be longer than others, since it may quote an argument whole. */
+enum { RESPONSE_MAX_DEPTH = 1024, RESPONSE_MAX_LINE = 64 * KIB, RESPONSE_MAX_ERROR = MIB };
 
 /* A zeroed one is ready. It remembers how far an incomplete reply has been checked. */
 typedef struct {

@@ -182,6 +182,11 @@ test "SHUTDOWN succeeds by getting no reply" {
     expect $::stderr contains "Connection refused"
 }
 
+test "an error that quotes a long argument is shown whole" {
+    set group [string repeat g 100000]
+    expect [failed_cli XPENDING stream $group] contains "consumer group '$group'"
+}
+
 test "a reply that is cut short or is not RESP is an error" {
     expect [shown_from_wire PING "\$5\r\nab"] is {1 {shrike cli: Server closed the connection
 }}

@@ -7,7 +7,6 @@
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 
-#include "base/fields.h"
 #include "base/words.h"
 #include "event/poller.h"
 #include "event/task.h"
@@ -102,24 +101,6 @@ ssize_t __wrap_sendmsg(int fd, const struct msghdr *message, int flags) {
 
 /* ---- Replies ---- */
 
-static void drop(Visitor *visitor) {
-    Client *client = client_find(visitor->id);
-    if (client) client_close(client);
-    output_clear(&visitor->requests);
-    buf_free(&visitor->replies);
-    response_parser_free(&visitor->parser);
-    *visitor = (Visitor){0};
-}
-
-/* An error may quote an argument whole, as in Redis, and so pass the limit of the parser here. */
-static bool has_overlong_error(Str replies) {
-    while (replies.len > 0) {
-        Str line = field_take_line(&replies);
-        if (line.len >= RESPONSE_MAX_LINE - 2 && line.ptr[0] == '-') return true;
-    }
-    return false;
-}
-
 /* An aggregate of the wrong length shows as a reply that never ends, or as one too many. */
 static void check_replies(Visitor *visitor, bool is_settled) {
     Str rest = buf_str(&visitor->replies);
@@ -128,11 +109,7 @@ static void check_replies(Visitor *visitor, bool is_settled) {
     ResponseResult result;
     while ((result = response_parse(&visitor->parser, &rest, &reply)) == RESPONSE_READY)
         visitor->unanswered -= reply->type != RESPONSE_PUSH;
-    if (result == RESPONSE_MALFORMED) {
-        ASSERT(has_overlong_error(rest));
-        drop(visitor);
-        return;
-    }
+    ASSERT(result == RESPONSE_INCOMPLETE);
     if (rest.len > 0) memmove(visitor->replies.ptr, rest.ptr, rest.len);
     visitor->replies.len = rest.len;
 
@@ -160,6 +137,15 @@ static bool is_irregular(const Str *argv, size_t argc) {
 }
 
 /* ---- Clients ---- */
+
+static void drop(Visitor *visitor) {
+    Client *client = client_find(visitor->id);
+    if (client) client_close(client);
+    output_clear(&visitor->requests);
+    buf_free(&visitor->replies);
+    response_parser_free(&visitor->parser);
+    *visitor = (Visitor){0};
+}
 
 void world_send(size_t client, const Str *argv, size_t argc) {
     Visitor *visitor = &world.visitors[client];
