@@ -40,6 +40,9 @@ typedef struct {
     size_t max_bytes;
 } Capture;
 
+/* A capture can take this many times its size: its buffer doubles, and its reader makes a copy. */
+enum { CAPTURE_COPIES = 3 };
+
 /* A value is its type in one byte, then its number or the length of its text, then the text. */
 enum { CAPTURED_HEAD_BYTES = 1 + sizeof(int64_t) };
 

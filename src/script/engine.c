@@ -2,9 +2,11 @@
 #include "script/engine.h"
 
 #include "base/clock.h"
+#include "base/headroom.h"
 #include "base/mem.h"
 #include "config/config.h"
 #include "event/cron.h"
+#include "resp/capture.h"
 #include "script/internals.h"
 #include "script/libraries/libraries.h"
 #include "script/pool.h"
@@ -75,7 +77,9 @@ Engine *engine_of(lua_State *lua) {
 size_t engine_used_bytes(const Engine *engine) { return engine->pool.used_bytes; }
 
 size_t engine_room(const Engine *engine) {
-    return engine_max_bytes() - MIN(engine->pool.used_bytes, engine_max_bytes());
+    size_t own = engine_max_bytes() - MIN(engine->pool.used_bytes, engine_max_bytes());
+    size_t left = headroom_left() / CAPTURE_COPIES;
+    return MIN(own, left);
 }
 
 /* Any allocation may also double the table of strings, or a stack. */
@@ -129,7 +133,9 @@ static COLD void let_go(Engine *engine) {
 
 /* Lua does not collect when an allocation fails, so one script's garbage could fail the next. */
 static void impose_bound(Engine *engine) {
-    if (UNLIKELY(engine->pool.used_bytes > engine->tidy_bytes + engine_max_bytes() / 4)) {
+    if (UNLIKELY(engine->pool.has_refused ||
+                 engine->pool.used_bytes > engine->tidy_bytes + engine_max_bytes() / 4)) {
+        engine->pool.has_refused = false;
         lua_gc(engine->lua, LUA_GCCOLLECT, 0);
         engine->tidy_bytes = engine->pool.used_bytes;
     }

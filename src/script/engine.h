@@ -22,7 +22,7 @@ lua_State *engine_lua(const Engine *engine);
 Engine *engine_of(lua_State *lua);
 
 size_t engine_used_bytes(const Engine *engine);
-/* How much more the bound allows. */
+/* How much more the bound allows, or less if the process is short of memory. */
 size_t engine_room(const Engine *engine);
 /* Raises an error unless Lua can take that much more. For code that must not fail halfway. */
 void engine_reserve(lua_State *lua, size_t bytes);

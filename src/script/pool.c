@@ -2,10 +2,13 @@
  * size, so a list of spares for each size serves nearly all of them in a few instructions. */
 #include "script/pool.h"
 
+#include "base/headroom.h"
 #include "base/mem.h"
 
 /* The sanitizers must see every block being freed. */
 enum { MAX_SPARE_BYTES = DEBUG_BUILD ? 0 : MIB };
+
+enum { BATCH_BYTES = 64 * KIB, MARGIN_BYTES = 2 * MIB, MARGIN_DIVISOR = 4 };
 
 typedef struct Spare {
     struct Spare *next;
@@ -50,6 +53,15 @@ static NOINLINE void *move(Pool *pool, void *block, size_t old_size, size_t size
     return moved;
 }
 
+/* A small script still runs when the data has filled the process, and a large one leaves room to
+ * spare. Small blocks are asked about by the batch. */
+static bool process_has_room(const Pool *pool, size_t used_bytes, size_t size) {
+    if (LIKELY(size <= POOL_SMALL_MAX && (used_bytes ^ pool->used_bytes) < BATCH_BYTES))
+        return true;
+    return pool->max_bytes == SIZE_MAX ||
+           size + used_bytes / MARGIN_DIVISOR + MARGIN_BYTES < headroom_left();
+}
+
 void *pool_resize(void *context, void *block, size_t old_size, size_t size) {
     Pool *pool = context;
     if (size == 0) {
@@ -58,8 +70,11 @@ void *pool_resize(void *context, void *block, size_t old_size, size_t size) {
     }
     size_t used_bytes;
     if (UNLIKELY(__builtin_add_overflow(pool->used_bytes - old_size, size, &used_bytes) ||
-                 (used_bytes > pool->max_bytes && size > old_size)))
+                 (size > old_size &&
+                  (used_bytes > pool->max_bytes || !process_has_room(pool, used_bytes, size))))) {
+        pool->has_refused = true;
         return NULL;
+    }
     pool->used_bytes = used_bytes;
     return block ? move(pool, block, old_size, size) : take(pool, size);
 }

@@ -1,6 +1,7 @@
 # A server with default settings that runs into the limit of its process.
 
 source [project_file tests/harness/load.tcl]
+source [project_file tests/harness/module.tcl]
 
 set oom "OOM command not allowed when the server is short of memory."
 
@@ -108,4 +109,25 @@ test "nor can SORT or LCS, which make much of little" {
     } 0
     expect [$client refusal SORT_RO many] is $oom
     expect [$client call SORT_RO many BY nosort LIMIT 5 2] is {1 1}
+}
+
+test "a script that needs more than the process has fails, though lua-max-memory allows it" {
+    start_limited
+    $client call SETRANGE large [expr {4 * $MIB}] x
+    foreach source {
+        {local t = {} for i = 1, 1e9 do t[i] = ('x'):rep(4000) .. i end}
+        {return ('x'):rep(5e8)}
+        {return cjson.encode({('x'):rep(2e7)})}
+        {local t = {} for i = 1, 200 do t[i] = 'large' end return redis.call('MGET', unpack(t))}
+    } {
+        expect [$client refusal EVAL $source 0] matches "ERR*not enough memory*"
+        expect [$client call EVAL {return redis.call('STRLEN', 'large')} 0] is [expr {4 * $MIB + 1}]
+    }
+}
+
+test "a module's call gets an error for a reply that memory has no room for" {
+    start_limited --loadmodule [module_path calls]
+    $client call SETRANGE large [expr {4 * $MIB}] x
+    expect [$client call calls.run call 0 MGET {*}[lrepeat 200 large]] contains "no room for its reply"
+    expect [$client call calls.run call 0 EXISTS large] is 1
 }

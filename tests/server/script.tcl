@@ -282,6 +282,11 @@ test "while saving fails, scripts may read but not write" {
     $client call CONFIG SET save ""
 }
 
+test "tostring gives Lua's text for whole numbers too" {
+    expect [lua {return {tostring(-12), tostring(1e14 - 1), tostring(1e14), tostring(-0.5), tostring(0)}}] \
+        is {-12 99999999999999 1e+14 -0.5 0}
+}
+
 test "redis.log writes one line" {
     set server [new_server]
     [$server connect] call EVAL {redis.log(redis.LOG_WARNING, 'from', 1, 'script')} 0

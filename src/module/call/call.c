@@ -154,6 +154,12 @@ static bool may_change_connection(const CommandRow *row) {
            (row->flags & CMD_NOSCRIPT || row->categories & ACL_CONNECTION);
 }
 
+static COLD void replace_unfinished(Reply *reply) {
+    reply->output.broken = false;
+    reply->capture->values.len = 0;
+    reply_error(reply, "OOM the command has run, but memory has no room for its reply");
+}
+
 static RedisModuleCallReply *perform(Invocation *invocation) {
     RedisModuleCtx *ctx = invocation->ctx;
     Call *call = &invocation->call;
@@ -162,7 +168,7 @@ static RedisModuleCallReply *perform(Invocation *invocation) {
     Readers withheld = flags & FORMAT_REPLICATE ? format_withheld(flags) : READERS_ALL;
     bool may_wait = flags & FORMAT_MAY_BLOCK && row->flags & (CMD_BLOCKING | CMD_MODULE);
     Promise *promise = may_wait ? promise_begin(call, ctx->module, withheld) : NULL;
-    const Reply *reply = call->reply;
+    Reply *reply = call->reply;
     uint64_t errors = reply_error_count();
     if (UNLIKELY(row->flags & CMD_RUNS_SCRIPT))
         checks_set_script_lacks_room(flags & FORMAT_MINDS_MEMORY && evict_lacks_room());
@@ -172,6 +178,7 @@ static RedisModuleCallReply *perform(Invocation *invocation) {
     } else {
         run_tracked(call, withheld);
     }
+    if (UNLIKELY(reply->output.broken) && !promise) replace_unfinished(reply);
     if (UNLIKELY(reply->uncounted->len > 0)) call->command->stats.failed++;
     if (ctx->call) ctx->call->inner_errors += (unsigned)(reply_error_count() - errors);
     key_resume_all();

@@ -1,6 +1,7 @@
 /* Stand-ins are used again, so there are only as many as have been busy at once. */
 #include "module/call/stand_in.h"
 
+#include "base/headroom.h"
 #include "base/mem.h"
 #include "exec/acl/users.h"
 
@@ -19,8 +20,7 @@ static COLD void add_idle(void) {
                    .id = client_take_id(),
                    .created_ms = clock_steady_ms(),
                    .active_ms = clock_steady_ms(),
-                   .authenticated = true},
-        .capture.max_bytes = SIZE_MAX};
+                   .authenticated = true}};
     acl_users_assign(&stand_in->client, acl_default_user());
     chain_append(&idle, &stand_in->idle);
 }
@@ -36,6 +36,8 @@ StandIn *stand_in_take(const RedisModuleCtx *ctx, bool resp3) {
     client->mode = MODE_MODULE | (ctx->client ? ctx->client->mode & INHERITED_MODES : 0);
     client->slot = SLOT_ANY;
     client->wrote_at = ctx->client ? ctx->client->wrote_at : 0;
+    size_t room = headroom_left() / CAPTURE_COPIES;
+    stand_in->capture.max_bytes = MAX(room, KEPT_CAPTURE_BYTES);
     return stand_in;
 }
 
