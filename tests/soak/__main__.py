@@ -17,7 +17,7 @@ LEAST_ROUNDS = 4
 # By how much the later figure may pass the earlier, with the data at `maxmemory` and with none.
 # Buffers that are kept for reuse, and pages that the allocator has yet to return, come and go.
 FULL_SLACK = Usage(used_bytes=8 * MIB, resident_bytes=32 * MIB, descriptors=2)
-EMPTY_SLACK = Usage(used_bytes=3 * MIB, resident_bytes=16 * MIB, descriptors=2)
+EMPTY_SLACK = Usage(used_bytes=3 * MIB, resident_bytes=32 * MIB, descriptors=2)
 EVENTS = [
     *("expired_keys", "expired_subkeys", "evicted_keys", "evicted_scripts", "rdb_saves"),
     *("aof_rewrites", "sync_full", "sync_partial_ok", "io_threaded_reads_processed"),

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from resp import TIMEOUT_SECONDS
 from server import Server
 
+EMPTY_RESIDENT_BYTES = 48 << 20
+
 
 class Usage(NamedTuple):
     used_bytes: int
@@ -51,6 +53,12 @@ class Node(Server):
         work = ["rdb_bgsave_in_progress", "aof_rewrite_in_progress", "aof_rewrite_scheduled"]
         clients = self.call("CLIENT", "LIST").count(b"\n") - int(info["connected_slaves"])
         return all(info[name] == "0" for name in work) and clients == 1 + (info["role"] == "slave")
+
+    def has_given_back(self) -> bool:
+        self.call("MEMORY", "PURGE")
+        info = self.info()
+        is_freed = info["lazyfree_pending_objects"] == "0"
+        return is_freed and int(info["used_memory_rss"]) < EMPTY_RESIDENT_BYTES
 
     def contents(self) -> tuple:
         return self.call("DEBUG", "FULL-DIGEST"), self.call("FUNCTION", "LIST", "WITHCODE")

@@ -141,8 +141,7 @@ class Soak:
         usages = []
         for node in self.nodes:
             node.call("CONFIG", "SET", "io-threads", 1, "appendonly", "no")  # with their buffers
-            wait_until(lambda n=node: n.info()["lazyfree_pending_objects"] == "0", "all is freed")
-            node.call("MEMORY", "PURGE")
+            wait_until(node.has_given_back, "an empty server has given its memory back")
             usages.append(node.usage(less="mem_total_replication_buffers"))
             node.call("CONFIG", "SET", "appendonly", "yes")
         return usages
