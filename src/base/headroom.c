@@ -174,10 +174,12 @@ static NOINLINE bool has_room(size_t bytes, int reserve_divisor) {
     return false;
 }
 
+bool headroom_surely_allows(size_t bytes) { return counted_bytes() + bytes < room.safe_end; }
+
 bool headroom_allows(size_t bytes) {
-    return LIKELY(counted_bytes() + bytes < room.safe_end) || has_room(bytes, 1);
+    return LIKELY(headroom_surely_allows(bytes)) || has_room(bytes, 1);
 }
 
 bool headroom_allows_to_finish(size_t bytes) {
-    return LIKELY(counted_bytes() + bytes < room.safe_end) || has_room(bytes, 2);
+    return LIKELY(headroom_surely_allows(bytes)) || has_room(bytes, 2);
 }

@@ -20,7 +20,9 @@ size_t headroom_left_for_slabs(void);
 
 /* Whether the data may grow by so much, and leave a reserve for reads, deletes and saves. */
 bool headroom_allows(size_t bytes);
-/* The same for work that is halfway, which may use half of the reserve. */
+/* A quicker test, which may say no where that would say yes. */
+bool headroom_surely_allows(size_t bytes);
+/* Like the first, for work that is halfway, which may use half of the reserve. */
 bool headroom_allows_to_finish(size_t bytes);
 
 /* As the system counts it, or 0 if that cannot be read. */

@@ -95,17 +95,18 @@ static Verdict redirect(Call *call, Buf *error) {
 
 /* ---- Checks ---- */
 
-static Verdict check_room(Call *call, size_t bytes) {
+static Verdict check_room(Call *call, size_t queued_bytes) {
     RoomResult room = evict_make_room();
     if (LIKELY(room == ROOM_MADE))
-        return LIKELY(demand_is_met(call, bytes)) ? VERDICT_RUN : refuse(call, DEMAND_OOM_ERROR);
+        return LIKELY(demand_is_met(call, queued_bytes)) ? VERDICT_RUN
+                                                         : refuse(call, DEMAND_OOM_ERROR);
     if (room == ROOM_IMPOSSIBLE) return refuse(call, CHECKS_OOM_ERROR);
     call->client->needs_room = true;
     return VERDICT_LATER;
 }
 
-static Verdict check_disk(Call *call, size_t bytes) {
-    WriteVerdict verdict = durable_check_write(bytes);
+static Verdict check_disk(Call *call, size_t queued_bytes) {
+    WriteVerdict verdict = durable_check_write(queued_bytes + demand_request_bytes(call));
     if (LIKELY(verdict == WRITE_GOES)) return VERDICT_RUN;
     if (verdict == WRITE_REFUSED) return refuse(call, "%s", durable_refusal());
     traffic_stall(call->client);
@@ -115,10 +116,9 @@ static Verdict check_disk(Call *call, size_t bytes) {
 /* `flags` are those of all the commands that the call would run. */
 ALWAYS_INLINE Verdict check_resources(Call *call, unsigned flags, size_t queued_bytes) {
     if (!(flags & (CMD_WRITE | CMD_DENYOOM))) return VERDICT_RUN;
-    size_t bytes = queued_bytes + demand_request_bytes(call);
-    Verdict verdict = flags & CMD_DENYOOM ? check_room(call, bytes) : VERDICT_RUN;
+    Verdict verdict = flags & CMD_DENYOOM ? check_room(call, queued_bytes) : VERDICT_RUN;
     return verdict == VERDICT_RUN && flags & CMD_WRITE && durable_checks_writes()
-               ? check_disk(call, bytes)
+               ? check_disk(call, queued_bytes)
                : verdict;
 }
 

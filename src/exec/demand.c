@@ -2,6 +2,7 @@
 #include "exec/demand.h"
 
 #include "base/headroom.h"
+#include "base/mem.h"
 #include "exec/client.h"
 #include "resp/encode.h"
 
@@ -44,15 +45,26 @@ ALWAYS_INLINE size_t wanted_bytes(const Call *call, size_t request_bytes) {
     return bytes;
 }
 
-bool demand_is_met(const Call *call, size_t request_bytes) {
-    return allows(call, wanted_bytes(call, request_bytes));
+/* A request, or a unit of effects, that is of any size lies in memory from mem_alloc. So while
+ * there is room for copies of all that, neither needs measuring. */
+ALWAYS_INLINE bool is_plainly_met(const Call *call) {
+    return LIKELY(!call->command->row.keys[1].kind &&
+                  headroom_surely_allows((DEMAND_REQUEST_COPIES + UNIT_COPIES) * mem_used()));
+}
+
+static NOINLINE bool is_met_if_measured(const Call *call, size_t queued_bytes) {
+    return allows(call, wanted_bytes(call, queued_bytes + demand_request_bytes(call)));
+}
+
+bool demand_is_met(const Call *call, size_t queued_bytes) {
+    return is_plainly_met(call) || is_met_if_measured(call, queued_bytes);
 }
 
 /* The effects so far are one buffer, which is copied as it grows and when it is handed on. Even
  * writes that add no data can pile those up. */
 bool demand_is_met_midway(const Call *call) {
     unsigned flags = call->command->row.flags;
-    if (!(flags & (CMD_WRITE | CMD_DENYOOM))) return true;
+    if (!(flags & (CMD_WRITE | CMD_DENYOOM)) || is_plainly_met(call)) return true;
     size_t bytes = UNIT_COPIES * effects_unit_bytes();
     if (flags & CMD_DENYOOM) bytes += wanted_bytes(call, demand_request_bytes(call));
     else if (LIKELY(bytes < MIB)) return true;

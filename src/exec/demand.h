@@ -11,8 +11,8 @@ enum { DEMAND_REQUEST_COPIES = 4 };
 /* The bytes of its arguments, as an effect would hold them. */
 size_t demand_request_bytes(const Call *call);
 
-/* Whether there is room for a command that may add to the data, with so many bytes of requests. */
-bool demand_is_met(const Call *call, size_t request_bytes);
+/* Whether there is room for a command that may add to the data, and for the queue that it runs. */
+bool demand_is_met(const Call *call, size_t queued_bytes);
 /* Whether a script, transaction or module that is under way may run this command too. */
 bool demand_is_met_midway(const Call *call);
 
