@@ -123,7 +123,7 @@ void cow_prefetch_leaf(const Cow *tree, StreamId key) {
         return;
     }
     const CowNode *node = tree->root;
-    for (unsigned level = node->level; level; level--) cow_prefetch_step(&node, tree, key);
+    for (unsigned level = node->level; node && level; level--) cow_prefetch_step(&node, tree, key);
 }
 
 void cow_prefetch_names(const Cow *tree) {
@@ -163,7 +163,7 @@ static NOINLINE CowNode *unshare(const CowKind *kind, CowNode *shared) {
     copy_items(node, shared, 0);
     shared->refs--;
     for (size_t i = 0; i < node->count; i++) {
-        if (node->level) node_branch(node, i)->child->refs++;
+        if (node->level) node_branch(shared, i)->child->refs++;
         else if (kind->retain) kind->retain(node_item(node, i));
     }
     return node;

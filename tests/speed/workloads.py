@@ -156,6 +156,7 @@ declare(
     LINSERT {key} BEFORE {item} {value}
     LREM {key} 0 {item}
     SORT {key} ALPHA
+    SORT {key} BY weight:* GET # GET name:*
     """
     + ANY_TYPE,
 )
@@ -327,6 +328,7 @@ declare(
     GEOPOS {key} {item}
     GEOHASH {key} {item}
     GEODIST {key} {item} {item+1} km
+    GEOSEARCH {key} FROMMEMBER {item} BYRADIUS 30 m
     """,
     """
     GEOSEARCH {key} FROMMEMBER {item} BYBOX 2 2 km ASC WITHDIST
@@ -360,6 +362,7 @@ declare(
     """
     XADD {key} * who {item} what {value}
     XADD {key} MAXLEN 5 * who {item} what {value}
+    XADD {key} IDMPAUTO producer * who {item} what {value}
     XLEN {key}
     XRANGE {key} {id} + COUNT 10
     XREVRANGE {key} {id+9} - COUNT 10
