@@ -185,6 +185,7 @@ declare(
     SRANDMEMBER {key} -20
     SPOP {key} 3
     SSCAN {key} 0
+    SADD {new} {item} {fresh} {value} one two three four five
     """,
     WHOLE_SETS
     + """
@@ -193,7 +194,6 @@ declare(
     SINTERCARD 2 {key} {other}
     SINTERSTORE {new} {key} {other}
     SDIFFSTORE {new} {key} {other}
-    SADD {new} {item} {fresh} {value} one two three four five
     """
     + ANY_TYPE,
 )
@@ -226,13 +226,13 @@ declare(
     HRANDFIELD {key}
     HRANDFIELD {key} 5 WITHVALUES
     HSCAN {key} 0
+    HSET {new} name {item} email {value} plan free visits {index} seen {id}
     HEXPIRE {key} 9000 FIELDS 1 {item}
     """,
     """
     HGETALL {key}
     HKEYS {key}
     HVALS {key}
-    HSET {new} name {item} email {value} plan free visits {index} seen {id}
     """
     + ANY_TYPE,
 )
@@ -294,6 +294,7 @@ declare(
     ZRANDMEMBER {key}
     ZRANDMEMBER {key} 5 WITHSCORES
     ZSCAN {key} 0
+    ZADD {new} {score} {item} 3 {fresh} 2.5 {value} 9 one 1 two 7 three
     """,
     """
     ZRANGE {key} 0 -1 WITHSCORES
@@ -304,7 +305,6 @@ declare(
     ZUNIONSTORE {new} 2 {key} {other} WEIGHTS 2 3
     ZINTERSTORE {new} 2 {key} {other}
     ZDIFFSTORE {new} 2 {key} {other}
-    ZADD {new} {score} {item} 3 {fresh} 2.5 {value} 9 one 1 two 7 three
     """
     + ANY_TYPE,
 )
