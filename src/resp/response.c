@@ -5,8 +5,11 @@
 
 enum { ATTRIBUTES = '|', BULK_ERROR = '!', FORMAT_PREFIX_LEN = 4, KEPT_BYTES = 16 * KIB };
 
+/* These may quote arguments whole, as MONITOR does, so their lines are as long as any string. */
+static bool is_text(char type) { return type == RESPONSE_STATUS || type == RESPONSE_ERROR; }
+
 static ResponseResult read_line(Str *input, Str *line) {
-    size_t most = input->ptr[0] == RESPONSE_ERROR ? RESPONSE_MAX_ERROR : RESPONSE_MAX_LINE;
+    size_t most = is_text(input->ptr[0]) ? SIZE_MAX : RESPONSE_MAX_LINE;
     const char *end = memchr(input->ptr, '\n', MIN(input->len, most));
     if (!end) return input->len < most ? RESPONSE_INCOMPLETE : RESPONSE_MALFORMED;
     size_t len = (size_t)(end - input->ptr);
@@ -76,14 +79,28 @@ static ResponseResult read_value(Str *input, Response *value) {
     }
 }
 
+/* Searches only what is new, lest a line that comes in pieces take quadratic time. */
+static COLD bool long_line_goes_on(ResponseParser *parser, Str input) {
+    Str fresh = str_skip(input, MIN(parser->searched_bytes, input.len));
+    bool goes_on = !memchr(fresh.ptr, '\n', fresh.len);
+    parser->searched_bytes = goes_on ? input.len : 0;
+    return goes_on;
+}
+
 /* Attributes come before a value, and do not count as one. */
 static ResponseResult find_end(ResponseParser *parser, Str input) {
+    if (UNLIKELY(parser->searched_bytes) && long_line_goes_on(parser, input))
+        return RESPONSE_INCOMPLETE;
     if (parser->checked_bytes == 0) parser->values_owed = 1;
     while (parser->values_owed > 0) {
         Str rest = str_skip(input, parser->checked_bytes);
         Response value;
         ResponseResult result = read_value(&rest, &value);
-        if (result != RESPONSE_READY) return result;
+        if (result != RESPONSE_READY) {
+            bool is_long_line = rest.len > RESPONSE_MAX_LINE && is_text(rest.ptr[0]);
+            if (result == RESPONSE_INCOMPLETE && is_long_line) parser->searched_bytes = input.len;
+            return result;
+        }
         parser->checked_bytes = input.len - rest.len;
         parser->values_owed += value.count - ((int)value.type != ATTRIBUTES);
         if (parser->values_owed > INT64_MAX) return RESPONSE_MALFORMED;

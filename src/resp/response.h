@@ -34,12 +34,12 @@ static inline const Response *response_next(const Response *item) { return item 
 /* NULL if there is no such item. It takes `index` steps. */
 const Response *response_item(const Response *aggregate, size_t index);
 
-/* An error's line may be longer than others, since it may quote an argument whole. */
-enum { RESPONSE_MAX_DEPTH = 1024, RESPONSE_MAX_LINE = 64 * KIB, RESPONSE_MAX_ERROR = MIB };
+/* The limit on a line is not for a status or an error. */
+enum { RESPONSE_MAX_DEPTH = 1024, RESPONSE_MAX_LINE = 64 * KIB };
 
 /* A zeroed one is ready. It remembers how far an incomplete reply has been checked. */
 typedef struct {
-    size_t checked_bytes, values_owed;
+    size_t checked_bytes, searched_bytes, values_owed;
     Buf values;
 } ResponseParser;
 

@@ -57,12 +57,14 @@ foreach scenario [list {
 } {
     CONFIG SET notify-keyspace-events AKEmnoc
     PSUBSCRIBE *
+    @client 3
+    MONITOR
     @client 1
     HELLO 3
     CLIENT TRACKING ON
     GET string
     @client 2
-    SET string a EX 1
+    SET string z*140000 EX 1
     @wait 101000
 } [subst -nocommands -nobackslashes {
     FUNCTION LOAD "#!lua name=l\nredis.register_function('f', function(_, a) return redis.pcall(unpack(a)) end)"

@@ -187,6 +187,14 @@ test "an error that quotes a long argument is shown whole" {
     expect [failed_cli XPENDING stream $group] contains "consumer group '$group'"
 }
 
+test "MONITOR goes on past a long value" {
+    set job [start_cli MONITOR]
+    $job await OK
+    call SET long [string repeat v 300000]
+    call SET short v
+    $job await {"short"}
+}
+
 test "a reply that is cut short or is not RESP is an error" {
     expect [shown_from_wire PING "\$5\r\nab"] is {1 {shrike cli: Server closed the connection
 }}

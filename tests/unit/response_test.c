@@ -99,13 +99,7 @@ static void depth_and_lines_are_bounded(UNUSED void **state) {
     buf_append(&deep, STR(":1\r\n"));
     assert_int_equal(result_of(buf_str(&deep)), RESPONSE_MALFORMED);
     assert_int_equal(result_of(str_skip(buf_str(&deep), 4)), RESPONSE_READY);
-    buf_printf(&line, "+%*s", RESPONSE_MAX_LINE, "");
-    assert_int_equal(result_of(buf_str(&line)), RESPONSE_MALFORMED);
-    line.len = 0;
-    buf_printf(&line, "-%*s\r\n", RESPONSE_MAX_ERROR - 3, "");
-    assert_int_equal(result_of(buf_str(&line)), RESPONSE_READY);
-    line.len = 0;
-    buf_printf(&line, "-%*s\r\n", RESPONSE_MAX_ERROR - 2, "");
+    buf_printf(&line, ",%*s", RESPONSE_MAX_LINE, "");
     assert_int_equal(result_of(buf_str(&line)), RESPONSE_MALFORMED);
     buf_free(&deep);
     buf_free(&line);
