@@ -1,7 +1,7 @@
 /* The functions by which a module reads and changes any setting: the server's, or any module's. */
+#include "config/access.h"
 #include "base/mem.h"
 #include "base/number.h"
-#include "config/access.h"
 #include "config/builtin.h"
 #include "config/registry.h"
 #include "config/value.h"
