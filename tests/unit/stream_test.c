@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "types/forms.h"
 #include "types/stream/group.h"
+#include "types/stream/prefetch.h"
 #include "unit.h"
 
 enum {
@@ -99,7 +100,8 @@ static void expect_entries(const Model *model) {
                      random_below(300), i % 2);
     assert_int_equal(stream_find(model->stream, id_at(n), NULL), model->is_live[n]);
     Prefetch prefetch = {.large = &model->stream->large};
-    while (stream_prefetch(&prefetch, id_at(n))) assert_true(++prefetch.stage < 20);
+    StreamNeeds needs = {.entries = true, .group = &STR("g"), .pending = true};
+    while (stream_prefetch(&prefetch, needs, id_at(n))) assert_true(++prefetch.stage < 20);
 }
 
 /* ---- Groups ---- */
