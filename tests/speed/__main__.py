@@ -4,7 +4,7 @@ With --check it times nothing, and tests that each such command has a workload t
 from __future__ import annotations
 
 import argparse
-import json
+import csv
 import os
 import random
 import re
@@ -121,7 +121,7 @@ def main() -> bool:
     parser.add_argument("--size", action="append", choices=[size.name for size in SIZES])
     parser.add_argument("--via", action="append", choices=INTERFACES)
     parser.add_argument("--rounds", type=int, default=1, help="takes the median of so many")
-    parser.add_argument("--save", type=Path, help="a JSON file for the figures, for plot.py")
+    parser.add_argument("--save", type=Path, help="a CSV file for the figures, for plot.gp")
     options = parser.parse_args()
     random.seed(1)
     cores = sorted(os.sched_getaffinity(0))
@@ -133,8 +133,9 @@ def main() -> bool:
         results = measure(runners, options)
     if results:
         summarize(results)
-    if options.save:
-        options.save.write_text(json.dumps(results))
+    if results and options.save:
+        with options.save.open("w", newline="") as file:
+            csv.writer(file).writerows([results[0].keys(), *(row.values() for row in results)])
     return False
 
 

@@ -13,7 +13,8 @@ from server import Server
 
 CONNECTIONS = 50
 ENDING, END = encode(["ECHO", "end of the batch"]), b"$16\r\nend of the batch\r\n"
-SCRIPT = "return redis.call(unpack(ARGV))"
+# With the call as its last act, a script would pass the reply on without making Lua values of it.
+SCRIPT = "local reply = redis.call(unpack(ARGV)) return reply"
 QUIET_NS = 100_000  # CPU time in a millisecond, below which a server has nothing left to do
 
 

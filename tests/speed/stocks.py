@@ -47,7 +47,7 @@ class Stock:
         return f"t{tenant}:{noun}:{number * 2654435761 % 2**32:x}".encode()
 
     def item_name(self, place: int) -> bytes:
-        if self.kind == "numbers":
+        if self.kind == "int-set":
             return b"%d" % (place * 7919 + 1000)
         return b"%b.%d" % (self.letters(self.chance.randint(2, 14)), place)
 
@@ -55,7 +55,7 @@ class Stock:
         return "".join(self.chance.choices(string.ascii_lowercase, k=count)).encode()
 
     def score(self, place: int) -> bytes:
-        return b"0" if self.kind == "words" else b"%.2f" % (place * 13.37 + 5)
+        return b"0" if self.kind == "lex-zset" else b"%.2f" % (place * 13.37 + 5)
 
     def entry_id(self, place: int) -> bytes:
         return b"%d-0" % (1_700_000_000_000 + place * 37)
@@ -87,15 +87,15 @@ class Stock:
             "counter": lambda: [["SET", KEY, 48213]],
             "list": lambda: [adding("RPUSH", name, order=places)],
             "set": lambda: [adding("SADD", name)],
-            "numbers": lambda: [adding("SADD", name)],
+            "int-set": lambda: [adding("SADD", name)],
             "hash": lambda: [adding("HSET", name, value)],
-            "tallies": lambda: [adding("HSET", name, lambda place: place * 31)],
-            "leases": lambda: [
+            "int-hash": lambda: [adding("HSET", name, lambda place: place * 31)],
+            "ttl-hash": lambda: [
                 adding("HSET", name, value),
                 ["HEXPIREAT", KEY, FAR_OFF, "FIELDS", len(names), *names],
             ],
             "zset": lambda: [adding("ZADD", self.score, name)],
-            "words": lambda: [adding("ZADD", self.score, name)],
+            "lex-zset": lambda: [adding("ZADD", self.score, name)],
             "geo": lambda: [adding("GEOADD", self.longitude, self.latitude, name)],
             "hyperloglog": lambda: [adding("PFADD", name)],
             "stream": lambda: [

@@ -199,7 +199,7 @@ declare(
 )
 
 declare(
-    "numbers",
+    "int-set",
     SETS,
     WHOLE_SETS
     + """
@@ -238,7 +238,7 @@ declare(
 )
 
 declare(
-    "tallies",
+    "int-hash",
     """
     HINCRBY {key} {item} 7
     HINCRBYFLOAT {key} {item} 0.25
@@ -246,7 +246,7 @@ declare(
 )
 
 declare(
-    "leases",
+    "ttl-hash",
     """
     HPEXPIRE {key} 9000000 FIELDS 1 {item}
     HEXPIREAT {key} 4000000500 FIELDS 2 {item} {item+1}
@@ -310,7 +310,7 @@ declare(
 )
 
 declare(
-    "words",
+    "lex-zset",
     """
     ZRANK {key} {item}
     ZADD {key} 0 {fresh}
