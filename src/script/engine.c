@@ -152,19 +152,19 @@ static void lift_bound(Engine *engine) {
 
 typedef struct {
     Str rest;
-    int64_t began_us; /* 0 before the first piece */
+    int64_t began_us; /* of CPU time; 0 before the first piece */
 } Source;
 
 /* Lua takes a chunk for bytecode by its first byte, so every source gets a space in front. */
 static const char *read_piece(lua_State *lua, void *context, size_t *len) {
     Source *source = context;
     if (!source->began_us) {
-        source->began_us = clock_monotonic_us();
+        source->began_us = clock_thread_cpu_us();
         *len = 1;
         return " ";
     }
     watchdog_poll(lua);
-    if ((clock_monotonic_us() - source->began_us) / 1000000 >= MAX_COMPILE_SECONDS)
+    if ((clock_thread_cpu_us() - source->began_us) / 1000000 >= MAX_COMPILE_SECONDS)
         luaL_error(lua, "the source takes over %d seconds to compile", MAX_COMPILE_SECONDS);
     Str piece = str_head(source->rest, SOURCE_PIECE_BYTES);
     source->rest = str_skip(source->rest, piece.len);
