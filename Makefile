@@ -71,9 +71,9 @@ $(OUT)/%.o: %.c $(OUT)/flags.stamp
 	@mkdir -p $(@D)
 	$(call show,CC) $(COMPILE) $(POLLER_FLAG) $(EXTRA_CFLAGS) -c $< -o $@
 
-# It is called only on processors that have these instructions.
+# It is called only on processors that have these instructions, which LTO must not spread.
 $(OUT)/src/types/digest_avx2.o: private EXTRA_CFLAGS = \
-    $(if $(findstring x86_64,$(shell $(CC) -dumpmachine)),-mavx2)
+    $(if $(findstring x86_64,$(shell $(CC) -dumpmachine)),-mavx2 -fno-lto)
 
 include src/server/http/http.mk
 
