@@ -23,7 +23,7 @@ NOINLINE void expire_key(Db *db, Key key, Record *record) {
     if (!expire_only_hides()) entry_expire(&(Entry){db, key, record});
 }
 
-/* Only hashes name their parts. A stream's producers need no effect: see stream_add.c. */
+/* Only hashes name their parts. A stream's producers need no effect: see stream/add.c. */
 static void announce_parts(const Str *names, size_t count, void *context) {
     if (count == 0) return;
     Edit *edit = context;

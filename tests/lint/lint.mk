@@ -8,11 +8,11 @@ RUFF_FLAGS := --quiet --no-cache
 # How far the analyzer follows each function's paths. Its own default, 225000, takes thrice as long.
 TIDY_NODES ?= 30000
 
-.PHONY: lint-text lint-code ruff
+.PHONY: lint-text lint-links lint-code ruff
 
 lint:
 	@deps/install build test lint
-	@$(MAKE) --keep-going lint-text lint-code BUILD=$(BUILD)/lint PEERS=$(PEERS) WERROR=1
+	@$(MAKE) --keep-going lint-text lint-links lint-code BUILD=$(BUILD)/lint PEERS=$(PEERS) WERROR=1
 
 lint-text: ruff
 	@clang-format --dry-run --Werror $(C_FILES)
@@ -25,6 +25,10 @@ lint-text: ruff
 	@for file in tests/clients/ruby/*.rb; do ruby -wc $$file >/dev/null || exit; done
 	@$(RUFF) check $(RUFF_FLAGS) tests
 	@$(RUFF) format $(RUFF_FLAGS) --check tests
+
+lint-links:
+	@awk -f tests/lint/links.awk Makefile *.md *.conf \
+	    $$(find .ci deps docs packaging src tests utils -type f ! -name '*.pyc')
 
 # gcc's warnings come from making the objects, and clang's from clang-tidy. Nothing is linked, since
 # that is where a release build spends its time.
