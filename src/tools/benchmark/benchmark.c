@@ -6,7 +6,6 @@
 #include <sys/resource.h>
 
 #include "base/mem.h"
-#include "server/server.h"
 #include "tools/benchmark/report.h"
 #include "tools/benchmark/team.h"
 #include "tools/tool.h"
@@ -79,7 +78,6 @@ static bool follow(Plan *plan) {
 
 int benchmark_main(int argc, char **argv) {
     tool_start("shrike benchmark");
-    server_register();
     Plan plan;
     FlagsResult result = plan_read(&plan, (CommandLine){argc, argv});
     bool ok = result == FLAGS_READ ? follow(&plan) : result == FLAGS_ANSWERED;
