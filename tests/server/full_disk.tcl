@@ -105,7 +105,7 @@ test "a snapshot whose spool does not fit fails, and gives its room back" {
     foreach key [names k 20] { $client call HSET h $key [noise [expr {100 * $KIB}]] }
     begin_held_snapshot $client
     fill_disk $disk [expr {100 * $KIB}]
-    foreach key [names k 20] { $client call HDEL h $key }
+    $client call HDEL h {*}[names k 20]
     wait_until {[$client info rdb_last_bgsave_status] eq "err"}
     $server wait_for_log "*saving DB to the disk(dump.rdb): No space left on device*"
     resume_snapshots $client

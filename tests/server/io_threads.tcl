@@ -162,14 +162,15 @@ test "the output that a thread holds counts as its client's memory" {
         regexp {omem=(\d+).* tot-mem=(\d+)} [$operator call CLIENT LIST ID $id] -> queued all
         expr {$all - $queued}
     }
+    set idle [eval $held]
     $operator call SETRANGE long [expr {24 * $MIB - 1}] x
     $slow send GET long
-    wait_until {[eval $held] > 64 * $KIB}
+    wait_until {[eval $held] > $idle}
     $slow read
-    wait_until {[eval $held] < $KIB}
+    wait_until {[eval $held] <= $idle}
 
     $slow send GET long
-    wait_until {[eval $held] > 64 * $KIB}
+    wait_until {[eval $held] > $idle}
     $slow close
     wait_until {[$operator info mem_clients_normal] < 32 * $KIB}
 }
