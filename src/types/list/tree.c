@@ -85,12 +85,18 @@ static void piece_release(Piece *piece) {
     piece_free(piece);
 }
 
+static void piece_prefetch(const Piece *piece) {
+    for (size_t at = 0, size = piece_size(piece); at < size; at += CACHE_LINE)
+        cache_load((const char *)piece + at);
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): likewise
 Branch tree_copy(Branch root) {
     if (!root.piece) return root;
     root.piece = piece_copy(root.piece);
     for (size_t i = 0; i < root.piece->width; i++) {
         Branch *branch = &branch_node(&root)->branches[i];
+        if (i + 1 < root.piece->width) piece_prefetch(branch[1].piece);
         branch->piece->shares--;
         *branch = tree_copy(*branch);
     }
