@@ -20,29 +20,36 @@ bool number_parse(Str text, int64_t *value) {
 enum { EIGHT_DIGITS = 100000000 };
 
 /* Splits the halves of a word into quarters and then bytes, dividing all of them at once. */
-static size_t put_eight_digits(char *out, uint64_t value) {
+static uint64_t eight_digits(uint64_t value) {
     _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the first digit is the low byte");
     uint64_t halves = value / 10000 | value % 10000 << 32;
     uint64_t hundreds = halves * 10486 >> 20 & 0x0000007f0000007f;
     uint64_t quarters = hundreds | (halves - hundreds * 100) << 16;
     uint64_t tens = quarters * 103 >> 10 & 0x000f000f000f000f;
-    uint64_t digits = tens | (quarters - tens * 10) << 8 | 0x3030303030303030;
+    return tens | (quarters - tens * 10) << 8 | 0x3030303030303030;
+}
+
+static size_t put_eight_digits(char *out, uint64_t value) {
+    uint64_t digits = eight_digits(value);
     memcpy(out, &digits, sizeof digits);
     return sizeof digits;
 }
 
 static size_t put_few_digits(char *out, uint32_t value) {
-    size_t len = 1;
-    for (uint32_t bound = 10; value >= bound; bound *= 10) len++;
-    char *at = out + len;
-    for (; value >= 100; value /= 100) {
-        unsigned pair = value % 100;
-        *--at = (char)('0' + pair % 10);
-        *--at = (char)('0' + pair / 10);
+    if (value < 1000) {
+        size_t len = 1U + (value >= 10) + (value >= 100);
+        out[len - 1] = (char)('0' + value % 10);
+        if (value >= 10) out[len - 2] = (char)('0' + value / 10 % 10);
+        if (value >= 100) out[0] = (char)('0' + value / 100);
+        return len;
     }
-    at[-1] = (char)('0' + value % 10);
-    if (value >= 10) at[-2] = (char)('0' + value / 10);
-    return len;
+    uint64_t digits = eight_digits(value);
+    size_t zeros =
+        (size_t)(value < 10000) + (value < 100000) + (value < 1000000) + (value < 10000000);
+    uint32_t head = (uint32_t)(digits >> 8 * zeros), tail = (uint32_t)(digits >> 32);
+    memcpy(out, &head, sizeof head);
+    memcpy(out + sizeof tail - zeros, &tail, sizeof tail);
+    return sizeof digits - zeros;
 }
 
 size_t number_format_unsigned(char *out, uint64_t value) {

@@ -24,7 +24,7 @@ static Str name_at(Names names, size_t index) {
     return *(const Str *)(names.first + index * names.stride);
 }
 
-static bool are_distinct(Names names) {
+static FLATTEN bool are_distinct(Names names) {
     enum { SLOTS_PER_NAME = 4 };
     uint16_t slots[SLOTS_PER_NAME * BULK_BATCH]; /* each holds an index plus one */
     size_t size = SLOTS_PER_NAME * names.count;
@@ -105,7 +105,7 @@ bool bulk_hash(Value *hash, const HashField *fields, size_t count, size_t more) 
 
 /* ---- Sets ---- */
 
-static bool pack_text(Value *set, const Str *members, size_t count) {
+static FLATTEN bool pack_text(Value *set, const Str *members, size_t count) {
     size_t size = 0;
     for (size_t i = 0; i < count; i++) {
         if (members[i].len > (size_t)forms()->set_max_value) return false;

@@ -169,9 +169,15 @@ ALWAYS_INLINE Item next_item(Blob *blob) {
     return item;
 }
 
-NOINLINE Str blob_any_string(Blob *blob) {
+ALWAYS_INLINE Str next_string(Blob *blob) {
     Item item = next_item(blob);
     return item.text.ptr ? item.text : input_digits(blob->in, item.number);
+}
+
+NOINLINE FLATTEN Str blob_any_string(Blob *blob) { return next_string(blob); }
+
+NOINLINE FLATTEN void blob_strings(Blob *blob, Str *strings, size_t count) {
+    for (size_t i = 0; i < count; i++) strings[i] = next_string(blob);
 }
 
 NOINLINE int64_t blob_any_integer(Blob *blob) {

@@ -23,16 +23,24 @@ typedef struct {
 Blob blob_open(RdbInput *in, BlobKind kind);
 
 /* The functions that are not inline get a copy of the blob, and this takes over what they have
- * changed. The caller's can then stay in registers, and its kind be known to the compiler. */
-ALWAYS_INLINE void blob_follow(Blob *blob, Blob copy) {
-    blob->items = copy.items;
-    blob->left = copy.left;
-    blob->previous_size = copy.previous_size;
+ * changed. The caller's can then stay in registers, and its kind be known to the compiler. It goes
+ * word by word, since a wider load would have to wait for the stores. */
+ALWAYS_INLINE void blob_follow(Blob *blob, const Blob *copy) {
+    blob->items.at = copy->items.at;
+    blob->items.end = copy->items.end;
+    blob->left = copy->left;
+    blob->previous_size = copy->previous_size;
 }
 
+#define BLOB_COPY(blob)                                                                            \
+    {                                                                                              \
+        (blob)->in, (blob)->kind, {(blob)->items.at, (blob)->items.end}, (blob)->left,             \
+            (blob)->previous_size                                                                  \
+    }
+
 ALWAYS_INLINE Blob blob_read(RdbInput *in, BlobKind kind) {
-    Blob blob = {.in = in, .kind = kind};
-    blob_follow(&blob, blob_open(in, kind));
+    Blob blob = {.in = in, .kind = kind}, copy = blob_open(in, kind);
+    blob_follow(&blob, &copy);
     return blob;
 }
 
@@ -40,6 +48,8 @@ ALWAYS_INLINE Blob blob_read(RdbInput *in, BlobKind kind) {
 Str blob_any_string(Blob *blob);
 int64_t blob_any_integer(Blob *blob);
 double blob_score(Blob *blob);
+/* Takes so many. */
+void blob_strings(Blob *blob, Str *strings, size_t count);
 
 /* Most items are short, and in a listpack. This is the first byte of a listpack's next item, or
  * of what follows its last. For the other kinds it is one that begins no short item. */
@@ -60,9 +70,9 @@ ALWAYS_INLINE Str blob_string(Blob *blob) {
     enum { SHORT_TEXT = 0x80, SHORT_TEXT_MAX = 63 };
     Str text = {(const char *)blob->items.at + 1, blob_peek(blob) ^ SHORT_TEXT};
     if (LIKELY(text.len <= SHORT_TEXT_MAX && blob_take_short(blob, 1 + text.len))) return text;
-    Blob copy = *blob;
+    Blob copy = BLOB_COPY(blob);
     text = blob_any_string(&copy);
-    blob_follow(blob, copy);
+    blob_follow(blob, &copy);
     return text;
 }
 
@@ -73,9 +83,9 @@ ALWAYS_INLINE int64_t blob_integer(Blob *blob) {
     if (LIKELY(first <= INT8_MAX && blob_take_short(blob, 1))) return first;
     if ((first ^ INT_13) <= INT_13_HIGH_MAX && blob_take_short(blob, 2))
         return sign_extend(big_endian(item, 2), 13);
-    Blob copy = *blob;
+    Blob copy = BLOB_COPY(blob);
     int64_t number = blob_any_integer(&copy);
-    blob_follow(blob, copy);
+    blob_follow(blob, &copy);
     return number;
 }
 

@@ -54,7 +54,13 @@ static size_t more_to_come(const Members *members) {
 
 ALWAYS_INLINE size_t gather_strings(Members *members, Str strings[BULK_BATCH]) {
     size_t count = 0;
-    while (next_member(members, count)) strings[count++] = next_string(members);
+    if (members->is_packed) {
+        count = MIN(members->left, BULK_BATCH);
+        members->left -= count;
+        blob_strings(&members->blob, strings, count);
+        return count;
+    }
+    while (next_member(members, count)) strings[count++] = input_string(members->in);
     return count;
 }
 

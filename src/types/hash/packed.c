@@ -268,7 +268,7 @@ bool packed_hash_can_take(Str bytes, Str name, Str value) {
            packed_hash_count(bytes) < UINT16_MAX;
 }
 
-bool packed_hash_fill(Value *hash, const HashField *fields, size_t count) {
+FLATTEN bool packed_hash_fill(Value *hash, const HashField *fields, size_t count) {
     unsigned flags = count > UNTAGGED_MAX ? TAGGED : 0;
     size_t text = 0;
     for (size_t i = 0; i < count; i++) {

@@ -161,7 +161,7 @@ void large_list_push(LargeList *list, ListEnd end, Str item) {
 }
 
 /* A run of as many of the items as fit in one chunk with `other`. */
-static Run run_of_many(RunBuffer *buffer, const Str *items, size_t count, Run other) {
+static FLATTEN Run run_of_many(RunBuffer *buffer, const Str *items, size_t count, Run other) {
     Run run = {buffer->sizes, buffer->bytes, 0, 0, false};
     size_t room = RUN_MAX_BYTES - run_size(other);
     for (count = MIN(count, RUN_MAX_ITEMS - other.count); run.count < count; run.count++) {

@@ -64,8 +64,9 @@ static char *put_entry(char *at, ZsetItem item) {
     at = packed_put_number(at, item.name.len << WIDTH_BITS | width);
     str_copy(at, item.name);
     at += item.name.len;
-    uint64_t word = width == DOUBLE_WIDTH ? load_u64(&item.score) : (uint64_t)(int64_t)item.score;
-    for (size_t left = score_bytes(width); left > 0; left--, word >>= 8) *at++ = (char)word;
+    if (width == DOUBLE_WIDTH) return mempcpy(at, &item.score, sizeof item.score);
+    uint64_t word = (uint64_t)(int64_t)item.score;
+    for (; width > 0; width--, word >>= 8) *at++ = (char)word;
     return at;
 }
 
@@ -206,7 +207,7 @@ bool zset_packed_add(Value *zset, Str name, double *score, unsigned options, Zse
     return true;
 }
 
-bool zset_packed_fill(Value *zset, const ZsetItem *items, size_t count) {
+FLATTEN bool zset_packed_fill(Value *zset, const ZsetItem *items, size_t count) {
     size_t bytes = COUNT_BYTES;
     for (size_t i = 0; i < count; i++) {
         bytes += entry_size(items[i]);
