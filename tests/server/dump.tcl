@@ -65,6 +65,17 @@ test "rdbcompression shrinks long strings, wherever they lie" {
     }
 }
 
+test "a long string is compressed only if its start yields" {
+    expr {srand(1)}
+    set noise [binary format c* [lmap _ [lrepeat 5000 0] {expr {int(rand() * 256)}}]]
+    set text [string repeat abc 10000]
+    call MSET yields $text$noise resists $noise$text
+    expect [string length [call DUMP yields]] < 6000
+    expect [call DUMP resists] contains $text
+    call RESTORE copy 0 [call DUMP yields]
+    expect [call GET copy] is $text$noise
+}
+
 test "field deadlines raise the version only while there are any" {
     foreach count {2 2000} {
         call DEL h

@@ -9,6 +9,7 @@ enum {
     LZF_LEAST_GAIN = 8, /* more than its prefix can add, so that no string grows */
     FAILURES_BEFORE_SKIPPING = 8,
     MOST_SKIPPED = 32,
+    SAMPLE_BYTES = 4 * KIB,
 };
 
 static bool compresses;
@@ -51,12 +52,24 @@ NOINLINE void rdb_put_any_string(RdbOutput *out, Str text) {
 
 /* ---- Compression ---- */
 
+/* Returns 0 unless it gains that much. */
+static size_t compress(Str text, char *to, size_t least_gain) {
+    return lzf_compress(text.ptr, (unsigned)text.len, to, (unsigned)(text.len - least_gain));
+}
+
+/* The start of a long string decides for the whole. Parts that are compressed on their own join. */
+static size_t compress_if_promising(Str text, char *to) {
+    if (text.len < (size_t)4 * SAMPLE_BYTES) return compress(text, to, LZF_LEAST_GAIN);
+    size_t head = compress(str_head(text, SAMPLE_BYTES), to, SAMPLE_BYTES / 16);
+    size_t rest = head ? compress(str_skip(text, SAMPLE_BYTES), to + head, 0) : 0;
+    return rest ? head + rest : 0;
+}
+
 /* Appends `before` and then the compressed string, or returns false and appends nothing. */
 static bool append_compressed(Buf *to, Str before, Str text) {
     char *start = buf_reserve(to, before.len + LZF_PREFIX_MAX + text.len), *at = start + before.len;
     char *body = at + LZF_PREFIX_MAX;
-    size_t len =
-        lzf_compress(text.ptr, (unsigned)text.len, body, (unsigned)text.len - LZF_LEAST_GAIN);
+    size_t len = compress_if_promising(text, body);
     if (len == 0) return false;
     memcpy(start, before.ptr, before.len);
     *at++ = (char)RDB_STRING_LZF;
