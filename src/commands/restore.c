@@ -3,6 +3,7 @@
 #include "commands/families.h"
 #include "exec/call.h"
 #include "exec/client.h"
+#include "exec/demand.h"
 #include "persist/rdb/payload.h"
 #include "persist/rdb/write.h"
 #include "types/hash/hash.h"
@@ -75,13 +76,22 @@ static void add_field_deadline(const HashField *field, void *context) {
            STR("FIELDS"), STR("1"), field->name);
 }
 
-/* Redis and Valkey share no payload for fields with deadlines, but they share these commands. Those
+/* Redis and Valkey share no payload for fields with deadlines, but they share the commands. Those
  * repeat the key for each field, so a very long one keeps its payload. */
-static bool add_effects_of_timed_hash(Restore *restore) {
+static bool goes_as_commands(Str key, const Loaded *loaded) {
+    return loaded->type == TYPE_HASH && key.len <= KIB &&
+           hash_earliest_deadline(&loaded->value) != NO_DEADLINE;
+}
+
+static bool check_room_for_commands(Call *call, const Value *hash) {
+    enum { COMMAND_BYTES = 96 }; /* besides the key and the field */
+    size_t bytes = hash_count(hash) * (call->argv[KEY_ARG].len + COMMAND_BYTES);
+    return demand_check_growth(call, 0, DEMAND_REQUEST_COPIES * bytes);
+}
+
+static void add_effects_of_timed_hash(Restore *restore) {
     Entry *entry = &restore->entry;
-    if (record_type(entry->record) != TYPE_HASH || entry->key.name.len > KIB) return false;
     Value hash = record_value(entry->record);
-    if (hash_earliest_deadline(&hash) == NO_DEADLINE) return false;
     if (restore->replaces) EFFECT(entry->db, STR("DEL"), entry->key.name);
     effects_begin(entry->db, 2 + 2 * hash_count(&hash));
     effects_word(STR("HSET"));
@@ -91,7 +101,6 @@ static bool add_effects_of_timed_hash(Restore *restore) {
     if (restore->deadline != NO_DEADLINE)
         EFFECT(entry->db, STR("PEXPIREAT"), entry->key.name,
                NUMBER_TEXT((int64_t)restore->deadline));
-    return true;
 }
 
 /* A server stamps every payload with its own version, which older replicas would refuse. So the
@@ -130,6 +139,12 @@ static void install(Loaded *loaded, void *context) {
     Entry *entry = &restore->entry;
     if (restore->deadline <= (Deadline)clock_expiry_ms()) {
         drop(restore, loaded);
+        reply_ok(restore->call->reply);
+        return;
+    }
+    bool as_commands = goes_as_commands(entry->key.name, loaded);
+    if (as_commands && !check_room_for_commands(restore->call, &loaded->value)) {
+        if (loaded->value.large) large_free(loaded->value.large);
         return;
     }
     loaded->deadline = restore->deadline;
@@ -140,7 +155,10 @@ static void install(Loaded *loaded, void *context) {
     load_entry(entry, loaded);
     entry_announce(entry, EVENT_GENERIC, "restore");
     if (old_type != TYPE_COUNT) entry_announce_overwrite(entry, old_type);
-    if (call_own_effects(restore->call) && !add_effects_of_timed_hash(restore)) add_effect(restore);
+    reply_ok(restore->call->reply);
+    if (!call_own_effects(restore->call)) return;
+    if (as_commands) add_effects_of_timed_hash(restore);
+    else add_effect(restore);
 }
 
 /* RESTORE key ttl serialized-value [REPLACE] [ABSTTL] [IDLETIME seconds | FREQ frequency] */
@@ -155,12 +173,12 @@ static void restore(Call *call) {
     }
     if (!parse_deadline(call, &restore)) return;
 
-    /* A log must replay what was accepted once, whatever the settings have become. */
-    bool any_version = call->client->mode & MODE_REPLAY;
+    bool is_replayed = call->client->mode & MODE_REPLAY;
     Whereabouts where = {call->argv[KEY_ARG], db_index(call->db)};
-    switch (rdb_payload_read(call->argv[PAYLOAD_ARG], where, any_version, install, &restore)) {
-    case PAYLOAD_SOUND: reply_ok(call->reply); break;
+    switch (rdb_payload_read(call->argv[PAYLOAD_ARG], where, is_replayed, install, &restore)) {
+    case PAYLOAD_SOUND: break; /* `install` has replied */
     case PAYLOAD_DAMAGED: reply_error(call->reply, "ERR Bad data format"); break;
+    case PAYLOAD_TOO_LARGE: reply_error(call->reply, DEMAND_OOM_ERROR); break;
     case PAYLOAD_UNTRUSTED:
         reply_error(call->reply, "ERR DUMP payload version or checksum are wrong");
     }

@@ -3,7 +3,9 @@
 
 #include "base/hash.h"
 #include "base/heap.h"
+#include "base/mem.h"
 #include "base/random.h"
+#include "persist/rdb/expand.h"
 #include "persist/rdb/put.h"
 #include "persist/rdb/write_stream.h"
 #include "types/forms.h"
@@ -57,6 +59,32 @@ static void compression_loses_nothing_and_never_adds(UNUSED void **state) {
         rdb_output_free(&again);
     }
     buf_free(&scratch);
+}
+
+/* Both blocks have their exact sizes, so that a sanitizer sees a step outside either. */
+static void expect_as_liblzf(Str packed, size_t len) {
+    char expected[TEXT_MAX + 1], *text = mem_alloc(len + EXPAND_SLACK);
+    char *copy = memcpy(mem_alloc(packed.len), packed.ptr, packed.len);
+    bool is_sound = lzf_decompress(packed.ptr, packed.len, expected, len) == len;
+    assert_int_equal(expand_lzf((Str){copy, packed.len}, text, len), is_sound);
+    if (is_sound) assert_memory_equal(text, expected, len);
+    mem_free(copy);
+    mem_free(text);
+}
+
+static void expansion_agrees_with_liblzf_on_sound_and_damaged_input(UNUSED void **state) {
+    for (int round = 0; round < 10000; round++) {
+        char text[TEXT_MAX], packed[2 * TEXT_MAX];
+        size_t len = 2 + random_below(TEXT_MAX - 1);
+        random_text(text, len, 1 + random_below(40));
+        for (uint64_t breaks = random_below(40); breaks > 0; breaks--) text[random_below(len)]++;
+        size_t size = lzf_compress(text, len, packed, sizeof packed);
+        expect_as_liblzf((Str){packed, size}, len);
+        expect_as_liblzf((Str){packed, size}, round % 2 ? len + 1 : len - 1);
+        expect_as_liblzf((Str){packed, 1 + random_below(size)}, len);
+        packed[random_below(size)] = (char)random_below(256);
+        expect_as_liblzf((Str){packed, size}, len);
+    }
 }
 
 static void compression_resumes_after_a_run_that_does_not_yield(UNUSED void **state) {
@@ -134,6 +162,7 @@ int main(void) {
     rdb_write_register();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(compression_loses_nothing_and_never_adds),
+        cmocka_unit_test(expansion_agrees_with_liblzf_on_sound_and_damaged_input),
         cmocka_unit_test(compression_resumes_after_a_run_that_does_not_yield),
         cmocka_unit_test(a_stream_is_written_in_short_steps_as_it_first_was),
     };

@@ -117,9 +117,11 @@ ALWAYS_INLINE bool read_entry(StreamLoad *load, Node *node) {
         return true;
 
     if (!stream_can_hold(fields, pairs)) return refuse(load, "a stream's entry is too large");
-    for (size_t i = 0; i < pairs; i++)
-        if (__builtin_sub_overflow(load->allowance, fields[2 * i].len, &load->allowance))
-            return refuse(load, "a stream's node repeats long names too often");
+    size_t names_len = 0;
+    for (size_t i = 0; i < pairs; i++) names_len += fields[2 * i].len;
+    if (__builtin_sub_overflow(load->allowance, names_len, &load->allowance))
+        return refuse(load, "a stream's node repeats long names too often");
+    if (has_node_names && !input_may_grow(load->in, names_len)) return false;
     node->draft = stream_draft_add_any(node->draft, id, fields, pairs, has_node_names);
     return true;
 }

@@ -4,17 +4,19 @@
 #include "persist/rdb/input.h"
 
 #include <errno.h>
-#include <lzf.h>
 #include <stdio.h>
 
+#include "base/headroom.h"
 #include "base/mem.h"
 #include "base/number.h"
 #include "persist/progress.h"
+#include "persist/rdb/expand.h"
 
 enum {
     BLOCK_BYTES = 128 * KIB, /* it is still in the cache when it is decoded */
     FIRST_SCRATCH_BYTES = 2 * KIB,
-    LZF_MAX_EXPANSION = 88, /* its longest match gives 264 bytes for 3 */
+    GROWTH_STEP_BYTES = 256 * KIB,
+    GROWTH_COPIES = 4, /* the text, the value, and its effect, which may have to be written anew */
 };
 
 typedef struct InputBlock {
@@ -60,13 +62,15 @@ void input_release_held(RdbInput *in) {
     in->scratch = cursor_over(STR(""));
 }
 
+static NOINLINE void scratch_renew(RdbInput *in, size_t len) {
+    size_t usual = in->source || in->held ? BLOCK_BYTES : FIRST_SCRATCH_BYTES;
+    InputBlock *block = block_get(in, MAX(len, usual));
+    hold(in, block);
+    in->scratch = (Cursor){block->bytes, block->bytes + block->size};
+}
+
 static char *scratch_take(RdbInput *in, size_t len) {
-    if (UNLIKELY(len > cursor_left(in->scratch))) {
-        size_t usual = in->source || in->held ? BLOCK_BYTES : FIRST_SCRATCH_BYTES;
-        InputBlock *block = block_get(in, MAX(len, usual));
-        hold(in, block);
-        in->scratch = (Cursor){block->bytes, block->bytes + block->size};
-    }
+    if (UNLIKELY(len > cursor_left(in->scratch))) scratch_renew(in, len);
     return (char *)cursor_take(&in->scratch, len);
 }
 
@@ -117,6 +121,17 @@ size_t input_credit(const RdbInput *in, uint64_t count, size_t size) {
     if (has_known_size(in))
         bytes = (in->source ? in->source->most_bytes : in->window_end) - input_offset(in);
     return MIN(count, bytes / size);
+}
+
+bool input_may_grow(RdbInput *in, size_t bytes) {
+    size_t steps = in->growth / GROWTH_STEP_BYTES;
+    in->growth += bytes;
+    if (!in->asks_for_room || in->growth / GROWTH_STEP_BYTES == steps ||
+        headroom_allows(GROWTH_COPIES * in->growth))
+        return true;
+    in->lacks_room = true;
+    input_fail(in, "memory has no room for it");
+    return false;
 }
 
 /* ---- Refilling ---- */
@@ -193,13 +208,13 @@ static uint64_t length_after(RdbInput *in, uint8_t first) {
 
 uint64_t input_length(RdbInput *in) { return length_after(in, input_byte(in)); }
 
-static Str decompress(RdbInput *in) {
+static NOINLINE Str decompress(RdbInput *in) {
     uint64_t packed_len = input_length(in), len = input_length(in);
     Str packed = input_bytes(in, packed_len);
-    if (len > 0 && MAX(len, packed.len) <= UINT32_MAX && len <= packed.len * LZF_MAX_EXPANSION) {
-        char *text = scratch_take(in, len);
-        if (lzf_decompress(packed.ptr, (unsigned)packed.len, text, (unsigned)len) == len)
-            return (Str){text, len};
+    if (len > 0 && len <= packed.len * EXPAND_MAX_RATIO && input_may_grow(in, len)) {
+        char *text = scratch_take(in, len + EXPAND_SLACK);
+        in->scratch.at -= EXPAND_SLACK;
+        if (expand_lzf(packed, text, len)) return (Str){text, len};
     }
     input_fail(in, "a compressed string is damaged");
     return STR("");
@@ -209,7 +224,7 @@ ALWAYS_INLINE Str integer_string(RdbInput *in, size_t width) {
     return input_digits(in, sign_extend(little_endian(input_word(in, width), width), 8 * width));
 }
 
-Str input_any_string(RdbInput *in) {
+FLATTEN Str input_any_string(RdbInput *in) {
     uint8_t first = input_byte(in);
     switch (first) {
     case RDB_STRING_INT8: return integer_string(in, 1);

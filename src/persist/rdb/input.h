@@ -30,6 +30,7 @@ ALWAYS_INLINE const uint8_t *cursor_take(Cursor *cursor, uint64_t len) {
 
 /* Integers of 1 to 8 bytes. */
 ALWAYS_INLINE uint64_t little_endian(const uint8_t *bytes, size_t width) {
+    if (width == 3) return bytes[0] | bytes[1] << 8 | bytes[2] << 16; /* memcpy goes by the stack */
     uint64_t number = 0;
     memcpy(&number, bytes, width);
     return number;
@@ -55,7 +56,10 @@ typedef struct {
     struct InputBlock *held, *spare; /* lists: blocks that strings lie in, and ones to use again */
     size_t held_bytes;
 
-    bool has_failed, was_abandoned;
+    bool asks_for_room; /* set by the caller, if what it reads may be refused */
+    size_t growth;
+
+    bool has_failed, was_abandoned, lacks_room;
     uint64_t failure_offset;
     char cause[160];
 } RdbInput;
@@ -76,6 +80,10 @@ uint64_t input_checksum(RdbInput *in);
 /* As many of `count` items, of at least `size` bytes each, as the input is known to be able to
  * back. Memory may be set aside for so many. */
 size_t input_credit(const RdbInput *in, uint64_t count, size_t size);
+
+/* Call before making bytes that the input does not hold as they are. It is a failure if the input
+ * asks for room, and memory has none for all such bytes so far. */
+MUST_USE bool input_may_grow(RdbInput *in, size_t bytes);
 
 /* ---- Strings. Each lasts until the next input_release. ---- */
 

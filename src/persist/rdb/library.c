@@ -29,17 +29,19 @@ static bool read_code(RdbInput *in, Str *code, Buf *error) {
         return value_refuse(error, "Pre-GA function format not supported");
     if (opcode != RDB_OP_FUNCTION) return value_refuse(error, "given type is not a function");
     *code = input_string(in);
+    if (in->lacks_room) return value_refuse(error, "not enough memory to expand the payload");
     return !in->has_failed || value_refuse(error, "Failed loading library payload");
 }
 
-bool rdb_library_read_payload(Str payload, bool any_version,
+bool rdb_library_read_payload(Str payload, bool is_replayed,
                               bool (*take)(Str code, void *context, Buf *error), void *context,
                               Buf *error) {
     RdbDialect dialect;
-    if (!rdb_payload_unwrap(&payload, any_version, &dialect))
+    if (!rdb_payload_unwrap(&payload, is_replayed, &dialect))
         return value_refuse(error, "DUMP payload version or checksum are wrong");
     RdbInput in = {0};
     input_open_bytes(&in, payload);
+    in.asks_for_room = !is_replayed;
     bool ok = true;
     for (Str code = {0}; ok && input_offset(&in) < payload.len; input_release(&in))
         ok = read_code(&in, &code, error) && take(code, context, error);

@@ -26,7 +26,7 @@ MUST_USE bool rdb_library_take(Str code, LibraryUse use, Buf *error);
 void rdb_library_write(RdbOutput *out, Str code);
 
 /* Passes each library of a payload to `take`, until that fails. A failure writes the cause.
- * `any_version` overrules rdb-version-check. */
-MUST_USE bool rdb_library_read_payload(Str payload, bool any_version,
+ * `is_replayed` is as in rdb_payload_read. */
+MUST_USE bool rdb_library_read_payload(Str payload, bool is_replayed,
                                        bool (*take)(Str code, void *context, Buf *error),
                                        void *context, Buf *error);

@@ -17,15 +17,16 @@ bool rdb_payload_unwrap(Str *payload, bool any_version, RdbDialect *dialect) {
     return any_version || decoder_accepts_version(*dialect, version);
 }
 
-PayloadResult rdb_payload_read(Str payload, Whereabouts where, bool any_version, PayloadTaker *take,
+PayloadResult rdb_payload_read(Str payload, Whereabouts where, bool is_replayed, PayloadTaker *take,
                                void *context) {
     RdbDialect dialect;
-    if (!rdb_payload_unwrap(&payload, any_version, &dialect)) return PAYLOAD_UNTRUSTED;
+    if (!rdb_payload_unwrap(&payload, is_replayed, &dialect)) return PAYLOAD_UNTRUSTED;
 
     Decoder decoder;
     decoder_init(&decoder, dialect, 0);
     decoder.where = where;
     input_open_bytes(&decoder.in, payload);
+    decoder.in.asks_for_room = !is_replayed;
     uint8_t type = input_byte(&decoder.in);
     if (type == RDB_OP_KEY_METADATA && dialect == DIALECT_REDIS) {
         decode_metadata(&decoder);
@@ -35,5 +36,5 @@ PayloadResult rdb_payload_read(Str payload, Whereabouts where, bool any_version,
     bool is_sound = decode_value(&decoder, type, &loaded);
     if (is_sound) take(&loaded, context);
     decoder_free(&decoder);
-    return is_sound ? PAYLOAD_SOUND : PAYLOAD_DAMAGED;
+    return is_sound ? PAYLOAD_SOUND : decoder.in.lacks_room ? PAYLOAD_TOO_LARGE : PAYLOAD_DAMAGED;
 }

@@ -9,6 +9,7 @@ typedef enum {
     PAYLOAD_SOUND,
     PAYLOAD_UNTRUSTED, /* its version or its checksum is wrong */
     PAYLOAD_DAMAGED,   /* or of a type that Shrike and its modules lack */
+    PAYLOAD_TOO_LARGE, /* for the memory that is left, once it is expanded */
 } PayloadResult;
 
 /* Checks the footer and takes it off. `any_version` overrules rdb-version-check. */
@@ -18,7 +19,7 @@ MUST_USE bool rdb_payload_unwrap(Str *payload, bool any_version, RdbDialect *dia
 typedef void PayloadTaker(Loaded *loaded, void *context);
 
 /* If the payload is sound, passes on a LOADED_BLANK with its type and value. Fields that are due
- * are kept, so the result does not depend on the clock. `any_version` overrules rdb-version-check.
- */
-PayloadResult rdb_payload_read(Str payload, Whereabouts where, bool any_version, PayloadTaker *take,
+ * are kept, so the result does not depend on the clock. One that `is_replayed` was accepted once,
+ * so neither rdb-version-check nor a shortage of memory refuses it. */
+PayloadResult rdb_payload_read(Str payload, Whereabouts where, bool is_replayed, PayloadTaker *take,
                                void *context);

@@ -40,7 +40,7 @@ static void append_prefix(LongString *string, Staged *staged) {
 }
 
 /* The first part decides for the whole. liblzf has lengths of 32 bits, which both the string and
- * its stream must fit if they are to be read again. */
+ * its stream must fit if other servers are to read them. */
 void long_string_append(LongString *string, Staged *staged, Str part, Buf *scratch) {
     if (string->len > UINT32_MAX - UINT32_MAX / 16) string->compresses = false;
     Str packed = string->compresses ? compress(part, scratch) : STR("");
