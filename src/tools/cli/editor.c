@@ -187,6 +187,8 @@ void editor_stop(void) {
 
 EditorResult editor_read(bool shows_hints, Str *line) {
     editor.shows_hints = shows_hints;
+    /* libedit would stop the echo only after the prompt, so a quick key could show twice. */
+    el_set(editor.editline, EL_PREP_TERM, 1);
     const char *text = el_gets(editor.editline, &(int){0});
     if (text && !tool_is_interrupted()) {
         *line = (Str){text, strcspn(text, "\n")};
