@@ -71,7 +71,7 @@ static const Exception exceptions[] = {
     AS("migrate_cached_sockets", "migrate_cached_sockets_total", .kind = NO_COUNTER),
     AS("eventloop_duration_sum", "eventloop_duration_sum_usec_total"),
     AS("eventloop_duration_cmd_sum", "eventloop_duration_cmd_sum_usec_total"),
-    TOTAL("eventloop_cycles"),
+    TOTAL("eventloop_cycles"), AS("active_defrag_hits", "defrag_hits"),
     {"latest_fork_usec", "latest_fork_seconds", .divisor = 1e6},
     AS("slowlog_commands_count", "slowlog_commands_total"),
     {"slowlog_commands_time_ms_sum", "slowlog_commands_seconds_total", .divisor = 1e3},
