@@ -204,3 +204,11 @@ test "the log keeps acllog-max-len entries" {
     [log_in +get] pipeline {{GET a} {GET b} {GET c}}
     expect [lmap entry [$admin call ACL LOG] { dict get $entry object }] is {c b}
 }
+
+test "each of many patterns is kept once, in order, and gains access when repeated" {
+    start
+    set keys [lmap i [lrepeat 3000 {}] { string cat k [incr n] }]
+    $admin call ACL SETUSER ann {*}[lmap key $keys { string cat %R~ $key }]
+    $admin call ACL SETUSER ann {*}[lmap key [lreverse $keys] { string cat %W~ $key }]
+    expect [dict get [$admin call ACL GETUSER ann] keys] is [lmap key $keys { string cat ~ $key }]
+}

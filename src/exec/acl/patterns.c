@@ -2,44 +2,62 @@
 #include "exec/acl/patterns.h"
 
 #include "base/glob.h"
+#include "base/hash.h"
 #include "base/mem.h"
 
-static Pattern *find(const PatternSet *set, Str text) {
-    for (size_t i = 0; i < set->count; i++)
-        if (str_equal(set->all[i].text, text)) return &set->all[i];
+/* Holds a pattern's text. Unlike the pattern, it never moves. */
+typedef struct {
+    IndexNode node;
+    size_t position;
+    char text[];
+} Listing;
+
+static Pattern *find(const PatternSet *set, Key text) {
+    for (IndexNode *node = index_first(&set->by_text, text.hash); node; node = node->next) {
+        Pattern *pattern = &set->all[CONTAINER_OF(node, Listing, node)->position];
+        if (str_equal(pattern->text, text.name)) return pattern;
+    }
     return NULL;
 }
 
 static Pattern compile(Str text, unsigned access) {
-    char *copy = mem_strdup(text);
-    size_t literal_len = strcspn(copy, "*?[\\");
-    PatternShape shape = literal_len == text.len                ? SHAPE_LITERAL
-                         : strcmp(copy + literal_len, "*") == 0 ? SHAPE_PREFIX
-                                                                : SHAPE_GLOB;
-    return (Pattern){{copy, text.len}, literal_len, shape, access};
+    size_t literal_len = strcspn(text.ptr, "*?[\\");
+    PatternShape shape = literal_len == text.len                    ? SHAPE_LITERAL
+                         : strcmp(text.ptr + literal_len, "*") == 0 ? SHAPE_PREFIX
+                                                                    : SHAPE_GLOB;
+    return (Pattern){text, literal_len, shape, access};
 }
 
 void acl_patterns_add(PatternSet *set, Str text, unsigned access) {
-    Pattern *same = find(set, text);
+    Key named = key_named(text);
+    Pattern *same = find(set, named);
     if (same) {
         same->access |= access;
         return;
     }
-    set->all = mem_resize_array(set->all, set->count + 1, sizeof(Pattern));
-    set->all[set->count++] = compile(text, access);
+    Listing *listing = mem_zalloc(sizeof *listing + text.len + 1);
+    listing->position = set->count;
+    str_copy(listing->text, text);
+    index_add(&set->by_text, &listing->node, named.hash);
+    bool is_full = (set->count & (set->count - 1)) == 0; /* the room is a power of two */
+    if (is_full) set->all = mem_resize_array(set->all, MAX(2 * set->count, 1), sizeof(Pattern));
+    set->all[set->count++] = compile((Str){listing->text, text.len}, access);
 }
 
 void acl_patterns_reset(PatternSet *set, bool allows_all) {
-    for (size_t i = 0; i < set->count; i++) mem_free((char *)set->all[i].text.ptr);
+    for (size_t i = 0; i < set->count; i++) {
+        Listing *listing = CONTAINER_OF(set->all[i].text.ptr, Listing, text);
+        index_remove(&set->by_text, &listing->node);
+        mem_free(listing);
+    }
     mem_free(set->all);
     *set = (PatternSet){.allows_all = allows_all};
 }
 
 PatternSet acl_patterns_copy(const PatternSet *set) {
-    PatternSet copy = *set;
-    if (set->count > 0) copy.all = mem_resize_array(NULL, set->count, sizeof(Pattern));
+    PatternSet copy = {.allows_all = set->allows_all};
     for (size_t i = 0; i < set->count; i++)
-        copy.all[i] = compile(set->all[i].text, set->all[i].access);
+        acl_patterns_add(&copy, set->all[i].text, set->all[i].access);
     return copy;
 }
 
@@ -77,7 +95,7 @@ bool acl_patterns_cover(const PatternSet *set, Str prefix, unsigned access) {
 }
 
 bool acl_patterns_allow_channel(const PatternSet *set, Str name, bool is_pattern) {
-    return is_pattern ? set->allows_all || find(set, name)
+    return is_pattern ? set->allows_all || find(set, key_named(name))
                       : acl_patterns_match(set, name, ACCESS_BOTH);
 }
 

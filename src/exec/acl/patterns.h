@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "types/index.h"
 
 typedef enum {
     ACCESS_READ = 1 << 0,
@@ -24,6 +25,7 @@ typedef struct {
     bool allows_all; /* it then has no patterns */
     Pattern *all;
     size_t count;
+    Index by_text;
 } PatternSet;
 
 /* A pattern that is there already gains the access. */
