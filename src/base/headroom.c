@@ -150,8 +150,8 @@ static COLD void note_shortage(size_t bytes) {
         if (limit < machine_bytes()) room.resident_limit = limit;
     }
     if (throttle_allows(&warnings, clock_steady_ms(), WARNING_PERIOD_MS))
-        log_warning("Refusing writes that memory has no room for: %zu bytes are in use, and %zu "
-                    "more were wanted. The process is limited to %zu",
+        log_warning("Memory is short, so writes are refused or keys evicted: %zu bytes are in use, "
+                    "and %zu more were wanted. The process is limited to %zu",
                     counted_bytes(), bytes, headroom_limit());
 }
 

@@ -22,7 +22,7 @@ size_t headroom_left_for_slabs(void);
 bool headroom_allows(size_t bytes);
 /* A quicker test, which may say no where that would say yes. */
 bool headroom_surely_allows(size_t bytes);
-/* Like the first, for work that is halfway, which may use half of the reserve. */
+/* Like the first, with half of the reserve: for work that is halfway, or that eviction pays for. */
 bool headroom_allows_to_finish(size_t bytes);
 
 /* As the system counts it, or 0 if that cannot be read. */

@@ -1,7 +1,6 @@
 /* The checks come in Redis's order, since that decides which error a client sees. */
 #include "exec/checks.h"
 
-#include "base/headroom.h"
 #include "base/log.h"
 #include "base/throttle.h"
 #include "exec/acl/acl.h"
@@ -125,7 +124,7 @@ ALWAYS_INLINE Verdict check_resources(Call *call, unsigned flags, size_t queued_
 static bool is_ready_for_script(Call *call, size_t queued_bytes) {
     RoomResult room = evict_make_room();
     size_t bytes = queued_bytes + demand_request_bytes(call);
-    script_lacks_room = room == ROOM_IMPOSSIBLE || !headroom_allows(bytes);
+    script_lacks_room = room == ROOM_IMPOSSIBLE || !demand_allows(call, bytes);
     if (UNLIKELY(room == ROOM_UNFINISHED)) call->client->needs_room = true;
     else if (durable_checks_writes() && durable_check_write(bytes) == WRITE_WAITS)
         traffic_stall(call->client);

@@ -130,6 +130,14 @@ typedef enum {
     CHANNELS_ASKED, /* of the command's extension */
 } ChannelUse;
 
+/* What bounds the size of a result that is made of the keys which the command only reads. */
+typedef enum {
+    SOURCES_ALL,
+    SOURCES_FIRST,
+    SOURCES_LEAST,
+    SOURCES_PART, /* only the handler can tell: see exec/demand.h */
+} SourceUse;
+
 /*   {"getrange", getrange, 4, CMD_READONLY, ACL_STRING, "2.4.0", "key start:int end:int",
  *    "Returns part of a string.", KEYS(KEY_AT(1, KEY_RO | KEY_ACCESS))},
  *
@@ -157,6 +165,7 @@ typedef struct {
     bool (*prefetch)(Prefetch *prefetch, const Str *argv, size_t argc);
     ValueType prefetch_type;
     ChannelUse channels;
+    SourceUse sources;
 } CommandRow;
 
 typedef struct {

@@ -5,6 +5,7 @@
 #include "base/mem.h"
 #include "exec/client.h"
 #include "resp/encode.h"
+#include "store/evict.h"
 
 enum {
     SOURCE_COPIES = 2, /* the result, and the work towards it */
@@ -17,31 +18,38 @@ size_t demand_request_bytes(const Call *call) {
     return bytes;
 }
 
-/* What has been done once, here or on a primary, cannot be refused. */
-static bool allows(const Call *call, size_t bytes) {
-    if (!call->atomic && LIKELY(headroom_allows(bytes))) return true;
-    return call->client->mode & MODE_REPLAY || (call->atomic && headroom_allows_to_finish(bytes));
+/* What has been done once, here or on a primary, cannot be refused. The memory of evicted keys
+ * serves new ones at once, but shows as free only after compaction, so no write waits for that. */
+bool demand_allows(const Call *call, size_t bytes) {
+    if (call->client->mode & MODE_REPLAY || LIKELY(headroom_allows(bytes))) return true;
+    return (evict_shed(bytes) || call->atomic) && headroom_allows_to_finish(bytes);
 }
 
 /* A command that stores a result, such as COPY or SUNIONSTORE, makes it of the keys that it only
  * reads. */
 static NOINLINE size_t source_bytes(const Call *call) {
     const KeySpec *specs = call->command->row.keys;
-    size_t bytes = 0;
+    SourceUse use = call->command->row.sources;
+    size_t sum = 0, least = SIZE_MAX;
     for (const KeySpec *spec = specs; spec < specs + COMMAND_MAX_KEY_SPECS; spec++) {
         if (!(spec->flags & KEY_RO)) continue;
         KeyRange range = command_key_range(spec, call->argv, call->argc);
         for (size_t i = range.first; i < range.end; i += range.step) {
             const Record *record = db_glance(call->db, call_key(call, i));
-            if (record) bytes += record_memory(record);
+            size_t bytes = record ? record_memory(record) : 0;
+            if (use == SOURCES_FIRST) return bytes;
+            sum += bytes;
+            least = MIN(least, bytes);
         }
     }
-    return bytes;
+    return use == SOURCES_LEAST ? MIN(least, sum) : sum;
 }
 
 ALWAYS_INLINE size_t wanted_bytes(const Call *call, size_t request_bytes) {
     size_t bytes = DEMAND_REQUEST_COPIES * request_bytes;
-    if (UNLIKELY(call->command->row.keys[1].kind)) bytes += SOURCE_COPIES * source_bytes(call);
+    const CommandRow *row = &call->command->row;
+    if (UNLIKELY(row->keys[1].kind) && row->sources != SOURCES_PART)
+        bytes += SOURCE_COPIES * source_bytes(call);
     return bytes;
 }
 
@@ -53,7 +61,7 @@ ALWAYS_INLINE bool is_plainly_met(const Call *call) {
 }
 
 static NOINLINE bool is_met_if_measured(const Call *call, size_t queued_bytes) {
-    return allows(call, wanted_bytes(call, queued_bytes + demand_request_bytes(call)));
+    return demand_allows(call, wanted_bytes(call, queued_bytes + demand_request_bytes(call)));
 }
 
 bool demand_is_met(const Call *call, size_t queued_bytes) {
@@ -68,10 +76,16 @@ bool demand_is_met_midway(const Call *call) {
     size_t bytes = UNIT_COPIES * effects_unit_bytes();
     if (flags & CMD_DENYOOM) bytes += wanted_bytes(call, demand_request_bytes(call));
     else if (LIKELY(bytes < MIB)) return true;
-    return allows(call, bytes);
+    return demand_allows(call, bytes);
 }
 
 /* A string that grows gets half as much again to grow into. */
 bool demand_check_growth(Call *call, size_t old_len, size_t len) {
-    return len <= old_len || allows(call, len + old_len / 2) || call_refuse(call, DEMAND_OOM_ERROR);
+    return len <= old_len || demand_allows(call, len + old_len / 2) ||
+           call_refuse(call, DEMAND_OOM_ERROR);
+}
+
+bool demand_check_part(Call *call, size_t count, size_t whole_count) {
+    return count == 0 ||
+           demand_check_growth(call, 0, SOURCE_COPIES * (source_bytes(call) / whole_count) * count);
 }

@@ -3,7 +3,8 @@
  *
  * A write waits until the data is below a ceiling, which is normally the limit. When maxmemory is
  * lowered a long way, the cron job brings the ceiling down to it gradually, so that writes go on.
- * What only a snapshot keeps in memory does not count.
+ * What only a snapshot keeps in memory does not count. The ceiling dips below the limit, until the
+ * cron job next ends, when the process itself runs short.
  */
 #include "store/evict.h"
 
@@ -45,6 +46,7 @@ enum {
     SAMPLE_MAX_TRIES = 64,
     STEPS_BETWEEN_CLOCK_READS = 4,
     GRADUAL_BYTES = 4 * MIB, /* a smaller excess is not worth leaving to the cron job */
+    MOST_SHED_DIVISOR = 4,
 };
 
 /* Any of it may be out of date by the time that its turn comes. */
@@ -62,11 +64,12 @@ static uint64_t evicted, ever_evicted;
 static struct {
     size_t baseline_bytes;
     size_t ceiling_bytes; /* for the data: the limit, or above it while the cron job catches up */
+    size_t shed_to_bytes; /* what evict_shed has asked for, or SIZE_MAX */
     size_t walk_bytes;    /* as last seen */
     Victim queue[SAMPLE_SIZE / 2]; /* the coldest last */
     size_t queued;
     bool is_suspended, is_left_to_primary;
-} state = {.ceiling_bytes = SIZE_MAX};
+} state = {.ceiling_bytes = SIZE_MAX, .shed_to_bytes = SIZE_MAX};
 
 size_t evict_limit(void) { return (size_t)limit_bytes; }
 
@@ -236,12 +239,14 @@ static void note_excess(bool holds) {
 
 static JobResult catch_up(UNUSED Slice slice) {
     if (state.is_suspended || store_is_frozen()) return JOB_DONE;
-    RoomResult room = shrink_below(room_for_data());
+    size_t goal_bytes = MIN(room_for_data(), state.shed_to_bytes);
+    RoomResult room = shrink_below(goal_bytes);
     note_excess(room != ROOM_MADE);
     bool unfinished = room == ROOM_UNFINISHED;
     size_t bytes = data_bytes();
     state.ceiling_bytes =
-        unfinished ? MAX(MIN(state.ceiling_bytes, bytes), room_for_data()) : room_for_data();
+        unfinished ? MAX(MIN(state.ceiling_bytes, bytes), goal_bytes) : room_for_data();
+    if (!unfinished) state.shed_to_bytes = SIZE_MAX;
     return unfinished ? JOB_UNFINISHED : JOB_DONE;
 }
 
@@ -258,11 +263,24 @@ bool evict_lacks_room(void) {
            !flush_has_garbage() && state.queued == 0 && !refill_queue();
 }
 
+/* Retries of a write that can never fit must not empty the cache. */
+bool evict_shed(size_t bytes) {
+    if (!limit_bytes || !evict_has_policy() || state.is_left_to_primary ||
+        all_eligible_keys(policies[policy_index].sample) == 0)
+        return false;
+    size_t held_bytes = data_bytes();
+    if (bytes > held_bytes / MOST_SHED_DIVISOR) return true;
+    state.shed_to_bytes = MIN(state.shed_to_bytes, held_bytes - bytes);
+    state.ceiling_bytes = MIN(state.ceiling_bytes, state.shed_to_bytes);
+    return true;
+}
+
 /* ---- Settings ---- */
 
 static bool apply_settings(UNUSED Buf *error) {
     access_set_mode(policies[policy_index].access);
     state.queued = 0;
+    state.shed_to_bytes = SIZE_MAX;
     size_t bytes = data_bytes();
     bool is_gradual = policy_index != NO_EVICTION && bytes > room_for_data() + GRADUAL_BYTES;
     state.ceiling_bytes = limit_bytes && is_gradual ? bytes : room_for_data();

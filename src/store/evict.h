@@ -15,6 +15,10 @@ MUST_USE RoomResult evict_make_room(void);
 /* Whether that would find it impossible. This evicts nothing, so it is safe amid a command. */
 bool evict_lacks_room(void);
 
+/* For when the process runs short of memory below maxmemory: has about so much evicted before the
+ * next write. Safe amid a command. Returns false if there is no limit, or no key to evict. */
+bool evict_shed(size_t bytes);
+
 /* maxmemory, or 0. */
 size_t evict_limit(void);
 

@@ -29,7 +29,7 @@ test "a full server refuses writes, and goes on reading, saving and deleting" {
     start_limited
     set count [fill_up $client 100000]
     expect $count > 100
-    expect [$server log] contains "Refusing writes that memory has no room for"
+    expect [$server log] contains "Memory is short"
     expect [$client info mem_headroom] < [expr {25 * $MIB}]
     expect [$client refusal SET k [string repeat v 100000]] is $oom
     expect [$client refusal EVAL {redis.call('copy', 'k0-0', 'k')} 0] contains OOM
@@ -51,6 +51,46 @@ test "so does one that small records have filled" {
     expect [$client refusal SET k v] is $oom
     expect [$client pipeline {{STRLEN k1} FLUSHALL}] is {8000 OK}
     wait_until {[$client pipeline {{SET k v}}] eq "OK"}
+}
+
+test "a cache whose maxmemory is more than the process has evicts, and refuses nothing" {
+    foreach {len count} {100000 3000 8000 30000} {
+        start_limited --save "" --maxmemory 380mb --maxmemory-policy allkeys-lru
+        set writes [lmap key [names k $count] {list SETRANGE $key [expr {$len - 1}] x}]
+        expect [lsort -unique [$client pipeline $writes]] is $len
+        expect [$client call EVAL {return redis.call('set', 'last', 'v')} 0] is OK
+        expect [$client info evicted_keys] > 0
+        set kept [$client call DBSIZE]
+        expect [expr {$kept * $len}] > [expr {32 * $MIB}]
+
+        foreach attempt {1 2 3} { expect [$client refusal SETRANGE k [expr {400 * $MIB}] x] is $oom }
+        expect [$client call DBSIZE] > [expr {$kept * 9 / 10}]
+    }
+}
+
+test "a small result is not refused for the size of its sources" {
+    start_limited --save ""
+    $client call EVAL {
+        local padding = ('m'):rep(8000)
+        for i = 1, 10000 do redis.call('zadd', 'big', i, i .. padding) end
+        redis.call('zadd', 'small', 1, 1 .. padding, 2, 'other')
+    } 0
+    $client call GEOADD big 10 10 here
+    foreach {command reply} {
+        {ZRANGESTORE out big 0 9} 10
+        {ZINTERSTORE out 2 big small} 1
+        {ZDIFFSTORE out 2 small big} 1
+        {GEORADIUS big 10 10 1 km} here
+        {GEOSEARCHSTORE out big FROMLONLAT 10 10 BYRADIUS 1 km} 1
+    } {
+        expect [$client call {*}$command] is $reply
+    }
+    foreach command {
+        {ZRANGESTORE out big 0 -1} {ZINTERSTORE out 2 big big} {ZDIFFSTORE out 2 big small}
+        {ZUNIONSTORE out 2 small big} {GEORADIUS big 10 10 30000 km STORE out}
+    } {
+        expect [$client refusal {*}$command] is $oom
+    }
 }
 
 test "a script whose effects pile up is stopped while they can still be logged" {

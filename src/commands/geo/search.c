@@ -7,6 +7,7 @@
 #include "commands/geo/text.h"
 #include "commands/restate.h"
 #include "exec/acl/acl.h"
+#include "exec/demand.h"
 
 /* The options that a command takes, beyond those that all do. */
 typedef enum {
@@ -212,8 +213,9 @@ static void finish(Request *request, size_t first_option) {
     if (!parse_options(request, first_option)) return;
     GeoHits found;
     geo_search(&request->zset, &request->query, &found);
-    if (request->destination) store_hits(request, &found);
-    else reply_hits(request, &found);
+    if (!request->destination) reply_hits(request, &found);
+    else if (demand_check_part(request->call, found.count, zset_count(&request->zset)))
+        store_hits(request, &found);
     geo_hits_free(&found);
 }
 
@@ -272,15 +274,15 @@ static const CommandRow rows[] = {
     {"geosearchstore", geosearchstore, -8, CMD_WRITE | CMD_DENYOOM, ACL_GEO, "6.2.0",
      "destination:key source:key " AREA CHOICE " [STOREDIST]",
      "Stores the members in a circle or a box, scored by place or by distance.",
-     KEYS(KEY_AT(1, KEY_OW | KEY_UPDATE), SOURCE_AT(2))},
+     KEYS(KEY_AT(1, KEY_OW | KEY_UPDATE), SOURCE_AT(2)), .sources = SOURCES_PART},
     {"georadius", georadius, -6, CMD_WRITE | CMD_DENYOOM, ACL_GEO, "3.2.0",
      "key " POINT " " RADIUS DETAILS CHOICE STORE, "The older way to search around a point.",
-     KEYS(SOURCE_AT(1), STORES_FROM(6))},
+     KEYS(SOURCE_AT(1), STORES_FROM(6)), .sources = SOURCES_PART},
     {"georadius_ro", georadius, -6, CMD_READONLY, ACL_GEO, "3.2.10",
      "key " POINT " " RADIUS DETAILS CHOICE, "GEORADIUS without storing.", KEYS(SOURCE_AT(1))},
     {"georadiusbymember", georadiusbymember, -5, CMD_WRITE | CMD_DENYOOM, ACL_GEO, "3.2.0",
      "key member " RADIUS DETAILS CHOICE STORE, "The older way to search around a member.",
-     KEYS(SOURCE_AT(1), STORES_FROM(5))},
+     KEYS(SOURCE_AT(1), STORES_FROM(5)), .sources = SOURCES_PART},
     {"georadiusbymember_ro", georadiusbymember, -5, CMD_READONLY, ACL_GEO, "3.2.10",
      "key member " RADIUS DETAILS CHOICE, "GEORADIUSBYMEMBER without storing.", KEYS(SOURCE_AT(1))},
 };

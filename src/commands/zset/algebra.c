@@ -151,9 +151,9 @@ static const CommandRow rows[] = {
     {"zunionstore", zunionstore, -4, STORES, "2.0.0", "destination:key " WEIGHED,
      "Makes a sorted set of what ZUNION would list.", STORING_KEYS},
     {"zinterstore", zinterstore, -4, STORES, "2.0.0", "destination:key " WEIGHED,
-     "Makes a sorted set of what ZINTER would list.", STORING_KEYS},
+     "Makes a sorted set of what ZINTER would list.", STORING_KEYS, .sources = SOURCES_LEAST},
     {"zdiffstore", zdiffstore, -4, STORES, "6.2.0", "destination:key numkeys:int key ...",
-     "Makes a sorted set of what ZDIFF would list.", STORING_KEYS},
+     "Makes a sorted set of what ZDIFF would list.", STORING_KEYS, .sources = SOURCES_FIRST},
     {"zintercard", zintercard, -3, READS, "7.0.0", "numkeys:int key ... [LIMIT limit:int]",
      "Counts what ZINTER would list.", KEYS(SOURCES(1))},
 };

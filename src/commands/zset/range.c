@@ -8,7 +8,7 @@
 #include "commands/zset/bound.h"
 #include "commands/zset/reply.h"
 #include "commands/zset/rows.h"
-#include "exec/call.h"
+#include "exec/demand.h"
 
 static bool parse_score_bound(Str text, Bound *bound) {
     bound->kind = text.len > 0 && text.ptr[0] == '(' ? EXCLUDED : INCLUDED;
@@ -195,6 +195,7 @@ static void read_range(Call *call, Query query) {
         return;
     Span ranks = select_ranks(&zset, &range, &query);
     if (query.stores) {
+        if (!demand_check_part(call, span_len(ranks), zset_count(&zset))) return;
         store_ranks(call, &zset, ranks);
         if (needs_ranks(query.basis, bounds) && call_own_effects(call))
             restate_by_rank(call, STR("ZRANGESTORE"), 2, ranks);
@@ -246,7 +247,7 @@ static const CommandRow rows[] = {
     {"zrangestore", zrangestore, -5, CMD_WRITE | CMD_DENYOOM, ACL_SORTEDSET, "6.2.0",
      "dst:key src:key min max [BYSCORE | BYLEX] [REV] " LIMIT,
      "Makes a sorted set of what ZRANGE would list.",
-     KEYS(KEY_AT(1, KEY_OW | KEY_UPDATE), KEY_AT(2, KEY_RO | KEY_ACCESS))},
+     KEYS(KEY_AT(1, KEY_OW | KEY_UPDATE), KEY_AT(2, KEY_RO | KEY_ACCESS)), .sources = SOURCES_PART},
     {"zrevrange", zrevrange, -4, READS, "1.2.0", "key start:int stop:int [WITHSCORES]",
      "The same as ZRANGE with REV.", READS_KEY},
     {"zrangebyscore", zrangebyscore, -4, READS, "1.0.5",

@@ -36,7 +36,7 @@ StandIn *stand_in_take(const RedisModuleCtx *ctx, bool resp3) {
     client->mode = MODE_MODULE | (ctx->client ? ctx->client->mode & INHERITED_MODES : 0);
     client->slot = SLOT_ANY;
     client->wrote_at = ctx->client ? ctx->client->wrote_at : 0;
-    size_t room = headroom_left() / CAPTURE_COPIES;
+    size_t room = client->mode & MODE_REPLAY ? SIZE_MAX : headroom_left() / CAPTURE_COPIES;
     stand_in->capture.max_bytes = MAX(room, KEPT_CAPTURE_BYTES);
     return stand_in;
 }
