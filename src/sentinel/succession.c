@@ -93,10 +93,13 @@ static void pause_writes(Service *service) {
     service->failover.paused_ms = service->sentinel->now_ms;
 }
 
+/* The pause may have run out while the replica was away, or in TILT. */
 static bool has_last_write(const Service *service) {
     const ServiceFailover *failover = &service->failover;
     const Survey *old = &service->primary->survey;
-    return failover->paused_ms && !old->is_awaited && old->received_ms >= failover->paused_ms &&
+    bool is_paused = failover->paused_ms &&
+                     sentinel_since(service->sentinel, failover->paused_ms) < pause_ms(service);
+    return is_paused && !old->is_awaited && old->received_ms >= failover->paused_ms &&
            failover->chosen->survey.stream_offset >= old->stream_offset;
 }
 
