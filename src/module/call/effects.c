@@ -54,7 +54,8 @@ static int replicate(RedisModuleCtx *ctx, const char *name, const char *format, 
                        .argv = request.argv,
                        .argc = request.argc,
                        .db = ctx->db};
-        if (effect.command) lending_judge_effect(&effect);
+        if (effect.command && command_accepts(effect.command, effect.argc))
+            lending_judge_effect(&effect);
         add_effect(ctx, request.argv, request.argc, request.flags);
     }
     format_free(&request);
