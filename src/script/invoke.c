@@ -1,5 +1,5 @@
-/* The checks come in Redis's order. Once a script has written it is refused nothing for lack of
- * memory or disk, since it could not be undone. */
+/* The checks come in Redis's order. Once a script has written it is refused nothing for maxmemory
+ * or the disk, since it could not be undone. */
 #include "script/invoke.h"
 
 #include "exec/acl/acl.h"
