@@ -2,6 +2,7 @@
 
 source [project_file tests/harness/load.tcl]
 source [project_file tests/harness/module.tcl]
+source [project_file tests/harness/rdb.tcl]
 
 set oom "OOM command not allowed when the server is short of memory."
 
@@ -149,6 +150,30 @@ test "nor can SORT or LCS, which make much of little" {
     } 0
     expect [$client refusal SORT_RO many] is $oom
     expect [$client call SORT_RO many BY nosort LIMIT 5 2] is {1 1}
+}
+
+test "nor can a payload, however it expands" {
+    start_limited
+    set repeats 300000
+    set packed \x00v[string repeat \xe0\xff\x00 $repeats]
+    set text \xc3[rdb::lengths [string length $packed] [expr {1 + 264 * $repeats}]]$packed
+    expect [$client refusal RESTORE k 0 [rdb::payload [list 0 $text]]] is $oom
+    set library [rdb::payload [list 245 $text]]
+    expect [$client refusal FUNCTION RESTORE $library] contains "not enough memory"
+
+    set name [string repeat n 100000]
+    set entries [lmap ms [names "" 400] {list 1$ms-0 [list $name 1]}]
+    set stream [rdb::counted [rdb::node {*}$entries]][rdb::lengths 400 9999 0 0]
+    expect [$client refusal RESTORE k 0 [rdb::payload [list 15 $stream]]] is $oom
+
+    $client call EVAL {
+        for i = 1, 5e4 do redis.call('hsetex', 'h', 'ex', 1e6, 'fields', 1, i, 1) end
+    } 0
+    expect [$client refusal RESTORE [string repeat k 1000] 0 [$client call DUMP h]] is $oom
+    expect [$client call DBSIZE] is 1
+    $client call SETRANGE zeros 999999 x
+    $client call RPUSH list [$client call GET zeros]
+    expect [$client call RESTORE k 0 [$client call DUMP list]] is OK
 }
 
 test "a script that needs more than the process has fails, though lua-max-memory allows it" {
