@@ -94,7 +94,7 @@ static Verdict redirect(Call *call, Buf *error) {
 
 /* ---- Checks ---- */
 
-static Verdict check_room(Call *call, size_t queued_bytes) {
+ALWAYS_INLINE Verdict check_room(Call *call, size_t queued_bytes) {
     RoomResult room = evict_make_room();
     if (LIKELY(room == ROOM_MADE))
         return LIKELY(demand_is_met(call, queued_bytes)) ? VERDICT_RUN

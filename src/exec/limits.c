@@ -117,6 +117,8 @@ void limits_review_pause(Client *client) {
 static void refuse_request_too_big(Client *client) {
     size_t len = client->connection.input.len;
     if (LIKELY(len < MIB) || client->halt || len < headroom_left() / DEMAND_REQUEST_COPIES) return;
+    /* This also gets back the pages of buffers that have just been freed. */
+    if (headroom_allows_to_finish(DEMAND_REQUEST_COPIES * len)) return;
     log_warning("Closing client id=%" PRIu64 ": memory has no room for a request of over %zu bytes",
                 client->id, len);
     reply_error(client_reply(client), DEMAND_OOM_ERROR);

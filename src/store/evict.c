@@ -252,10 +252,13 @@ static JobResult catch_up(UNUSED Slice slice) {
 
 static CronJob job = {.run = catch_up, .period_ms = CRON_EVERY_TICK, .event = "eviction-cycle"};
 
-RoomResult evict_make_room(void) {
-    if (LIKELY(heap_used() + mem_foreign() < state.ceiling_bytes)) return ROOM_MADE;
+static NOINLINE RoomResult make_room(void) {
     size_t bytes = data_bytes();
     return bytes < state.ceiling_bytes ? ROOM_MADE : shrink_below(state.ceiling_bytes);
+}
+
+RoomResult evict_make_room(void) {
+    return LIKELY(heap_used() + mem_foreign() < state.ceiling_bytes) ? ROOM_MADE : make_room();
 }
 
 bool evict_lacks_room(void) {
