@@ -12,6 +12,7 @@
 #include "base/mem.h"
 #include "base/random.h"
 #include "base/stats.h"
+#include "base/throttle.h"
 #include "config/config.h"
 #include "event/cron.h"
 #include "store/entry.h"
@@ -46,7 +47,8 @@ enum {
     SAMPLE_MAX_TRIES = 64,
     STEPS_BETWEEN_CLOCK_READS = 4,
     GRADUAL_BYTES = 4 * MIB, /* a smaller excess is not worth leaving to the cron job */
-    MOST_SHED_DIVISOR = 4,
+    MOST_SHED_DIVISOR = 4,   /* of the data, in one period */
+    SHED_PERIOD_MS = 1000,
 };
 
 /* Any of it may be out of date by the time that its turn comes. */
@@ -266,14 +268,19 @@ bool evict_lacks_room(void) {
            !flush_has_garbage() && state.queued == 0 && !refill_queue();
 }
 
-/* Retries of a write that can never fit must not empty the cache. */
+/* The cache must not be emptied by retries of a write that can never fit, nor by quick writes that
+ * compaction has yet to catch up with. */
 bool evict_shed(size_t bytes) {
+    static Throttle periods;
+    static size_t floor_bytes;
     if (!limit_bytes || !evict_has_policy() || state.is_left_to_primary ||
         all_eligible_keys(policies[policy_index].sample) == 0)
         return false;
     size_t held_bytes = data_bytes();
     if (bytes > held_bytes / MOST_SHED_DIVISOR) return true;
-    state.shed_to_bytes = MIN(state.shed_to_bytes, held_bytes - bytes);
+    if (throttle_allows(&periods, clock_steady_ms(), SHED_PERIOD_MS))
+        floor_bytes = held_bytes - held_bytes / MOST_SHED_DIVISOR;
+    state.shed_to_bytes = MIN(state.shed_to_bytes, MAX(held_bytes - bytes, floor_bytes));
     state.ceiling_bytes = MIN(state.ceiling_bytes, state.shed_to_bytes);
     return true;
 }
