@@ -7,15 +7,15 @@ interfaces = "socket multi lua"
 colours = "#500072b2 #50d55e00 #50009e73"
 place(kind) = sum [i = 1:words(kinds)] (word(kinds, i) eq kind ? i : 0)
 
-set title "Each dot is one command on one size of value"
+set title "Each dot is one command on one size of value. Those over 32x are drawn at 32x"
 set ylabel "The better peer's CPU time over Shrike's"
 set logscale y 2
 set format y "%gx"
-set yrange [0.5:32]
+set yrange [0.25:32]
 set xrange [0.4:words(kinds) + 0.6]
 set xtics () scale 0
 set for [i = 1:words(kinds)] xtics add (word(kinds, i) i)
-set key top right horizontal
+set key bottom right horizontal
 set border 3
 set ytics nomirror
 plot 1 notitle lc "black", 2 notitle lc "gray40" dt 2, \
