@@ -75,7 +75,11 @@ oo::class create SyncSource {
 
     method request {} {
         while {[set head [my line]] eq ""} {}
-        lmap _ [lrepeat [string range $head 1 end] {}] { my line; my line }
+        lmap _ [lrepeat [string range $head 1 end] {}] {
+            set word [read $link [string range [my line] 1 end]]
+            my line
+            set word
+        }
     }
 
     # The replica may close the link as soon as it has seen enough.

@@ -105,8 +105,8 @@ test "KILL closes only those that meet every condition" {
 
 test "KILL MAXAGE closes a connection once it is that old" {
     set id [[connect] call CLIENT ID]
-    wait_until {[listed age ID $id] >= 1}
-    expect [listed idle ID $id] >= 1
+    wait_until {[listed idle ID $id] >= 1}
+    expect [listed age ID $id] >= 1
     expect [call CLIENT KILL ID $id MAXAGE 1] is 1
 }
 
